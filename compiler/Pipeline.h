@@ -1,0 +1,46 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace eddy {
+
+/// What the user has said about a model's inputs.
+struct InputOptions {
+  /// By input name. A negative size stays dynamic.
+  std::map<std::string, std::vector<int64_t>> shapes;
+  /// By the name that the model gives a dimension.
+  std::map<std::string, int64_t> dims;
+  /// By input name: the constant that replaces it, as comma-separated elements.
+  std::map<std::string, std::string> bindings;
+};
+
+struct CompileOptions {
+  std::filesystem::path model;
+  InputOptions inputs;
+  /// What the artifact's symbols start with.
+  std::string prefix = "model";
+  std::string cpu = "native";
+  /// Empty for the host.
+  std::string triple;
+  /// Links a random order of the actors, among those that the arrows allow.
+  std::optional<uint64_t> shuffleSeed;
+};
+
+/// The stages after which the program can be printed, in order.
+std::vector<std::string> stageNames();
+
+/// Writes a shared library and its header. Like the functions below, throws `Error`.
+void compileToLibrary(const CompileOptions &options, const std::filesystem::path &library);
+
+/// Returns the program as it stands after `stage`.
+std::string compileToText(const CompileOptions &options, const std::string &stage);
+
+/// Returns the JSON description of the plan, the same that a library embeds.
+std::string compileToDescription(const CompileOptions &options);
+
+} // namespace eddy

@@ -1,0 +1,2 @@
+add_subdirectory(eddy-opt)
+add_subdirectory(eddyc)
