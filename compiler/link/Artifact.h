@@ -1,0 +1,45 @@
+#pragma once
+
+#include "compiler/Signature.h"
+
+#include <llvm/ADT/ArrayRef.h>
+
+#include <cstdint>
+#include <filesystem>
+#include <string>
+#include <vector>
+
+namespace eddy::cpu {
+struct Target;
+} // namespace eddy::cpu
+
+namespace eddy::link {
+
+/// Constant bytes at an offset from the symbol `eddy_model_weights`, which is aligned to 64.
+struct Weight {
+  int64_t offset = 0;
+  llvm::ArrayRef<char> bytes;
+};
+
+/// Everything that goes into a library, apart from the runtime.
+struct Artifact {
+  /// What the exported symbols start with.
+  std::string prefix;
+  Signature signature;
+  /// The contents of object files. They define `eddy_model_main` (see runtime/Linkage.h).
+  std::vector<std::string> objects;
+  /// They must not overlap. Gaps hold zeros.
+  std::vector<Weight> weights;
+  int64_t arenaBytes = 0;
+  /// The plan, as JSON.
+  std::string description;
+};
+
+/// Writes `library` and, beside it, its header: both or, throwing `Error`, neither.
+void writeLibrary(const Artifact &artifact, const cpu::Target &target,
+                  const std::filesystem::path &library);
+
+/// Returns `plan`, a JSON object, with the signature added: the description that a library embeds.
+std::string describe(const std::string &plan, const Signature &signature);
+
+} // namespace eddy::link
