@@ -1,0 +1,46 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string>
+
+namespace llvm {
+class TargetMachine;
+} // namespace llvm
+
+namespace eddy::cpu {
+
+/// The one description of a processor. Vector lengths, tiles and blocks are derived from it.
+struct Target {
+  std::string triple;
+  /// LLVM's name of the processor.
+  std::string cpu;
+  /// Every instruction set extension that the code may use, as in "+avx,+avx2,+fma".
+  std::string features;
+  int64_t vectorBits = 128;
+  int64_t vectorRegisters = 16;
+  /// Data cache of one core.
+  int64_t l1Bytes = 32 << 10;
+  int64_t l2Bytes = 512 << 10;
+
+  /// An empty `triple` is the host's; `cpu` is "native" or one of LLVM's names. For another
+  /// architecture than the host's, "native" is the baseline. Throws Error for an unknown name.
+  static Target lookup(const std::string &triple, const std::string &cpu);
+
+  /// The same architecture with only the instructions that all its processors have.
+  Target baseline() const;
+
+  /// Elements in one vector register.
+  int64_t lanes(unsigned elementBits) const { return vectorBits / elementBits; }
+
+  /// Columns in one panel of a packed weight.
+  int64_t panelWidth(unsigned elementBits) const;
+
+  bool isX86() const;
+  bool hasFeature(const std::string &name) const;
+
+  /// LLVM's code generator for position-independent code.
+  std::unique_ptr<llvm::TargetMachine> createMachine() const;
+};
+
+} // namespace eddy::cpu
