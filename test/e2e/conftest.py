@@ -15,3 +15,16 @@ def compiled(tmp_path):
 def check(compiled):
     """`check(model, data_sets, formula=None)` compiles, runs and compares: see `Library.check`."""
     return lambda model, *args, **options: compiled(model).check(*args, **options)
+
+
+@pytest.fixture(params=[None, 1, 2], ids=["planned", "shuffled1", "shuffled2"])
+def check_schedules(request, compiled):
+    """Like `check`, on one and two threads, and again with the actors in other allowed orders."""
+    flags = [] if request.param is None else ["--shuffle-seed", request.param]
+
+    def check_all(model, data_sets, formula=None):
+        library = compiled(model, *flags)
+        for threads in (1, 2):
+            library.check(data_sets, formula, threads)
+
+    return check_all
