@@ -1,0 +1,80 @@
+"""Times eddyc beside its peers, with every engine's outputs checked."""
+
+import argparse
+import os
+import sys
+from pathlib import Path
+
+from bench import report
+from bench.data import data_sets
+from bench.measure import Eddyc, Engine, Peer, measure
+from bench.peers import OPENERS
+
+BUILD = Path(__file__).resolve().parents[2] / "build"
+
+
+def positive(text: str) -> int:
+    if (number := int(text)) < 1:
+        raise ValueError(text)
+    return number
+
+
+def make_parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(prog="tools/dev bench", description=__doc__)
+    add = parser.add_argument
+    add(
+        "models",
+        nargs="*",
+        metavar="MODEL",
+        help="a workload's name, or a folder with model.onnx and test_data_set_N (default: all)",
+    )
+    add("--peers", nargs="*", choices=OPENERS, default=["onnxruntime"], help="default: onnxruntime")
+    cores = len(os.sched_getaffinity(0))
+    add("--threads", nargs="+", type=positive, default=[1, cores], help="default: 1 and all cores")
+    add("--rounds", type=positive, default=5, help="turns that each engine gets (default: 5)")
+    add("--json", type=Path, default=BUILD / "bench.json", help="default: build/bench.json")
+    add("--export-only", action="store_true", help="stop after writing build/workloads")
+    return parser
+
+
+def find_cases(models: list[str], parser: argparse.ArgumentParser) -> list[Path]:
+    folders = {model: Path(model).resolve() for model in models if data_sets(Path(model))}
+    if models and folders.keys() == set(models):
+        return list(folders.values())
+
+    from bench import workloads  # Imports PyTorch, which folders do not need.
+
+    if unknown := [m for m in models if m not in folders and m not in workloads.WRITERS]:
+        parser.error(
+            f"{unknown[0]} is neither a folder with a test_data_set_N nor one of: "
+            + ", ".join(workloads.WRITERS)
+        )
+    return [
+        folders.get(model) or workloads.ensure_exported(model, BUILD / "workloads")
+        for model in models or workloads.WRITERS
+    ]
+
+
+def main() -> int:
+    parser = make_parser()
+    args = parser.parse_args()
+    cases = find_cases(args.models, parser)
+    if args.export_only:
+        return 0
+
+    engines: list[Engine] = [Eddyc(BUILD / "bin/eddyc"), *map(Peer, dict.fromkeys(args.peers))]
+    thread_counts = sorted(set(args.threads))
+    results: report.Results = {}
+    for case in cases:
+        print(f"timing {case.name}", file=sys.stderr)
+        label = str(case) if case.name in results else case.name
+        results[label] = measure(case, engines, thread_counts, args.rounds)
+
+    compilers = [engine.name for engine in engines if engine.ahead_of_time]
+    print(report.to_markdown(results, thread_counts, compilers))
+    args.json.write_text(report.to_json(results))
+    return int(any(row[Eddyc.name].failure for row in results.values()))
+
+
+if __name__ == "__main__":
+    sys.exit(main())

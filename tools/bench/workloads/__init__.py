@@ -1,0 +1,49 @@
+"""The benchmark's models. Each is written as `model.onnx` and two test data sets.
+
+`test_data_set_0` has the size that is timed; `test_data_set_1` takes another path or size.
+"""
+
+import tempfile
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+from bench import silero
+from bench.workloads import algorithms, decoders, dense, export, gated, recurrent
+from bench.workloads.workload import Workload
+
+FACTORIES: dict[str, Callable[[], Workload]] = {
+    "lstm_loop": recurrent.lstm_loop,
+    "nas_cell_loop": recurrent.nas_cell_loop,
+    "seq2seq_greedy": decoders.seq2seq_greedy,
+    "gpt_decode": decoders.gpt_decode,
+    "beam_search": decoders.beam_search,
+    "moe_route": gated.moe_route,
+    "skipnet": gated.skipnet,
+    "early_exit": gated.early_exit,
+    "cond_dynamo": gated.cond_dynamo,
+    "cg_solver": algorithms.cg_solver,
+    "nms_loop": algorithms.nms_loop,
+    "scalar_loop": algorithms.scalar_loop,
+    "bert_small": dense.bert_small,
+    "mobilenet_v2": partial(dense.image_classifier, "mobilenet_v2"),
+    "resnet18": partial(dense.image_classifier, "resnet18"),
+}
+
+WRITERS: dict[str, Callable[[Path], None]] = {
+    "silero_vad": silero.write,
+    **{name: partial(export.write, factory, name) for name, factory in FACTORIES.items()},
+}
+
+
+def ensure_exported(name: str, root: Path) -> Path:
+    """Returns the workload's folder, which appears only once it is complete."""
+    folder = root / name
+    if not folder.exists():
+        root.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=root) as scratch:
+            draft = Path(scratch) / name
+            draft.mkdir()
+            WRITERS[name](draft)
+            draft.rename(folder)
+    return folder
