@@ -45,7 +45,7 @@ def test_external_data_in_subgraphs(check_schedules, tmp_path):
     }""")
 
     def formula(c, x):
-        return (([*x, 0.5, -1]) @ np.array([[1, 2, 3], [4, 5, 6]] if c else [[-2], [7]]),)
+        return ((x + [0.5, -1]) @ np.array([[1, 2, 3], [4, 5, 6]] if c else [[-2], [7]]),)
 
     externalize(model, tmp_path / "w.bin")
     check_schedules(model, [(True, ramp(2, 2)), (False, ramp(3, 2))], formula)

@@ -40,7 +40,7 @@ def test_sibling_subgraphs_reuse_names(check_schedules):
     }""")
 
     def formula(c, n, x):
-        return ([*x, 1, 2] if c else x * [3, 4]) - 0.5 * n, 3**n
+        return (x + [1, 2] if c else x * [3, 4]) - 0.5 * n, 3**n
 
     check_schedules(model, [(True, 3, ramp(2)), (False, 5, ramp(2)), (False, 0, ramp(2))], formula)
 
