@@ -1,31 +1,53 @@
-// From LLVM IR to an object file.
+// From LLVM IR to object files.
 
-#include "compiler/cpu/Codegen.h"
+#include "compiler/cpu/Object.h"
 
+#include <llvm/Bitcode/BitcodeReader.h>
+#include <llvm/Bitcode/BitcodeWriter.h>
+#include <llvm/IR/InstIterator.h>
 #include <llvm/IR/LegacyPassManager.h>
 #include <llvm/Passes/PassBuilder.h>
+#include <llvm/Support/Parallel.h>
 #include <llvm/Target/TargetMachine.h>
+#include <llvm/Transforms/Utils/SplitModule.h>
 
 namespace eddy::cpu {
+namespace {
 
-std::string compileToObject(llvm::Module &module, const Target &target) {
-  std::unique_ptr<llvm::TargetMachine> machine = target.createMachine();
-  module.setTargetTriple(machine->getTargetTriple());
-  module.setDataLayout(machine->createDataLayout());
+/// Scalar code gets the usual optimisations, short of those that make loops larger.
+constexpr llvm::StringLiteral kScalarPipeline = "default<O2>";
+/// Vector code only needs its index arithmetic tidied and hoisted.
+constexpr llvm::StringLiteral kVectorPipeline =
+    "function(early-cse,simplifycfg,instcombine<no-verify-fixpoint>,"
+    "loop-mssa(loop-rotate,licm),early-cse,instcombine<no-verify-fixpoint>,simplifycfg)";
 
+/// The number of objects depends on the code alone, so that every machine gives the same ones.
+constexpr size_t kInstructionsPerObject = 2000;
+constexpr size_t kMostObjects = 8;
+
+void optimise(llvm::Module &module, llvm::TargetMachine &machine, llvm::StringRef pipeline) {
   llvm::LoopAnalysisManager loops;
   llvm::FunctionAnalysisManager functions;
   llvm::CGSCCAnalysisManager callGraph;
   llvm::ModuleAnalysisManager modules;
   llvm::PipelineTuningOptions tuning;
   tuning.LoopUnrolling = tuning.LoopVectorization = tuning.LoopInterleaving = false;
-  llvm::PassBuilder builder(machine.get(), tuning);
+  llvm::PassBuilder builder(&machine, tuning);
   builder.registerModuleAnalyses(modules);
   builder.registerCGSCCAnalyses(callGraph);
   builder.registerFunctionAnalyses(functions);
   builder.registerLoopAnalyses(loops);
   builder.crossRegisterProxies(loops, functions, callGraph, modules);
-  builder.buildPerModuleDefaultPipeline(llvm::OptimizationLevel::O2).run(module, modules);
+  llvm::ModulePassManager passes;
+  llvm::cantFail(builder.parsePassPipeline(passes, pipeline));
+  passes.run(module, modules);
+}
+
+std::string compile(llvm::Module &module, const Target &target, llvm::StringRef pipeline) {
+  std::unique_ptr<llvm::TargetMachine> machine = target.createMachine();
+  module.setTargetTriple(machine->getTargetTriple());
+  module.setDataLayout(machine->createDataLayout());
+  optimise(module, *machine, pipeline);
 
   llvm::SmallString<0> object;
   llvm::raw_svector_ostream stream(object);
@@ -33,6 +55,43 @@ std::string compileToObject(llvm::Module &module, const Target &target) {
   machine->addPassesToEmitFile(emitter, stream, nullptr, llvm::CodeGenFileType::ObjectFile);
   emitter.run(module);
   return std::string(object);
+}
+
+void prepareVectorFunction(llvm::Function &function, const Target &target) {
+  function.setVisibility(llvm::GlobalValue::HiddenVisibility);
+  function.setDoesNotThrow();
+  // Without this, LLVM halves the vectors on processors that it tunes for 256 bits.
+  function.addFnAttr("prefer-vector-width", std::to_string(target.vectorBits));
+  for (llvm::Instruction &instruction : llvm::instructions(function))
+    if (llvm::isa<llvm::BinaryOperator>(instruction) &&
+        llvm::isa<llvm::FPMathOperator>(instruction))
+      instruction.setHasAllowContract(true);
+}
+
+} // namespace
+
+std::string compileToObject(llvm::Module &module, const Target &target) {
+  return compile(module, target, kScalarPipeline);
+}
+
+std::vector<std::string> compileVectorCode(llvm::Module &module, const Target &target) {
+  for (llvm::Function &function : module)
+    if (!function.isDeclaration())
+      prepareVectorFunction(function, target);
+  // A context serves one thread, so the pieces travel to theirs as bitcode.
+  std::vector<std::string> pieces;
+  size_t count = module.getInstructionCount() / kInstructionsPerObject;
+  llvm::SplitModule(module, std::clamp<size_t>(count, 1, kMostObjects),
+                    [&](std::unique_ptr<llvm::Module> piece) {
+                      llvm::raw_string_ostream stream(pieces.emplace_back());
+                      llvm::WriteBitcodeToFile(*piece, stream);
+                    });
+  llvm::parallelForEach(pieces, [&](std::string &piece) {
+    llvm::LLVMContext context;
+    auto parsed = llvm::cantFail(llvm::parseBitcodeFile({piece, "kernels"}, context));
+    piece = compile(*parsed, target, kVectorPipeline);
+  });
+  return pieces;
 }
 
 } // namespace eddy::cpu

@@ -104,6 +104,10 @@ int64_t Target::panelWidth(unsigned elementBits) const {
   return (isX86() ? 2 : 4) * lanes(elementBits);
 }
 
+bool Target::hasMaskedAccess(unsigned elementBits) const {
+  return hasFeature(elementBits >= 32 ? "avx" : "avx512bw");
+}
+
 bool Target::isX86() const { return llvm::Triple(triple).isX86(); }
 
 bool Target::hasFeature(const std::string &name) const {
@@ -113,7 +117,6 @@ bool Target::hasFeature(const std::string &name) const {
 std::unique_ptr<llvm::TargetMachine> Target::createMachine() const {
   llvm::Triple parsed(triple);
   llvm::TargetOptions options;
-  options.AllowFPOpFusion = llvm::FPOpFusion::Fast;
   options.FunctionSections = true;
   options.DataSections = true;
   return std::unique_ptr<llvm::TargetMachine>(

@@ -36,6 +36,9 @@ struct Target {
   /// Columns in one panel of a packed weight.
   int64_t panelWidth(unsigned elementBits) const;
 
+  /// Whether loads and stores of such elements can skip lanes.
+  bool hasMaskedAccess(unsigned elementBits) const;
+
   bool isX86() const;
   bool hasFeature(const std::string &name) const;
 

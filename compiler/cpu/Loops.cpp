@@ -1,0 +1,202 @@
+// Vector loops for maps and reductions.
+
+#include "compiler/cpu/Schedule.h"
+#include "compiler/cpu/Widener.h"
+
+#include <mlir/Dialect/Arith/IR/Arith.h>
+#include <mlir/Dialect/Vector/IR/VectorOps.h>
+
+using namespace mlir;
+
+namespace eddy::cpu {
+namespace {
+
+/// Independent accumulators that hide the latency of a combiner.
+constexpr int64_t kAccumulators = 4;
+/// A body of this many instructions has enough independent work without being unrolled.
+constexpr double kLargeBody = 24;
+/// Windows up to this size are unrolled, so that their bounds checks leave the loop over channels.
+constexpr int64_t kUnrolledTerms = 9;
+/// Threads do not split rows that are shorter than this.
+constexpr int64_t kShortRow = 512;
+/// The instructions that combine the lanes of a register.
+constexpr double kHorizontalCost = 8;
+
+class LoopEmitter : Schedule {
+public:
+  explicit LoopEmitter(const Schedule &schedule) : Schedule(schedule) {}
+
+  void emit() const {
+    if (!nest.reduction)
+      return emitMap();
+    size_t termDim = nest.sizes.size() - 1;
+    double acrossColumns =
+        std::min(costPerPoint(Code::Both, nest.columnDim()), cost(Code::Both, nest.columnDim(), 1));
+    double alongTerms = costPerPoint(Code::Terms, termDim) +
+                        (kHorizontalCost + cost(Code::Body, nest.columnDim(), 1)) / termsPerPoint();
+    if (alongTerms < acrossColumns)
+      reduceAlongTerms();
+    else
+      reduceAcrossColumns();
+  }
+
+private:
+  void emitMap() const {
+    size_t dim = nest.columnDim();
+    bool unroll = nest.sizes[dim].constant() && cost(Code::Body, dim, 1) < 4 * kLargeBody;
+    forColumns(chooseSteps(Code::Body, dim, unroll ? 2 : 1),
+               [&](const Indices &point, Lanes lanes) { finish(point, lanes, {}); });
+  }
+
+  /// Each lane reduces one column.
+  void reduceAcrossColumns() const {
+    bool small = cost(Code::Terms, nest.columnDim(), 1) < 2 * kLargeBody;
+    std::optional<int64_t> terms = product(nest.reducedSizes()).constant();
+    bool unroll = small && terms > 0 && terms <= kUnrolledTerms;
+    Steps steps = chooseSteps(Code::Both, nest.columnDim(), small ? kAccumulators : 1);
+    forColumns(steps, [&](const Indices &point, Lanes lanes) {
+      auto accumulate = [&](const Indices &reduced, const Values &total) {
+        Indices at = point;
+        at.append(reduced);
+        return Values{combine(total.front(), termsAt(at, nest.columnDim(), lanes))};
+      };
+      Values total =
+          emitter.loopNest(nest.reducedSizes(), {identity(lanes.count)}, unroll, accumulate);
+      finish(point, lanes, total.front());
+    });
+  }
+
+  /// The lanes share the terms of one column. Columns that read the same input go together.
+  void reduceAlongTerms() const {
+    size_t dim = nest.sizes.size() - 1;
+    bool small = cost(Code::Terms, dim, 1) < kLargeBody;
+    bool together = small && columnsShareInput() &&
+                    std::isfinite(cost(Code::Body, nest.columnDim(), kAccumulators));
+    int64_t columns = together ? kAccumulators : 1;
+    Steps steps = chooseSteps(Code::Terms, dim, small && !together ? kAccumulators : 2);
+    forColumns({columns, columns}, [&](const Indices &point, Lanes lanes) {
+      Values totals = reduceColumns(point, lanes.count, steps);
+      Value total = totals.front();
+      if (lanes.count > 1)
+        total = vector::FromElementsOp::create(emitter, lanes.typeOf(total.getType()), totals);
+      finish(point, lanes, total);
+    });
+  }
+
+  bool columnsShareInput() const {
+    return llvm::any_of(nest.reduction->body.inputs, [&](const Access &input) {
+      return input.buffer.address && input.strides[nest.columnDim()].is(0) &&
+             !input.strides.back().is(0);
+    });
+  }
+
+  /// The scalar results of `columns` columns from `point` on.
+  Values reduceColumns(const Indices &point, int64_t columns, Steps steps) const {
+    Index length = nest.sizes.back();
+    auto width = static_cast<int64_t>(llvm::PowerOf2Ceil(steps.narrow));
+    int64_t registers = llvm::divideCeil(
+        std::clamp<int64_t>(length.constant().value_or(steps.wide), 1, steps.wide), width);
+    auto sweepTerms = [&](const Indices &outer, const Values &initial) {
+      return sweep(length, 0, length, steps, initial, [&](Index first, Lanes lanes, Values totals) {
+        for (int64_t column : llvm::seq(columns)) {
+          Indices at = point;
+          at.back() = at.back() + column;
+          at.append(outer);
+          at.push_back(first);
+          accumulate(MutableArrayRef(totals).slice(column * registers, registers), width,
+                     termsAt(at, at.size() - 1, lanes), lanes);
+        }
+        return totals;
+      });
+    };
+    Values totals =
+        emitter.loopNest(nest.reducedSizes().drop_back(),
+                         Values(columns * registers, identity(width)), false, sweepTerms);
+    return llvm::map_to_vector(llvm::seq(columns), [&](int64_t column) {
+      return combineLanes(ArrayRef(totals).slice(column * registers, registers), width);
+    });
+  }
+
+  /// Combines the active lanes of `terms` into `totals`, which have `width` lanes each.
+  void accumulate(MutableArrayRef<Value> totals, int64_t width, Value terms, Lanes lanes) const {
+    if (lanes.mask)
+      terms = arith::SelectOp::create(emitter, lanes.mask, terms, identity(lanes.count));
+    for (int64_t first = 0; first < lanes.count; first += width) {
+      int64_t count = std::min(width, lanes.count - first);
+      Value &total = totals[first / width];
+      total = combine(total, pad(emitter.slice(terms, first, count), count, width));
+    }
+  }
+
+  /// Extends `count` lanes to `width` with the identity.
+  Value pad(Value terms, int64_t count, int64_t width) const {
+    if (count == width)
+      return terms;
+    if (count == 1)
+      return vector::InsertOp::create(emitter, terms, identity(width), 0);
+    SmallVector<int64_t> order = llvm::to_vector(llvm::seq(count));
+    order.resize(width, count);
+    return vector::ShuffleOp::create(emitter, terms, identity(count), order);
+  }
+
+  Value combineLanes(ArrayRef<Value> totals, int64_t width) const {
+    Value total = totals.front();
+    for (Value other : totals.drop_front())
+      total = combine(total, other);
+    for (int64_t half = width / 2; half > 0; half /= 2) {
+      Value low = emitter.slice(total, 0, half);
+      total = combine(low, emitter.slice(total, half, half));
+    }
+    return total;
+  }
+
+  Value identity(int64_t count) const { return emitter.splat(nest.reduction->identity, count); }
+
+  Value combine(Value total, Value term) const {
+    Operation *combiner = nest.reduction->combiner;
+    return emitter
+        .OpBuilder::create(combiner->getLoc(), combiner->getName().getIdentifier(), {total, term},
+                           total.getType())
+        ->getResult(0);
+  }
+
+  Value termsAt(const Indices &point, size_t dim, Lanes lanes) const {
+    Widener widener(emitter, target, point, dim, lanes);
+    widener.run(nest.reduction->body);
+    return widener.vectorOf(nest.reduction->term);
+  }
+
+  /// Visits this call's share of the ordered and parallel loops, with lanes along the columns.
+  void forColumns(Steps steps, function_ref<void(const Indices &, Lanes)> body) const {
+    ArrayRef<Index> outer = ArrayRef(nest.sizes).take_front(nest.columnDim());
+    Index columns = nest.sizes[nest.columnDim()];
+    auto sweepRow = [&](Indices point, Index begin, Index end) {
+      point.push_back(0);
+      sweep(columns, begin, end, steps, [&](Index first, Lanes lanes) {
+        point.back() = first;
+        body(point, lanes);
+      });
+    };
+    if (parts.is(1))
+      return emitter.loopNest(outer, [&](const Indices &point) { sweepRow(point, 0, columns); });
+    bool manyRows = product(outer).constant() > 2 * kAccumulators;
+    if (!manyRows || columns.constant().value_or(kShortRow) >= kShortRow)
+      return share(outer, ceilDiv(columns, steps.wide),
+                   [&](const Indices &point, Index begin, Index end) {
+                     sweepRow(point, begin * steps.wide, min(end * steps.wide, columns));
+                   });
+    share(outer.drop_back(), outer.back(), [&](Indices point, Index begin, Index end) {
+      point.push_back(0);
+      emitter.loop(begin, end, 1, [&](Index row) {
+        point.back() = row;
+        sweepRow(point, 0, columns);
+      });
+    });
+  }
+};
+
+} // namespace
+
+void emitLoops(const Schedule &schedule) { LoopEmitter(schedule).emit(); }
+
+} // namespace eddy::cpu

@@ -1,0 +1,187 @@
+#include "compiler/cpu/Microkernel.h"
+
+#include <fmt/format.h>
+#include <mlir/Dialect/Arith/IR/Arith.h>
+#include <mlir/Dialect/Func/IR/FuncOps.h>
+
+using namespace mlir;
+
+namespace eddy::cpu {
+namespace {
+
+/// More streams than this through the weights gain no bandwidth.
+constexpr int64_t kMostPanels = 4;
+/// Registers that hold operands rather than sums.
+constexpr int64_t kOperandRegisters = 4;
+
+/// The parameters of a microkernel are the pointers, then the numbers.
+auto pointersOf(TileProduct &p) { return std::array{&p.rows, &p.panels, &p.sums, &p.ahead}; }
+
+auto numbersOf(TileProduct &p) {
+  return std::array{&p.start,      &p.runs,        &p.runStride, &p.depth,  &p.depthStride,
+                    &p.panelCount, &p.panelStride, &p.sumStride, &p.resume, &p.aheadStep};
+}
+
+class MicrokernelEmitter {
+public:
+  MicrokernelEmitter(Emitter &emitter, const Target &target, int64_t rowCount, TileProduct product)
+      : emitter(emitter), product(product), element(product.panels.element),
+        lanes{target.lanes(8 * bytesOf(element))}, width(target.panelWidth(8 * bytesOf(element))),
+        widePanels(tilePanels(target, rowCount)) {
+    for (int64_t row : llvm::seq(rowCount))
+      rows.push_back({emitter.load(emitter.advance(product.rows, row)), element});
+  }
+
+  void emit() {
+    Index rest = product.panelCount - product.panelCount % widePanels;
+    auto tiles = [&](Index begin, Index end, int64_t panels) {
+      emitter.loop(begin, end, panels, {product.ahead.address}, [&](Index first, const Values &at) {
+        return Values{emitTile(first, panels, at.front())};
+      });
+    };
+    tiles(0, rest, widePanels);
+    if (widePanels > 1)
+      tiles(rest, product.panelCount, 1);
+  }
+
+private:
+  /// What the loops over terms carry. As loop values, the sums come last.
+  struct State {
+    Index term;
+    Pointer panel, ahead;
+    Values sums;
+  };
+
+  Values pack(const State &state) {
+    Values values = {emitter.valueOf(state.term), state.panel.address, state.ahead.address};
+    values.append(state.sums);
+    return values;
+  }
+
+  State unpack(const Values &values) {
+    return {emitter.indexOf(values[0]),
+            {values[1], element},
+            {values[2], element},
+            Values(llvm::drop_begin(values, 3))};
+  }
+
+  State repeat(Index count, const State &initial, function_ref<void(State &)> body) {
+    return unpack(emitter.loop(0, count, 1, pack(initial), [&](Index, const Values &values) {
+      State state = unpack(values);
+      body(state);
+      return pack(state);
+    }));
+  }
+
+  /// Returns how far the prefetches got.
+  Value emitTile(Index firstPanel, int64_t panels, Value ahead) {
+    SmallVector<Pointer> places;
+    for (int64_t row : llvm::seq<int64_t>(std::ssize(rows))) {
+      Pointer first = emitter.advance(product.sums, product.sumStride * row + firstPanel * width);
+      for (int64_t column = 0; column < panels * width; column += lanes.count)
+        places.push_back(emitter.advance(first, column));
+    }
+    Values zeros(places.size(), emitter.zero(lanes.typeOf(element)));
+    Values sums = emitter.branch(
+        emitter.equal(product.resume, 0), ValueRange(zeros).getTypes(), [&] { return zeros; },
+        [&] {
+          return llvm::map_to_vector(places, [&](Pointer p) { return emitter.load(p, lanes); });
+        });
+
+    Pointer panel = emitter.advance(product.panels, firstPanel * product.panelStride);
+    State state = repeat(product.runs, {product.start, panel, {ahead, element}, sums},
+                         [&](State &run) { addRun(run, panels); });
+    for (auto [sum, place] : llvm::zip(state.sums, places))
+      emitter.store(sum, place, lanes);
+    return state.ahead.address;
+  }
+
+  void addRun(State &run, int64_t panels) {
+    Index nextRun = run.term + product.runStride;
+    run = repeat(product.depth / kUnrolledDepth, run, [&](State &state) {
+      emitter.prefetch(state.ahead);
+      state.ahead = emitter.advance(state.ahead, product.aheadStep);
+      for (int64_t step = 0; step < kUnrolledDepth; ++step)
+        addTerm(state, panels);
+    });
+    run =
+        repeat(product.depth % kUnrolledDepth, run, [&](State &state) { addTerm(state, panels); });
+    run.term = nextRun;
+  }
+
+  void addTerm(State &state, int64_t panels) {
+    int64_t vectors = panels * width / lanes.count;
+    Values factors(rows.size()), weights(vectors);
+    auto multiplyAdd = [&](int64_t row, int64_t vector) {
+      if (!weights[vector]) {
+        int64_t column = vector * lanes.count;
+        Index offset = product.panelStride * (column / width) + column % width;
+        weights[vector] = emitter.load(emitter.advance(state.panel, offset), lanes);
+      }
+      if (!factors[row])
+        factors[row] =
+            emitter.splat(emitter.load(emitter.advance(rows[row], state.term)), lanes.count);
+      Value &sum = state.sums[row * vectors + vector];
+      sum = arith::AddFOp::create(emitter, sum,
+                                  arith::MulFOp::create(emitter, factors[row], weights[vector]));
+    };
+    // The operand with fewer vectors stays in registers while the other one passes by.
+    int64_t rowCount = std::ssize(rows);
+    for (int64_t i : llvm::seq(rowCount * vectors)) {
+      if (vectors <= rowCount)
+        multiplyAdd(i / vectors, i % vectors);
+      else
+        multiplyAdd(i % rowCount, i / rowCount);
+    }
+    state.term = state.term + product.depthStride;
+    state.panel = emitter.advance(state.panel, width);
+  }
+
+  Emitter &emitter;
+  TileProduct product;
+  Type element;
+  Lanes lanes;
+  int64_t width;
+  int64_t widePanels;
+  SmallVector<Pointer> rows;
+};
+
+func::FuncOp defineMicrokernel(ModuleOp module, StringRef name, TypeRange parameters,
+                               const Target &target, int64_t rows, TileProduct product) {
+  Emitter emitter(module.getLoc(), module.getBody(), module.getBody()->end());
+  auto function = func::FuncOp::create(emitter, name, emitter.getFunctionType(parameters, {}));
+  emitter.setInsertionPointToStart(function.addEntryBlock());
+  const BlockArgument *argument = function.args_begin();
+  for (Pointer *pointer : pointersOf(product))
+    pointer->address = *argument++;
+  for (Index *number : numbersOf(product))
+    *number = emitter.indexOf(*argument++);
+  MicrokernelEmitter(emitter, target, rows, product).emit();
+  func::ReturnOp::create(emitter);
+  return function;
+}
+
+} // namespace
+
+int64_t tilePanels(const Target &target, int64_t rows) {
+  int64_t perPanel = rows * target.panelWidth(32) / target.lanes(32);
+  auto fitting = static_cast<uint64_t>((target.vectorRegisters - kOperandRegisters) / perPanel);
+  return std::min(static_cast<int64_t>(llvm::bit_floor(fitting)), kMostPanels);
+}
+
+void callMicrokernel(Emitter &emitter, const Target &target, int64_t rows, TileProduct product) {
+  Values arguments;
+  for (Pointer *pointer : pointersOf(product))
+    arguments.push_back(pointer->address);
+  for (Index *number : numbersOf(product))
+    arguments.push_back(emitter.valueOf(*number));
+  std::string name = fmt::format("eddy.tile.f{}.rows{}", 8 * bytesOf(product.panels.element), rows);
+  auto module = emitter.getInsertionBlock()->getParent()->getParentOfType<ModuleOp>();
+  auto function = module.lookupSymbol<func::FuncOp>(name);
+  if (!function)
+    function =
+        defineMicrokernel(module, name, ValueRange(arguments).getTypes(), target, rows, product);
+  func::CallOp::create(emitter, function, arguments);
+}
+
+} // namespace eddy::cpu

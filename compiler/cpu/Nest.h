@@ -1,0 +1,68 @@
+#pragma once
+
+#include "compiler/cpu/Emitter.h"
+
+#include <mlir/Dialect/Func/IR/FuncOps.h>
+
+namespace eddy::cpu {
+
+/// A position that is linear in the indices of the nest, and the body's value that it belongs to.
+struct Access {
+  /// What the body calls the element: a block argument, or for an output the yielded value.
+  mlir::Value value;
+  /// Without an address, the position itself is the value: a `linalg.index`.
+  Pointer buffer;
+  Index offset;
+  Indices strides;
+  /// Not zero for a packed weight: its columns lie in panels, this many elements apart.
+  int64_t panelStride = 0;
+  int64_t panelWidth = 0;
+
+  /// Indices that `point` leaves out count as zero.
+  Index positionAt(llvm::ArrayRef<Index> point) const;
+};
+
+/// The scalar computation at one point.
+struct Body {
+  llvm::SmallVector<mlir::Operation *> ops;
+  llvm::SmallVector<Access> inputs;
+  llvm::SmallVector<Access> outputs;
+};
+
+struct Reduction {
+  /// Computes `term`.
+  Body body;
+  mlir::Value term;
+  mlir::Value identity;
+  /// A binary op, to be copied with other operands.
+  mlir::Operation *combiner;
+  /// What the nest's own body calls the combined terms.
+  mlir::Value result;
+};
+
+/// A kernel as a box of loops: ordered ones outside, then parallel ones, then reduced ones.
+/// `body` runs once for each point of the ordered and parallel loops, after the reduction if there
+/// is one. There is always a parallel loop and, with a reduction, a reduced one.
+struct Nest {
+  Indices sizes;
+  size_t firstParallel = 0;
+  size_t firstReduced = 0;
+  std::optional<Reduction> reduction;
+  Body body;
+
+  /// The innermost parallel loop.
+  size_t columnDim() const { return firstReduced - 1; }
+  llvm::ArrayRef<Index> reducedSizes() const {
+    return llvm::ArrayRef(sizes).drop_front(firstReduced);
+  }
+  bool hasPackedInput() const;
+};
+
+/// Reads the linalg ops of `kernel`, drops loops of one trip and merges loops that walk memory as
+/// one. Reports an error if the ops are not one of the forms in docs/cpu.md.
+mlir::FailureOr<Nest> readNest(mlir::func::FuncOp kernel, Emitter &emitter);
+
+/// The address of a kernel's flat buffer.
+Pointer pointerTo(mlir::Value buffer, Emitter &emitter);
+
+} // namespace eddy::cpu

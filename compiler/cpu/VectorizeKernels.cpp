@@ -1,0 +1,145 @@
+#include "compiler/cpu/Contraction.h"
+#include "compiler/cpu/Passes.h"
+#include "dialects/Error.h"
+
+#include <mlir/Dialect/Arith/IR/Arith.h>
+#include <mlir/Dialect/LLVMIR/LLVMDialect.h>
+#include <mlir/Dialect/Linalg/IR/Linalg.h>
+#include <mlir/Dialect/MemRef/IR/MemRef.h>
+#include <mlir/Dialect/SCF/IR/SCF.h>
+#include <mlir/Dialect/Vector/IR/VectorOps.h>
+#include <mlir/IR/Matchers.h>
+
+using namespace mlir;
+
+namespace eddy::cpu {
+namespace {
+
+LogicalResult emitNest(const Schedule &schedule) {
+  const Nest &nest = schedule.nest;
+  bool isEmpty = product(ArrayRef(nest.sizes).take_front(nest.firstReduced)).is(0);
+  if (isEmpty || emitContraction(schedule))
+    return success();
+  if (nest.hasPackedInput())
+    return failure();
+  emitLoops(schedule);
+  return success();
+}
+
+/// Rewrites the scalar accesses that remain, and the arguments, from memrefs to pointers.
+void usePointers(func::FuncOp kernel, Emitter &emitter) {
+  auto addressOf = [&](auto access) {
+    emitter.setInsertionPoint(access);
+    Pointer buffer = pointerTo(access.getMemRef(), emitter);
+    return emitter.advance(buffer, emitter.indexOf(access.getIndices().front()));
+  };
+  kernel.walk([&](memref::LoadOp op) {
+    op.replaceAllUsesWith(emitter.load(addressOf(op)));
+    op.erase();
+  });
+  kernel.walk([&](memref::StoreOp op) {
+    emitter.store(op.getValue(), addressOf(op));
+    op.erase();
+  });
+  for (BlockArgument argument : kernel.getArguments())
+    if (isa<MemRefType>(argument.getType()))
+      argument.setType(emitter.pointerType());
+  kernel.setType(emitter.getFunctionType(kernel.front().getArgumentTypes(), {}));
+  for (BlockArgument argument : kernel.getArguments())
+    if (argument.getType() == emitter.pointerType())
+      kernel.setArgAttr(argument.getArgNumber(), LLVM::LLVMDialect::getNoAliasAttrName(),
+                        emitter.getUnitAttr());
+  kernel.walk([](UnrealizedConversionCastOp cast) {
+    cast.replaceAllUsesWith(cast.getInputs());
+    cast.erase();
+  });
+}
+
+/// x86 orders the zeros and propagates NaN only at length. Its own maximum, `a > b ? a : b`,
+/// already passes on a NaN in `b`, which is all it takes when `a` is a number.
+void simplifyExtremum(Operation *op, arith::CmpFPredicate beats, Emitter &emitter) {
+  emitter.setInsertionPoint(op);
+  Value first = op->getOperand(1), second = op->getOperand(0);
+  if (matchPattern(second, m_Constant()))
+    std::swap(first, second);
+  Value wins = arith::CmpFOp::create(emitter, beats, first, second);
+  Value result = arith::SelectOp::create(emitter, wins, first, second);
+  APFloat constant(0.0);
+  if (!matchPattern(first, m_ConstantFloat(&constant)) || constant.isNaN()) {
+    Value isNaN = arith::CmpFOp::create(emitter, arith::CmpFPredicate::UNO, first, first);
+    result = arith::SelectOp::create(emitter, isNaN, first, result);
+  }
+  op->getResult(0).replaceAllUsesWith(result);
+  op->erase();
+}
+
+LogicalResult vectorize(func::FuncOp kernel, const Target &target) {
+  Emitter emitter(kernel.getLoc(), kernel.front().getTerminator());
+  Index part = 0, parts = 1;
+  if (kernel->removeAttr("parallel")) {
+    part = emitter.indexOf(kernel.front().addArgument(emitter.getI64Type(), kernel.getLoc()));
+    parts = emitter.indexOf(kernel.front().addArgument(emitter.getI64Type(), kernel.getLoc()));
+    kernel.setType(emitter.getFunctionType(kernel.front().getArgumentTypes(), {}));
+  }
+  FailureOr<Nest> nest = readNest(kernel, emitter);
+  if (failed(nest))
+    return failure();
+  if (failed(emitNest({*nest, emitter, target, part, parts})))
+    return kernel.emitError("expected a packed operand to be a factor of an f32 or f64 product, "
+                            "in panels of the target's width");
+  for (Operation &op : llvm::make_early_inc_range(llvm::reverse(kernel.front())))
+    if (isa<linalg::LinalgOp, memref::ReinterpretCastOp>(op))
+      op.erase();
+  usePointers(kernel, emitter);
+  if (target.isX86()) {
+    kernel.walk([&](Operation *op) {
+      if (isa<arith::MaximumFOp>(op))
+        simplifyExtremum(op, arith::CmpFPredicate::OGT, emitter);
+      else if (isa<arith::MinimumFOp>(op))
+        simplifyExtremum(op, arith::CmpFPredicate::OLT, emitter);
+    });
+  }
+  return success();
+}
+
+class VectorizeKernelsPass : public PassWrapper<VectorizeKernelsPass, OperationPass<ModuleOp>> {
+public:
+  MLIR_DEFINE_EXPLICIT_INTERNAL_INLINE_TYPE_ID(VectorizeKernelsPass)
+
+  explicit VectorizeKernelsPass(std::optional<Target> target) : given(std::move(target)) {}
+  VectorizeKernelsPass(const VectorizeKernelsPass &other)
+      : PassWrapper(other), given(other.given) {}
+
+  StringRef getArgument() const override { return "vectorize-kernels"; }
+  StringRef getDescription() const override { return "Turn linalg kernels into vector loops"; }
+
+  void getDependentDialects(DialectRegistry &registry) const override {
+    registry
+        .insert<arith::ArithDialect, LLVM::LLVMDialect, scf::SCFDialect, vector::VectorDialect>();
+  }
+
+  void runOnOperation() override {
+    try {
+      Target target = given ? *given : Target::lookup(triple, cpu);
+      for (func::FuncOp kernel : llvm::to_vector(getOperation().getOps<func::FuncOp>()))
+        if (!kernel.isExternal() && failed(vectorize(kernel, target)))
+          signalPassFailure();
+    } catch (const Error &error) {
+      getOperation().emitError(error.what());
+      signalPassFailure();
+    }
+  }
+
+private:
+  std::optional<Target> given;
+  Option<std::string> triple{*this, "triple", llvm::cl::desc("The target; the host by default")};
+  Option<std::string> cpu{*this, "cpu", llvm::cl::desc("The processor"), llvm::cl::init("native")};
+};
+
+} // namespace
+
+std::unique_ptr<Pass> createVectorizeKernelsPass(std::optional<Target> target) {
+  return std::make_unique<VectorizeKernelsPass>(std::move(target));
+}
+
+} // namespace eddy::cpu
