@@ -99,7 +99,7 @@ private:
     // A single tile of rows uses each weight once. Small blocks then only serve to share the work.
     int64_t streamed = tilePanels(target, 1), cached = panelsPerBlock();
     Index blockPanels = emitter.select(emitter.less(kTileRows, rows), cached, streamed);
-    allocate(kTileRows, std::max(streamed, cached) * width);
+    allocate(kTileRows, kSumRowBytes / bytesOf(element));
     size_t outerDims = std::max<size_t>(nest.reducedSizes().size(), 2) - 2;
     ArrayRef<Index> inner = nest.reducedSizes().drop_front(outerDims);
     Index blockCount =
@@ -108,15 +108,18 @@ private:
     forBlocks(kTileRows, blockPanels * width, blockCount, [&](const Block &block, Index visit) {
       TileProduct tile = startProduct(block);
       tile.runs = product(inner.drop_back());
-      tile.runStride = left.strides[left.strides.size() - inner.size()];
+      tile.runStride = inner.size() > 1 ? left.strides.end()[-2] : 0;
       tile.depth = inner.back();
       tile.panelStride = right.panelStride;
       Index first = block.firstColumn / width * right.panelStride;
       forOuterTerms(block, outerDims, [&](const Indices &point, Index resume) {
-        tile.start = left.positionAt(point);
+        tile.start = left.distanceTo(point);
         tile.panels = emitter.advance(right.buffer, right.positionAt(point) + first);
         tile.resume = resume;
-        prefetchNextBlock(tile, blockPanels, visit);
+        tile.ahead = tile.panels;
+        if (columns.constant() > cached * width &&
+            rows.constant().value_or(kTileRows + 1) > kTileRows)
+          prefetchNextBlock(tile, blockPanels, visit);
         multiply(tile, block.rows);
       });
     });
@@ -127,8 +130,7 @@ private:
     int64_t line = kCacheLineBytes / bytesOf(element);
     int64_t shares = kUnrolledDepth * tilePanels(target, kTileRows) * width / line;
     Index size = blockPanels * right.panelStride;
-    Value fetches =
-        arith::AndIOp::create(emitter, emitter.less(visit, shares), emitter.less(kTileRows, rows));
+    Value fetches = emitter.less(visit, shares);
     tile.ahead =
         emitter.advance(tile.panels, emitter.select(fetches, size + visit * size / shares, 0));
     tile.aheadStep = emitter.select(fetches, line, 0);
@@ -150,7 +152,7 @@ private:
         point[nest.columnDim()] = block.firstColumn;
         emitter.loop(0, depth, blockDepth, [&](Index firstTerm) {
           point.back() = firstTerm;
-          tile.start = left.positionAt(point);
+          tile.start = left.distanceTo(point);
           tile.depth = min(depth - firstTerm, blockDepth);
           tile.panelStride = tile.depth * width;
           tile.resume = resume + firstTerm;
@@ -208,7 +210,8 @@ private:
                  function_ref<void(const Block &, Index visit)> computeSums) const {
     Indices outer = sizesOf(batchDims);
     outer.push_back(blockCount);
-    Steps steps = chooseSteps(Code::Body, nest.columnDim(), 2);
+    Steps steps =
+        chooseSteps(Code::Body, nest.columnDim(), std::min<int64_t>(width / target.lanes(32), 2));
     share(outer, ceilDiv(rows, blockRows), [&](const Indices &indices, Index begin, Index end) {
       Block block{with(Indices(nest.sizes.size()), batchDims, indices)};
       block.firstColumn = indices.back() * blockColumns;
@@ -242,7 +245,7 @@ private:
   TileProduct startProduct(const Block &block) const {
     forRows(block, [&](Index row, const Indices &indices) {
       Index offset = left.positionAt(with(Indices(nest.sizes.size()), rowDims, indices));
-      emitter.store(emitter.advance(left.buffer, offset - left.offset).address,
+      emitter.store(emitter.advance(left.buffer, offset).address,
                     emitter.advance(rowAddresses, row));
     });
     return {.rows = rowAddresses,
@@ -264,7 +267,13 @@ private:
   }
 
   void dispatch(const TileProduct &tile, Index count, ArrayRef<int64_t> candidates) const {
-    auto call = [&] { callMicrokernel(emitter, target, candidates.front(), tile); };
+    auto call = [&] {
+      TileProduct sized = tile;
+      // A shorter tile is the only one, or the last: too late to fetch ahead.
+      if (candidates.front() < kTileRows)
+        sized.aheadStep = 0;
+      callMicrokernel(emitter, target, candidates.front(), sized);
+    };
     if (candidates.size() == 1)
       return call();
     emitter.branch(emitter.equal(count, candidates.front()), call,

@@ -14,17 +14,32 @@ constexpr int64_t kMostPanels = 4;
 /// Registers that hold operands rather than sums.
 constexpr int64_t kOperandRegisters = 4;
 
-/// The parameters of a microkernel are the pointers, then the numbers.
-auto pointersOf(TileProduct &p) { return std::array{&p.rows, &p.panels, &p.sums, &p.ahead}; }
+/// A product whose runs are split into unrolled trips and single terms.
+struct Parameters : TileProduct {
+  Index trips, singles;
 
-auto numbersOf(TileProduct &p) {
-  return std::array{&p.start,      &p.runs,        &p.runStride, &p.depth,  &p.depthStride,
-                    &p.panelCount, &p.panelStride, &p.sumStride, &p.resume, &p.aheadStep};
-}
+  explicit Parameters(const TileProduct &product) : TileProduct(product) {
+    // With another stride, each unrolled term would need its own register for each row.
+    trips = depthStride.is(1) ? depth / kUnrolledDepth : 0;
+    singles = depth - trips * kUnrolledDepth;
+  }
+
+  auto pointers() { return std::array{&rows, &panels, &sums, &ahead}; }
+
+  auto numbers() {
+    return std::array{&start,       &runs,       &runStride,   &trips,  &singles,
+                      &depthStride, &panelCount, &panelStride, &resume, &aheadStep};
+  }
+};
+
+/// A 0 or a 1 removes a loop or frees a register, which is worth a function of its own. Other
+/// numbers are arguments, so that kernels of different sizes share code.
+bool isBuiltIn(Index number) { return number.is(0) || number.is(1); }
 
 class MicrokernelEmitter {
 public:
-  MicrokernelEmitter(Emitter &emitter, const Target &target, int64_t rowCount, TileProduct product)
+  MicrokernelEmitter(Emitter &emitter, const Target &target, int64_t rowCount,
+                     const Parameters &product)
       : emitter(emitter), product(product), element(product.panels.element),
         lanes{target.lanes(8 * bytesOf(element))}, width(target.panelWidth(8 * bytesOf(element))),
         widePanels(tilePanels(target, rowCount)) {
@@ -77,7 +92,7 @@ private:
   Value emitTile(Index firstPanel, int64_t panels, Value ahead) {
     SmallVector<Pointer> places;
     for (int64_t row : llvm::seq<int64_t>(std::ssize(rows))) {
-      Pointer first = emitter.advance(product.sums, product.sumStride * row + firstPanel * width);
+      Pointer first = emitter.advance(product.sums, firstPanel * width + product.sumStride * row);
       for (int64_t column = 0; column < panels * width; column += lanes.count)
         places.push_back(emitter.advance(first, column));
     }
@@ -98,14 +113,14 @@ private:
 
   void addRun(State &run, int64_t panels) {
     Index nextRun = run.term + product.runStride;
-    run = repeat(product.depth / kUnrolledDepth, run, [&](State &state) {
-      emitter.prefetch(state.ahead);
+    run = repeat(product.trips, run, [&](State &state) {
+      if (!product.aheadStep.is(0))
+        emitter.prefetch(state.ahead);
       state.ahead = emitter.advance(state.ahead, product.aheadStep);
       for (int64_t step = 0; step < kUnrolledDepth; ++step)
         addTerm(state, panels);
     });
-    run =
-        repeat(product.depth % kUnrolledDepth, run, [&](State &state) { addTerm(state, panels); });
+    run = repeat(product.singles, run, [&](State &state) { addTerm(state, panels); });
     run.term = nextRun;
   }
 
@@ -138,7 +153,7 @@ private:
   }
 
   Emitter &emitter;
-  TileProduct product;
+  Parameters product;
   Type element;
   Lanes lanes;
   int64_t width;
@@ -147,15 +162,16 @@ private:
 };
 
 func::FuncOp defineMicrokernel(ModuleOp module, StringRef name, TypeRange parameters,
-                               const Target &target, int64_t rows, TileProduct product) {
+                               const Target &target, int64_t rows, Parameters product) {
   Emitter emitter(module.getLoc(), module.getBody(), module.getBody()->end());
   auto function = func::FuncOp::create(emitter, name, emitter.getFunctionType(parameters, {}));
   emitter.setInsertionPointToStart(function.addEntryBlock());
   const BlockArgument *argument = function.args_begin();
-  for (Pointer *pointer : pointersOf(product))
+  for (Pointer *pointer : product.pointers())
     pointer->address = *argument++;
-  for (Index *number : numbersOf(product))
-    *number = emitter.indexOf(*argument++);
+  for (Index *number : product.numbers())
+    if (!isBuiltIn(*number))
+      *number = emitter.indexOf(*argument++);
   MicrokernelEmitter(emitter, target, rows, product).emit();
   func::ReturnOp::create(emitter);
   return function;
@@ -169,13 +185,19 @@ int64_t tilePanels(const Target &target, int64_t rows) {
   return std::min(static_cast<int64_t>(llvm::bit_floor(fitting)), kMostPanels);
 }
 
-void callMicrokernel(Emitter &emitter, const Target &target, int64_t rows, TileProduct product) {
+void callMicrokernel(Emitter &emitter, const Target &target, int64_t rows,
+                     const TileProduct &tile) {
+  Parameters product(tile);
+  std::string name = fmt::format("eddy.tile.f{}.{}x{}.", 8 * bytesOf(product.panels.element), rows,
+                                 product.sumStride);
   Values arguments;
-  for (Pointer *pointer : pointersOf(product))
+  for (Pointer *pointer : product.pointers())
     arguments.push_back(pointer->address);
-  for (Index *number : numbersOf(product))
-    arguments.push_back(emitter.valueOf(*number));
-  std::string name = fmt::format("eddy.tile.f{}.rows{}", 8 * bytesOf(product.panels.element), rows);
+  for (Index *number : product.numbers()) {
+    name += isBuiltIn(*number) ? std::to_string(*number->constant()) : "n";
+    if (!isBuiltIn(*number))
+      arguments.push_back(emitter.valueOf(*number));
+  }
   auto module = emitter.getInsertionBlock()->getParent()->getParentOfType<ModuleOp>();
   auto function = module.lookupSymbol<func::FuncOp>(name);
   if (!function)

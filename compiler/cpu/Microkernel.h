@@ -24,7 +24,8 @@ struct TileProduct {
   Index panelCount, panelStride;
   /// The results, row by row. If `resume` is not 0, the products are added to what is there.
   Pointer sums;
-  Index sumStride, resume;
+  int64_t sumStride = 0;
+  Index resume;
   /// Memory to bring into the cache meanwhile, `aheadStep` further on for each trip.
   Pointer ahead;
   Index aheadStep;
@@ -32,6 +33,6 @@ struct TileProduct {
 
 /// Calls the function that multiplies `rows` rows, which all kernels of a module share, and
 /// defines it if this is its first use.
-void callMicrokernel(Emitter &emitter, const Target &target, int64_t rows, TileProduct product);
+void callMicrokernel(Emitter &emitter, const Target &target, int64_t rows, const TileProduct &tile);
 
 } // namespace eddy::cpu

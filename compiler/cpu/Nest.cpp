@@ -196,11 +196,11 @@ private:
 
 } // namespace
 
-Index Access::positionAt(ArrayRef<Index> point) const {
-  Index position = offset;
+Index Access::distanceTo(ArrayRef<Index> point) const {
+  Index distance = 0;
   for (auto [index, stride] : llvm::zip(point, strides))
-    position = position + index * stride;
-  return position;
+    distance = distance + index * stride;
+  return distance;
 }
 
 bool Nest::hasPackedInput() const {

@@ -19,7 +19,8 @@ struct Access {
   int64_t panelWidth = 0;
 
   /// Indices that `point` leaves out count as zero.
-  Index positionAt(llvm::ArrayRef<Index> point) const;
+  Index distanceTo(llvm::ArrayRef<Index> point) const;
+  Index positionAt(llvm::ArrayRef<Index> point) const { return offset + distanceTo(point); }
 };
 
 /// The scalar computation at one point.
