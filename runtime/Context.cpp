@@ -1,0 +1,129 @@
+// The life of a context.
+#include "runtime/Context.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+namespace eddy::runtime {
+namespace {
+
+constexpr uint64_t kMaxThreads = 1024;
+constexpr uint64_t kDefaultDepthLimit = 1'000'000;
+/// The size of `eddy_options` in the first version of the interface.
+constexpr size_t kMinOptionsBytes = 72;
+static_assert(sizeof(eddy_options) == kMinOptionsBytes, "copy only what the caller's struct has");
+
+constexpr eddy_allocator kDefaultAllocator = {
+    [](void *, size_t bytes, size_t alignment) { return aligned_alloc(alignment, bytes); },
+    [](void *, void *memory, size_t) { free(memory); }, nullptr};
+
+uint64_t limitOr(uint64_t limit, uint64_t fallback) {
+  if (limit == 0)
+    return fallback;
+  return limit < INT64_MAX ? limit : INT64_MAX;
+}
+
+eddy_options withDefaults(const eddy_options *given) {
+  bool readable = given && given->struct_size >= kMinOptionsBytes;
+  eddy_options options = readable ? *given : eddy_default_options();
+  if (!options.allocator.allocate || !options.allocator.release)
+    options.allocator = kDefaultAllocator;
+  options.threads = options.threads ? options.threads : 1;
+  options.memory_limit = limitOr(options.memory_limit, INT64_MAX);
+  options.iteration_limit = limitOr(options.iteration_limit, INT64_MAX);
+  options.depth_limit = limitOr(options.depth_limit, kDefaultDepthLimit);
+  return options;
+}
+
+void checkOptions(Context &context, const eddy_options &given) {
+  constexpr size_t kMaxOptionsBytes = 4096;
+  if (given.struct_size < kMinOptionsBytes || given.struct_size > kMaxOptionsBytes)
+    fail(context, EDDY_INVALID_ARGUMENT,
+         "the options' struct_size is %zu; start from eddy_default_options()", given.struct_size);
+  for (size_t offset = sizeof given; offset < given.struct_size; ++offset)
+    if (reinterpret_cast<const char *>(&given)[offset] != 0)
+      fail(context, EDDY_INVALID_ARGUMENT, "an option is set that is newer than this library");
+  if (!given.allocator.allocate != !given.allocator.release)
+    fail(context, EDDY_INVALID_ARGUMENT, "an allocator needs both allocate and release");
+  if (given.threads > kMaxThreads)
+    fail(context, EDDY_INVALID_ARGUMENT, "threads is %lu, but at most %lu are allowed",
+         given.threads, kMaxThreads);
+}
+
+/// Memory that lasts as long as the context.
+template <typename T>
+T *reserve(Context &context, size_t count) {
+  Block *block = eddy_rt_allocate(&context, static_cast<int64_t>(count * sizeof(T)));
+  return reinterpret_cast<T *>(header(block)->data());
+}
+
+Slot *reserveSlots(Context &context, const eddy_port *ports, size_t portCount) {
+  size_t count = portCount;
+  for (size_t index = 0; index < portCount; ++index)
+    count += hasFlagSlot(ports[index]);
+  return static_cast<Slot *>(memset(reserve<Slot>(context, count), 0, count * sizeof(Slot)));
+}
+
+void initialize(Context &context, const eddy_options *given) {
+  if (given)
+    checkOptions(context, *given);
+  checkCpuFeatures(context);
+
+  const eddy_signature &signature = context.model->signature;
+  context.inputSlots = reserveSlots(context, signature.inputs, signature.input_count);
+  context.outputSlots = reserveSlots(context, signature.outputs, signature.output_count);
+  context.inputPointers = reserve<const eddy_value *>(context, signature.input_count);
+  context.outputPointers = reserve<eddy_value *>(context, signature.output_count);
+  context.arena = reserve<char>(context, context.model->arenaBytes);
+
+  context.threads = static_cast<int64_t>(context.options.threads);
+  int64_t workers = context.threads - 1;
+  if (int error = context.threadPool.start(reserve<ThreadPool::Worker>(context, workers), workers))
+    fail(context, EDDY_SYSTEM_ERROR, "cannot start %ld threads: %s", workers, strerror(error));
+}
+
+} // namespace
+
+eddy_status eddy_rt_create(const Model *model, const eddy_options *options, Context **context) {
+  if (!context)
+    return EDDY_INVALID_ARGUMENT;
+  eddy_options settings = withDefaults(options);
+  const eddy_allocator &allocator = settings.allocator;
+  void *memory = allocator.allocate(allocator.user, sizeof(Context), alignof(Context));
+  *context = static_cast<Context *>(memory);
+  if (!memory)
+    return EDDY_OUT_OF_MEMORY;
+
+  Context &created = *static_cast<Context *>(memset(memory, 0, sizeof(Context)));
+  created.model = model;
+  created.options = settings;
+  created.pool.initialize(allocator, static_cast<int64_t>(settings.memory_limit - sizeof(Context)));
+  if (_setjmp(created.failure) == 0)
+    initialize(created, options);
+  return created.creationStatus = created.status;
+}
+
+void eddy_rt_destroy(Context *context) {
+  if (!context)
+    return;
+  context->threadPool.stop();
+  context->pool.destroy();
+  eddy_allocator allocator = context->options.allocator;
+  allocator.release(allocator.user, context, sizeof(Context));
+}
+
+const char *eddy_rt_message(const Context *context) {
+  return context ? context->message : "there is no context: it is null, or memory ran out";
+}
+
+void eddy_rt_cancel(Context *context) {
+  if (context)
+    __atomic_store_n(&context->cancelled, 1, __ATOMIC_RELAXED);
+}
+
+void eddy_rt_clear_cancel(Context *context) {
+  if (context)
+    __atomic_store_n(&context->cancelled, 0, __ATOMIC_RELAXED);
+}
+
+} // namespace eddy::runtime

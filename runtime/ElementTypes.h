@@ -1,0 +1,31 @@
+#pragma once
+
+#include "runtime/eddy.h"
+
+namespace eddy::runtime {
+
+struct ElementType {
+  const char *name;
+  /// As an element lies in an `eddy_value`.
+  int64_t bits;
+};
+
+/// Indexed by ONNX's number for the type.
+inline constexpr ElementType kElementTypes[] = {
+    {"undefined", 0},      {"float32", 32},   {"uint8", 8},
+    {"int8", 8},           {"uint16", 16},    {"int16", 16},
+    {"int32", 32},         {"int64", 64},     {"string", 8 * sizeof(eddy_string)},
+    {"bool", 8},           {"float16", 16},   {"float64", 64},
+    {"uint32", 32},        {"uint64", 64},    {"complex64", 64},
+    {"complex128", 128},   {"bfloat16", 16},  {"float8e4m3fn", 8},
+    {"float8e4m3fnuz", 8}, {"float8e5m2", 8}, {"float8e5m2fnuz", 8},
+    {"uint4", 4},          {"int4", 4},       {"float4e2m1", 4},
+    {"float8e8m0", 8},     {"uint2", 2},      {"int2", 2},
+};
+
+/// A number that names no type gives the undefined one.
+constexpr const ElementType &elementType(int32_t type) {
+  return kElementTypes[type >= 0 && type <= EDDY_INT2 ? type : 0];
+}
+
+} // namespace eddy::runtime

@@ -1,0 +1,36 @@
+// What an artifact's exported functions know of the runtime. Each forwards to one function here.
+#pragma once
+
+#include "runtime/Linkage.h"
+#include "runtime/eddy.h"
+
+namespace eddy::runtime {
+
+struct Context;
+
+/// The constant description of a model. compiler/link/EntryPoints.cpp emits it field by field.
+struct Model {
+  eddy_signature signature;
+  void (*main)(State *state, const Slot *inputs, Slot *outputs);
+  int64_t arenaBytes;
+  /// Per output: whether it is a tensor that `main` returns as a sequence of one item.
+  const bool *boxed;
+  /// LLVM's names for the CPU features that the code may use, each between commas.
+  const char *features;
+};
+
+extern "C" {
+
+eddy_status eddy_rt_create(const Model *model, const eddy_options *options, Context **context);
+void eddy_rt_destroy(Context *context);
+/// Takes one pointer per input and output of the signature.
+eddy_status eddy_rt_run(Context *context, const eddy_value *const *inputs,
+                        eddy_value *const *outputs);
+eddy_status eddy_rt_run_values(Context *context, const eddy_value *inputs, size_t inputCount,
+                               eddy_value *outputs, size_t outputCount);
+const char *eddy_rt_message(const Context *context);
+void eddy_rt_cancel(Context *context);
+void eddy_rt_clear_cancel(Context *context);
+}
+
+} // namespace eddy::runtime

@@ -1,0 +1,133 @@
+#include "runtime/Pool.h"
+
+#include "runtime/Context.h"
+
+#include <string.h>
+
+namespace eddy::runtime {
+
+void Pool::putBack(Header *block) {
+  block->epoch = kFree;
+  block->length = 0;
+  block->next = freeLists[block->sizeClass];
+  freeLists[block->sizeClass] = block;
+}
+
+void Pool::free(Header *block) {
+  // Records can be nested a million deep, so the dying ones are queued in place of recursion.
+  Header *dying = nullptr;
+  for (;;) {
+    for (int64_t entry = 0; entry < block->length; ++entry) {
+      Header *held = header(block->held(entry));
+      if (held && --held->count == 0) {
+        held->next = dying;
+        dying = held;
+      }
+    }
+    putBack(block);
+    if (!dying)
+      return;
+    block = dying;
+    dying = block->next;
+  }
+}
+
+eddy_status Pool::tryRefill(int64_t bytes) {
+  uint64_t units = unitsBelow(bytes);
+  int shift = stepShift(units);
+  auto capacity = static_cast<int64_t>(((units >> shift) + 1) << (shift + kUnitShift));
+  int64_t total = kBlockHeaderBytes + capacity;
+  if (total > limit - heldBytes)
+    return EDDY_MEMORY_LIMIT;
+  auto *block = static_cast<Header *>(allocator.allocate(allocator.user, total, alignof(Header)));
+  if (!block)
+    return EDDY_OUT_OF_MEMORY;
+  heldBytes += total;
+  block->capacity = capacity;
+  block->sizeClass = sizeClassOf(bytes);
+  block->nextInPool = blocks;
+  blocks = block;
+  putBack(block);
+  return EDDY_OK;
+}
+
+eddy_status Pool::refill(int64_t bytes) {
+  if (tryRefill(bytes) == EDDY_OK)
+    return EDDY_OK;
+  trim();
+  return tryRefill(bytes);
+}
+
+void Pool::trim() {
+  memset(static_cast<void *>(freeLists), 0, sizeof freeLists);
+  for (Header **link = &blocks; *link;) {
+    Header *block = *link;
+    if (block->epoch != kFree) {
+      link = &block->nextInPool;
+      continue;
+    }
+    *link = block->nextInPool;
+    int64_t total = kBlockHeaderBytes + block->capacity;
+    heldBytes -= total;
+    allocator.release(allocator.user, block, total);
+  }
+}
+
+void Pool::sweepEpoch() {
+  for (Header *block = blocks; block; block = block->nextInPool)
+    if (block->epoch == epoch)
+      putBack(block);
+}
+
+void Pool::destroy() {
+  for (Header *block = blocks; block; block = block->nextInPool)
+    block->epoch = kFree;
+  trim();
+}
+
+[[gnu::noinline]] static Block *allocateSlowly(Context &context, int64_t bytes) {
+  if (bytes < 0 || bytes > Pool::kMaxBytes)
+    fail(context, EDDY_OUT_OF_MEMORY, "out of memory: a tensor is too large to address");
+  eddy_status status = context.pool.refill(bytes);
+  if (status == EDDY_MEMORY_LIMIT)
+    fail(context, status, "the memory limit of %lu bytes leaves no room for %ld more",
+         context.options.memory_limit, bytes);
+  if (status != EDDY_OK)
+    fail(context, status, "out of memory: cannot allocate %ld bytes", bytes);
+  return context.pool.reuse(bytes);
+}
+
+Block *eddy_rt_allocate(State *state, int64_t bytes) {
+  Context &context = contextOf(state);
+  if (static_cast<uint64_t>(bytes) <= Pool::kMaxBytes)
+    if (Header *block = context.pool.reuse(bytes))
+      return block;
+  return allocateSlowly(context, bytes);
+}
+
+void eddy_rt_free(State *state, Block *block) { contextOf(state).pool.free(header(block)); }
+
+Storage eddy_rt_grow(State *state, Block *owner, void *data, int64_t bytes, int64_t newBytes) {
+  if (owner && owner->count == 1 && newBytes >= 0) {
+    int64_t offset = static_cast<char *>(data) - header(owner)->data();
+    if (newBytes <= header(owner)->capacity - offset)
+      return {owner, data};
+  }
+  bool doubles = newBytes >= 0 && newBytes / 2 < bytes;
+  Header *grown = header(eddy_rt_allocate(state, doubles ? 2 * bytes : newBytes));
+  if (bytes > 0)
+    memcpy(grown->data(), data, bytes);
+  contextOf(state).pool.release(owner);
+  return {grown, grown->data()};
+}
+
+Block *eddy_rt_record(State *state, int64_t owners, int64_t bytes) {
+  Header *record = header(eddy_rt_allocate(state, bytes));
+  record->length = owners;
+  record->stride = kPointerBytes;
+  for (int64_t entry = 0; entry < owners; ++entry)
+    record->held(entry) = nullptr;
+  return record;
+}
+
+} // namespace eddy::runtime

@@ -1,0 +1,70 @@
+// One run, from the caller's inputs to the caller's outputs.
+#include "runtime/Context.h"
+
+#include <stdio.h>
+
+namespace eddy::runtime {
+namespace {
+
+[[gnu::noinline]] void runOrFail(Context &context, const eddy_value *const *inputs,
+                                 eddy_value *const *outputs) {
+  if (isCancelled(context))
+    fail(context, EDDY_CANCELLED, "the run was cancelled before it started");
+  context.iterationsLeft = static_cast<int64_t>(context.options.iteration_limit);
+  context.stack = {};
+  takeInputs(context, inputs);
+  context.model->main(&context, context.inputSlots, context.outputSlots);
+  Block *published = publishOutputs(context, outputs);
+
+  context.pool.release(context.stack.storage.owner);
+  context.pool.release(context.inputs);
+  context.earlierOutputs = context.latestOutputs;
+  context.latestOutputs = published;
+}
+
+eddy_status statusBeforeRun(const Context *context) {
+  return context ? context->creationStatus : EDDY_INVALID_ARGUMENT;
+}
+
+} // namespace
+
+eddy_status eddy_rt_run(Context *context, const eddy_value *const *inputs,
+                        eddy_value *const *outputs) {
+  if (eddy_status status = statusBeforeRun(context))
+    return status;
+  context->message[0] = '\0';
+  context->pool.release(context->earlierOutputs);
+  context->earlierOutputs = nullptr;
+
+  // Inputs are lent without their owners, so a run changes the count of no earlier block, and
+  // sweeping its own blocks undoes all of it.
+  context->pool.beginEpoch();
+  if (_setjmp(context->failure) != 0) {
+    context->pool.sweepEpoch();
+    return context->status;
+  }
+  runOrFail(*context, inputs, outputs);
+  return EDDY_OK;
+}
+
+eddy_status eddy_rt_run_values(Context *context, const eddy_value *inputs, size_t inputCount,
+                               eddy_value *outputs, size_t outputCount) {
+  if (eddy_status status = statusBeforeRun(context))
+    return status;
+  const eddy_signature &signature = context->model->signature;
+  inputCount = inputs ? inputCount : 0;
+  outputCount = outputs ? outputCount : 0;
+  if (inputCount != signature.input_count || outputCount != signature.output_count) {
+    snprintf(context->message, sizeof context->message,
+             "the model has %zu inputs and %zu outputs, but was given %zu and %zu",
+             signature.input_count, signature.output_count, inputCount, outputCount);
+    return EDDY_INVALID_ARGUMENT;
+  }
+  for (size_t index = 0; index < inputCount; ++index)
+    context->inputPointers[index] = inputs + index;
+  for (size_t index = 0; index < outputCount; ++index)
+    context->outputPointers[index] = outputs + index;
+  return eddy_rt_run(context, context->inputPointers, context->outputPointers);
+}
+
+} // namespace eddy::runtime

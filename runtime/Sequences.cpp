@@ -1,0 +1,141 @@
+// A sequence is a block of slots, each cut short behind the dims of the item of highest rank.
+#include "runtime/Context.h"
+
+#include <string.h>
+
+namespace eddy::runtime {
+namespace {
+
+int64_t slotBytes(int64_t rank) {
+  return static_cast<int64_t>(offsetof(Slot, dims) + (rank * sizeof(int64_t)));
+}
+
+Slot *slotAt(const Block *sequence, int64_t position) {
+  return reinterpret_cast<Slot *>(&header(sequence)->held(position));
+}
+
+/// Consumes a sequence and returns an equal one that has a count of one and room for `length`
+/// slots of at least `stride` bytes.
+Header *makeWritable(State *state, Header *sequence, int64_t length, int64_t stride) {
+  stride = stride > sequence->stride ? stride : sequence->stride;
+  if (sequence->count == 1 && stride == sequence->stride && length * stride <= sequence->capacity)
+    return sequence;
+  Header *copy = header(eddy_rt_allocate(state, 2 * length * stride));
+  copy->length = sequence->length;
+  copy->stride = stride;
+  for (int64_t position = 0; position < copy->length; ++position) {
+    memcpy(slotAt(copy, position), slotAt(sequence, position), sequence->stride);
+    if (Block *owner = copy->held(position))
+      ++owner->count;
+  }
+  contextOf(state).pool.release(sequence);
+  return copy;
+}
+
+int64_t product(const int64_t *begin, const int64_t *end) {
+  int64_t result = 1;
+  for (; begin != end; ++begin)
+    result *= *begin;
+  return result;
+}
+
+/// Fails unless every item has the shape of the first, apart from axis `free`.
+void checkJoinable(Context &context, const Block *sequence, int64_t free, const char *where) {
+  const Slot &first = *slotAt(sequence, 0);
+  for (int64_t position = 1; position < header(sequence)->length; ++position) {
+    const Slot &item = *slotAt(sequence, position);
+    bool fits = item.rank == first.rank;
+    for (int64_t axis = 0; fits && axis < first.rank; ++axis)
+      fits = axis == free || item.dims[axis] == first.dims[axis];
+    if (fits)
+      continue;
+    append(context, "%s: cannot join item 0 of shape ", where);
+    appendShape(context, first.dims, first.rank);
+    append(context, " with item %ld of shape ", position);
+    appendShape(context, item.dims, item.rank);
+    unwind(context, EDDY_NODE_FAILED);
+  }
+}
+
+/// Sets the rank and dims of a join, and returns its axis, which is not negative.
+int64_t shapeJoin(Context &context, const Block *sequence, int64_t axis, bool stacks,
+                  const char *where, Slot &result) {
+  int64_t length = header(sequence)->length;
+  if (length == 0)
+    fail(context, EDDY_NODE_FAILED, "%s: cannot join an empty sequence", where);
+  const Slot &first = *slotAt(sequence, 0);
+  result.rank = first.rank + stacks;
+  if (axis < -result.rank || axis >= result.rank || result.rank > kMaxRank)
+    fail(context, EDDY_NODE_FAILED, "%s: cannot join items of rank %ld along axis %ld", where,
+         first.rank, axis);
+  axis += axis < 0 ? result.rank : 0;
+  checkJoinable(context, sequence, stacks ? -1 : axis, where);
+
+  for (int64_t from = 0; from < first.rank; ++from)
+    result.dims[from + (stacks && from >= axis)] = first.dims[from];
+  int64_t &total = result.dims[axis] = 0;
+  for (int64_t position = 0; position < length; ++position)
+    if (__builtin_add_overflow(total, stacks ? 1 : slotAt(sequence, position)->dims[axis], &total))
+      fail(context, EDDY_NODE_FAILED, "%s: the joined axis is too long", where);
+  return axis;
+}
+
+} // namespace
+
+Block *eddy_rt_sequence_empty(State *state) {
+  Header *sequence = header(eddy_rt_allocate(state, 0));
+  sequence->stride = slotBytes(0);
+  return sequence;
+}
+
+int64_t eddy_rt_sequence_length(const Block *sequence) { return header(sequence)->length; }
+
+const Slot *eddy_rt_sequence_at(const Block *sequence, int64_t position) {
+  return slotAt(sequence, position);
+}
+
+Block *eddy_rt_sequence_insert(State *state, Block *sequence, int64_t position, const Slot *item) {
+  // The item may have been lent by this very sequence.
+  Slot saved;
+  int64_t bytes = slotBytes(item->rank);
+  memcpy(&saved, item, bytes);
+
+  Header *result = makeWritable(state, header(sequence), header(sequence)->length + 1, bytes);
+  if (int64_t behind = result->length++ - position)
+    memmove(slotAt(result, position + 1), slotAt(result, position), behind * result->stride);
+  memcpy(slotAt(result, position), &saved, bytes);
+  return result;
+}
+
+Block *eddy_rt_sequence_erase(State *state, Block *sequence, int64_t position) {
+  Header *result = makeWritable(state, header(sequence), header(sequence)->length, 0);
+  contextOf(state).pool.release(result->held(position));
+  int64_t behind = --result->length - position;
+  memmove(slotAt(result, position), slotAt(result, position + 1), behind * result->stride);
+  return result;
+}
+
+void eddy_rt_sequence_join(State *state, const Block *sequence, int64_t elementBytes, int64_t axis,
+                           int64_t newAxis, const char *where, Slot *result) {
+  axis = shapeJoin(contextOf(state), sequence, axis, newAxis != 0, where, *result);
+  int64_t outer = product(result->dims, result->dims + axis);
+  int64_t innerBytes = product(result->dims + axis + 1, result->dims + result->rank) * elementBytes;
+  int64_t bytes = 0;
+  bool overflows = __builtin_mul_overflow(outer * innerBytes, result->dims[axis], &bytes);
+  result->owner = eddy_rt_allocate(state, overflows ? -1 : bytes);
+  char *out = header(result->owner)->data();
+  result->data = out;
+  if (bytes == 0)
+    return;
+
+  for (int64_t row = 0; row < outer; ++row)
+    for (int64_t position = 0; position < header(sequence)->length; ++position) {
+      const Slot &item = *slotAt(sequence, position);
+      int64_t rowBytes = (newAxis ? 1 : item.dims[axis]) * innerBytes;
+      if (rowBytes > 0)
+        memcpy(out, static_cast<const char *>(item.data) + (row * rowBytes), rowBytes);
+      out += rowBytes;
+    }
+}
+
+} // namespace eddy::runtime

@@ -1,0 +1,150 @@
+/* The part of the interface that all models compiled by eddyc share.
+ *
+ * It only ever grows: by new constants, and by new fields at the end of eddy_options and
+ * eddy_signature. Headers of several models can therefore be included in one file.
+ */
+#ifndef EDDY_ABI_VERSION
+#define EDDY_ABI_VERSION 1
+
+#include <stddef.h>
+#include <stdint.h>
+
+/* Zero is success. Treat a code that you do not know as a failure. */
+typedef int32_t eddy_status;
+enum {
+  EDDY_OK = 0,
+  EDDY_INVALID_ARGUMENT = 1, /* a null pointer, a wrong count or a bad option */
+  EDDY_INVALID_INPUT = 2,    /* an input does not fit the signature */
+  EDDY_NODE_FAILED = 3,      /* a node cannot be computed, as with an index out of range */
+  EDDY_OUT_OF_MEMORY = 4,
+  EDDY_MEMORY_LIMIT = 5,
+  EDDY_ITERATION_LIMIT = 6,
+  EDDY_DEPTH_LIMIT = 7,
+  EDDY_CANCELLED = 8,
+  EDDY_UNSUPPORTED_HARDWARE = 9, /* the model was compiled for features that this machine lacks */
+  EDDY_SYSTEM_ERROR = 10         /* the system refused something, such as a thread */
+};
+
+/* Element types, numbered as in ONNX. A bool is one byte. Elements narrower than a byte are packed,
+ * the first in the lowest bits. */
+enum {
+  EDDY_FLOAT32 = 1,
+  EDDY_UINT8 = 2,
+  EDDY_INT8 = 3,
+  EDDY_UINT16 = 4,
+  EDDY_INT16 = 5,
+  EDDY_INT32 = 6,
+  EDDY_INT64 = 7,
+  EDDY_STRING = 8,
+  EDDY_BOOL = 9,
+  EDDY_FLOAT16 = 10,
+  EDDY_FLOAT64 = 11,
+  EDDY_UINT32 = 12,
+  EDDY_UINT64 = 13,
+  EDDY_COMPLEX64 = 14,
+  EDDY_COMPLEX128 = 15,
+  EDDY_BFLOAT16 = 16,
+  EDDY_FLOAT8E4M3FN = 17,
+  EDDY_FLOAT8E4M3FNUZ = 18,
+  EDDY_FLOAT8E5M2 = 19,
+  EDDY_FLOAT8E5M2FNUZ = 20,
+  EDDY_UINT4 = 21,
+  EDDY_INT4 = 22,
+  EDDY_FLOAT4E2M1 = 23,
+  EDDY_FLOAT8E8M0 = 24,
+  EDDY_UINT2 = 25,
+  EDDY_INT2 = 26
+};
+
+/* Kinds of value. */
+enum { EDDY_TENSOR = 1, EDDY_SEQUENCE = 2, EDDY_OPTIONAL = 3 };
+
+/* Where a tensor's elements are. Everything else is always in host memory. */
+enum { EDDY_DEVICE_HOST = 0, EDDY_DEVICE_CUDA = 1 };
+
+/* An element of type EDDY_STRING. It needs no terminator. */
+typedef struct eddy_string {
+  const char *data;
+  size_t length;
+} eddy_string;
+
+/* An input or an output. It owns nothing that it points to. */
+typedef struct eddy_value {
+  int32_t kind;
+  /* A tensor is dense and row-major, at any alignment. Without elements, data may be null. */
+  int32_t type;
+  int32_t device;
+  int32_t rank;
+  const int64_t *dims;
+  const void *data;
+  /* A sequence has any number of tensors. An optional has no item, or one tensor or sequence. */
+  size_t count;
+  const struct eddy_value *items;
+} eddy_value;
+
+/* Called only by the thread that is creating, running or destroying the context. */
+typedef struct eddy_allocator {
+  /* Returns null if it cannot. bytes is a multiple of alignment, which is a power of two. */
+  void *(*allocate)(void *user, size_t bytes, size_t alignment);
+  void (*release)(void *user, void *memory, size_t bytes);
+  void *user;
+} eddy_allocator;
+
+/* Start from eddy_default_options(). In each field but the first, zero means the default. */
+typedef struct eddy_options {
+  size_t struct_size;
+  uint64_t threads;         /* counting the caller's; default: 1 */
+  eddy_allocator allocator; /* default: aligned_alloc and free */
+  uint64_t seed;            /* for random operators */
+  uint64_t memory_limit;    /* bytes held from the allocator; default: none */
+  uint64_t iteration_limit; /* per run, over all loops; default: none */
+  uint64_t depth_limit;     /* nested recursive calls; default: 1,000,000 */
+} eddy_options;
+
+typedef struct eddy_dimension {
+  int64_t size;     /* -1 if it is not fixed */
+  const char *name; /* empty if it has none */
+} eddy_dimension;
+
+/* What an input must be, or an output will be. */
+typedef struct eddy_port {
+  const char *name;
+  int32_t kind;     /* EDDY_TENSOR or EDDY_SEQUENCE */
+  int32_t optional; /* if not zero, the value comes wrapped in an EDDY_OPTIONAL */
+  int32_t type;
+  int32_t rank; /* of the tensor, or of each item; -1 if it is not fixed */
+  const eddy_dimension *dims;
+  int64_t position; /* in the ONNX graph; inputs that were bound at compile time leave gaps */
+} eddy_port;
+
+typedef struct eddy_signature {
+  int64_t abi_version; /* the library's */
+  size_t input_count;
+  const eddy_port *inputs;
+  size_t output_count;
+  const eddy_port *outputs;
+} eddy_signature;
+
+static inline eddy_options eddy_default_options(void) {
+  eddy_options options = {sizeof(eddy_options), 0, {NULL, NULL, NULL}, 0, 0, 0, 0};
+  return options;
+}
+
+static inline eddy_value eddy_tensor(int32_t type, int32_t rank, const int64_t *dims,
+                                     const void *data) {
+  eddy_value value = {EDDY_TENSOR, type, EDDY_DEVICE_HOST, rank, dims, data, 0, NULL};
+  return value;
+}
+
+static inline eddy_value eddy_sequence(size_t count, const eddy_value *items) {
+  eddy_value value = {EDDY_SEQUENCE, 0, EDDY_DEVICE_HOST, 0, NULL, NULL, count, items};
+  return value;
+}
+
+/* item is null for an optional without a value. */
+static inline eddy_value eddy_optional(const eddy_value *item) {
+  eddy_value value = {EDDY_OPTIONAL, 0, EDDY_DEVICE_HOST, 0, NULL, NULL, item ? 1U : 0U, item};
+  return value;
+}
+
+#endif /* EDDY_ABI_VERSION */
