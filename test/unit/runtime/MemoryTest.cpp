@@ -1,0 +1,169 @@
+#include "test/unit/runtime/Harness.h"
+
+#include <numeric>
+
+using namespace eddy::runtime;
+using Catch::Contains;
+
+namespace {
+
+/// Grows a tensor and a sequence once per iteration, and fails at the end if the count is 13.
+void loopingMain(State *state, const Slot *inputs, Slot *outputs) {
+  int64_t count = *static_cast<const int64_t *>(inputs[0].data);
+  Block *sequence = eddy_rt_sequence_empty(state);
+  Storage grown{};
+  for (int64_t step = 0; step < count; ++step) {
+    sequence = push(state, sequence, iota(state, {step + 1}, step));
+    grown = eddy_rt_grow(state, grown.owner, grown.data, step * 8, (step + 1) * 8);
+    static_cast<int64_t *>(grown.data)[step] = step;
+  }
+  if (count == 13)
+    eddy_rt_fail(state, "node {{0}: {0} is unlucky", &count);
+  outputs[0] = {grown.owner, grown.data, 1, {count}};
+  outputs[1].owner = sequence;
+}
+
+struct LoopingModel : Harness {
+  LoopingModel()
+      : Harness({port("n")}, {port("grown"), port("items", EDDY_SEQUENCE)}, loopingMain) {}
+
+  void checkResults(int64_t count) {
+    Ints expected(count);
+    std::iota(expected.begin(), expected.end(), 0);
+    CHECK(elementsOf(results[0]) == expected);
+    REQUIRE(results[1].count == expected.size());
+    CHECK(elementsOf(results[1].items[2]) == Ints{2, 3, 4});
+  }
+};
+
+} // namespace
+
+TEST_CASE("a warmed-up run allocates nothing", "[runtime]") {
+  LoopingModel model;
+  for (int run = 0; run < 2; ++run)
+    REQUIRE(model.run({scalar(300)}) == EDDY_OK);
+  int64_t calls = model.accounts.calls;
+  for (int run = 0; run < 20; ++run)
+    REQUIRE(model.run({scalar(300)}) == EDDY_OK);
+  CHECK(model.accounts.calls == calls);
+  model.checkResults(300);
+}
+
+TEST_CASE("a failed run leaks nothing and keeps the last outputs", "[runtime]") {
+  LoopingModel model;
+  REQUIRE(model.run({scalar(20)}) == EDDY_OK);
+  REQUIRE(model.run({scalar(13)}) == EDDY_NODE_FAILED);
+  CHECK(model.message() == "node {0}: 13 is unlucky");
+  int64_t calls = model.accounts.calls;
+  for (int run = 0; run < 20; ++run)
+    REQUIRE(model.run({scalar(13)}) == EDDY_NODE_FAILED);
+  CHECK(model.accounts.calls == calls);
+  model.checkResults(20);
+
+  REQUIRE(model.run({scalar(5)}) == EDDY_OK);
+  CHECK(model.message().empty());
+  model.checkResults(5);
+}
+
+TEST_CASE("any allocation may fail", "[runtime]") {
+  int failedRuns = 0;
+  for (int64_t call = 1;; ++call) {
+    LoopingModel model;
+    model.accounts.failingCall = call;
+    eddy_status status = model.create();
+    if (status != EDDY_OK) {
+      REQUIRE(status == EDDY_OUT_OF_MEMORY);
+      continue;
+    }
+    status = model.run({scalar(40)});
+    if (status == EDDY_OK)
+      break;
+    ++failedRuns;
+    REQUIRE(status == EDDY_OUT_OF_MEMORY);
+    REQUIRE(model.run({scalar(40)}) == EDDY_OK);
+    model.checkResults(40);
+  }
+  CHECK(failedRuns > 40);
+}
+
+TEST_CASE("the memory limit holds, and spare blocks make room", "[runtime]") {
+  int64_t bytes = 0;
+  Harness model([&](State *state) { release(state, eddy_rt_allocate(state, bytes)); });
+  model.options.memory_limit = 1 << 20;
+  for (int64_t size : {600'000, 400'000, 700'000}) {
+    bytes = size;
+    CHECK(model.run() == EDDY_OK);
+    CHECK(model.accounts.bytes <= 1 << 20);
+  }
+  bytes = 1 << 20;
+  CHECK(model.run() == EDDY_MEMORY_LIMIT);
+  CHECK_THAT(model.message(), Contains("1048576"));
+  bytes = GENERATE(int64_t{-1}, INT64_MIN, INT64_MAX);
+  CHECK(model.run() == EDDY_OUT_OF_MEMORY);
+}
+
+TEST_CASE("a block is aligned, and wastes at most a quarter", "[runtime]") {
+  int64_t bytes = GENERATE(0, 1, 64, 65, 512, 513, 640, 641, 4096, 4097, 1'000'000);
+  Block *block = nullptr;
+  Harness model([&](State *state) { block = eddy_rt_allocate(state, bytes); });
+  REQUIRE(model.run() == EDDY_OK);
+  CHECK(reinterpret_cast<uintptr_t>(block) % 64 == 0);
+  int64_t capacity = model.accounts.live.at(block) - kBlockHeaderBytes;
+  CHECK(capacity >= bytes);
+  CHECK(capacity <= bytes + std::max<int64_t>(64, bytes / 4));
+}
+
+TEST_CASE("growing is in place only for a sole owner", "[runtime]") {
+  Harness model([](State *state) {
+    Slot tensor = iota(state, {4}, 7);
+    Storage grown = eddy_rt_grow(state, tensor.owner, tensor.data, 32, 40);
+    CHECK(grown.data == tensor.data);
+    ++tensor.owner->count;
+    grown = eddy_rt_grow(state, tensor.owner, tensor.data, 32, 40);
+    CHECK(grown.data != tensor.data);
+    CHECK(tensor.owner->count == 1);
+    CHECK(static_cast<int64_t *>(grown.data)[3] == 10);
+    // A view near the end of its block has less room than the block.
+    grown = eddy_rt_grow(state, tensor.owner, dataOf(tensor.owner) + 3, 8, 48);
+    CHECK(grown.owner != tensor.owner);
+    CHECK(*static_cast<int64_t *>(grown.data) == 10);
+  });
+  CHECK(model.run() == EDDY_OK);
+}
+
+TEST_CASE("a long chain of records is freed without recursion", "[runtime]") {
+  Harness model([](State *state) {
+    Block *chain = nullptr;
+    for (int link = 0; link < 300'000; ++link) {
+      Block *record = eddy_rt_record(state, 2, 24);
+      reinterpret_cast<Block **>(dataOf(record))[1] = chain;
+      chain = record;
+    }
+    release(state, chain);
+  });
+  for (int run = 0; run < 2; ++run)
+    REQUIRE(model.run() == EDDY_OK);
+  CHECK(model.accounts.calls < 300'100);
+}
+
+TEST_CASE("frames keep their contents, up to the depth limit", "[runtime]") {
+  int64_t depth = 1000;
+  int64_t intact = 0;
+  Harness model([&](State *state) {
+    for (int64_t level = 0; level < depth; ++level)
+      *static_cast<int64_t *>(eddy_rt_push(state, 8 + level % 40, "call 'f'")) = level;
+    CHECK(eddy_rt_top(state, depth) == nullptr);
+    for (intact = 0; void *frame = eddy_rt_top(state, 0); eddy_rt_pop(state))
+      intact += *static_cast<int64_t *>(frame) == eddy_rt_depth(state) - 1 &&
+                reinterpret_cast<uintptr_t>(frame) % 16 == 0;
+  });
+  model.options.depth_limit = 1000;
+  REQUIRE(model.run() == EDDY_OK);
+  CHECK(intact == 1000);
+  depth = 1001;
+  REQUIRE(model.run() == EDDY_DEPTH_LIMIT);
+  CHECK_THAT(model.message(), Contains("call 'f'") && Contains("1000"));
+  depth = 10;
+  REQUIRE(model.run() == EDDY_OK);
+  CHECK(intact == 10);
+}
