@@ -35,6 +35,9 @@ struct Artifact {
   std::string description;
 };
 
+/// Throws `Error` unless a library's symbols can start with `prefix`.
+void checkPrefix(const std::string &prefix);
+
 /// Writes `library` and, beside it, its header: both or, throwing `Error`, neither.
 void writeLibrary(const Artifact &artifact, const cpu::Target &target,
                   const std::filesystem::path &library);

@@ -1,0 +1,90 @@
+#include "compiler/link/Artifact.h"
+
+#include "compiler/cpu/Target.h"
+#include "compiler/link/DataObject.h"
+#include "compiler/link/Description.h"
+#include "compiler/link/EntryPoints.h"
+#include "compiler/link/Header.h"
+#include "compiler/link/PendingFile.h"
+#include "dialects/Error.h"
+#include "runtime/embedded/Files.h"
+
+#include <lld/Common/Driver.h>
+
+#include <deque>
+#include <mutex>
+
+LLD_HAS_DRIVER(elf)
+
+namespace eddy::link {
+namespace {
+
+void runLinker(const std::deque<PendingFile> &inputs, const PendingFile &output,
+               const std::filesystem::path &library) {
+  std::string compression = fmt::format("--compress-sections={}=zlib", kDescriptionSection);
+  // Without a soname, the library's bytes do not depend on its file's name. Lazy binding would make
+  // the first run slower than the others.
+  std::vector<const char *> arguments = {"ld.lld",
+                                         "-shared",
+                                         "-Bsymbolic",
+                                         "--no-undefined",
+                                         "--gc-sections",
+                                         "--as-needed",
+                                         "--eh-frame-hdr",
+                                         "--build-id=fast",
+                                         "--hash-style=gnu",
+                                         "-znow",
+                                         "--threads=1",
+                                         compression.c_str(),
+                                         "-o",
+                                         output.temporaryPath().c_str()};
+  for (const PendingFile &input : inputs)
+    arguments.push_back(input.temporaryPath().c_str());
+
+  // LLD keeps its state in a global.
+  static std::mutex oneAtATime;
+  std::scoped_lock lock(oneAtATime);
+  std::string messages;
+  llvm::raw_string_ostream out(messages);
+  if (lld::lldMain(arguments, out, out, {{lld::Gnu, &lld::elf::link}}).retCode != 0)
+    throw Error("cannot link '{}': {}", library.string(), llvm::StringRef(messages).trim().str());
+}
+
+/// The description also has the prefix, by which a loader finds the library's functions.
+std::string embeddedDescription(const Artifact &artifact) {
+  llvm::json::Object description =
+      parseDescription(describe(artifact.description, artifact.signature));
+  description["prefix"] = artifact.prefix;
+  return llvm::formatv("{0}", llvm::json::Value(std::move(description)));
+}
+
+} // namespace
+
+void writeLibrary(const Artifact &artifact, const cpu::Target &target,
+                  const std::filesystem::path &library) {
+  checkPrefix(artifact.prefix);
+  PendingFile result(library);
+  std::deque<PendingFile> inputs;
+  inputs.emplace_back(library).write(compileEntryPoints(artifact, target));
+  for (const std::string &object : artifact.objects)
+    inputs.emplace_back(library).write(object);
+  std::string description = embeddedDescription(artifact);
+  inputs.emplace_back(library).write(
+      [&](llvm::raw_ostream &out) { writeDataObject(out, target, artifact.weights, description); });
+  const runtime::TargetFiles &files = target.isX86() ? runtime::kX86Files : runtime::kAArch64Files;
+  for (std::string_view file : {files.object, files.libc, files.libm})
+    inputs.emplace_back(library).write(llvm::StringRef(file));
+
+  // LLD cannot write into a folder with a % in its name, so its output is copied there.
+  PendingFile linked(std::filesystem::temp_directory_path() / "eddyc-linked.so");
+  runLinker(inputs, linked, library);
+  inputs.clear();
+  result.copy(linked);
+
+  PendingFile header(std::filesystem::path(library).replace_extension(".h"));
+  header.write(headerText(artifact.prefix, artifact.signature));
+  header.commit();
+  result.commit();
+}
+
+} // namespace eddy::link

@@ -1,0 +1,21 @@
+// The JSON that says what a library computes and how. `eddyc inspect` shows it.
+#pragma once
+
+#include "compiler/Signature.h"
+
+#include <llvm/Support/JSON.h>
+
+#include <filesystem>
+
+namespace eddy::link {
+
+/// Not loaded with the library, and compressed.
+inline constexpr const char *kDescriptionSection = ".eddy.plan";
+
+/// Returns the description that a library embeds. Throws `Error` if `library` is not an artifact.
+std::string readDescription(const std::filesystem::path &library);
+
+/// Throws `Error` unless `text` is a JSON object.
+llvm::json::Object parseDescription(llvm::StringRef text);
+
+} // namespace eddy::link

@@ -1,0 +1,180 @@
+#include "compiler/link/EntryPoints.h"
+
+#include "compiler/cpu/Codegen.h"
+#include "compiler/link/Ports.h"
+#include "dialects/Error.h"
+#include "runtime/ElementTypes.h"
+#include "runtime/Model.h"
+
+#include <llvm/IR/IRBuilder.h>
+#include <llvm/IR/Module.h>
+#include <llvm/MC/MCSubtargetInfo.h>
+#include <llvm/Target/TargetMachine.h>
+
+namespace eddy::link {
+namespace {
+
+using llvm::Constant;
+
+// The constants below spell these out field by field.
+static_assert(sizeof(eddy_dimension) == 16 && sizeof(eddy_port) == 40);
+static_assert(sizeof(eddy_signature) == 40 && sizeof(runtime::Model) == 72);
+
+std::string featureList(const cpu::Target &target) {
+  std::string list = ",";
+  std::unique_ptr<llvm::TargetMachine> machine = target.createMachine();
+  for (const auto &feature : machine->getMCSubtargetInfo()->getEnabledProcessorFeatures())
+    list += std::string(feature.Key) + ",";
+  return list;
+}
+
+/// The runtime passes elements on as they lie in memory, so each must be one plain number.
+void checkElementType(const Port &port) {
+  const runtime::ElementType &type = runtime::elementType(port.elementType);
+  if (type.bits < 8 || type.bits > 64 || port.elementType == EDDY_COMPLEX64)
+    throw Error("'{}' has the element type {}, which is not supported for inputs and outputs",
+                port.name, type.name);
+}
+
+class EntryPointEmitter {
+public:
+  EntryPointEmitter(llvm::Module &module, const Artifact &artifact)
+      : module(module), artifact(artifact), builder(module.getContext()),
+        pointer(builder.getPtrTy()), status(builder.getInt32Ty()), size(builder.getInt64Ty()),
+        nothing(builder.getVoidTy()) {}
+
+  void emit(const cpu::Target &target) {
+    Constant *model = describeModel(target);
+    forward("create", status, {pointer, pointer}, model);
+    forward("destroy", nothing, {pointer});
+    forward("run_values", status, {pointer, pointer, size, pointer, size});
+    forward("message", pointer, {pointer});
+    forward("cancel", nothing, {pointer});
+    forward("clear_cancel", nothing, {pointer});
+    emitRun();
+    // The signature is the descriptor's first field.
+    define("signature", pointer, {});
+    builder.CreateRet(model);
+  }
+
+private:
+  Constant *global(Constant *value) {
+    return new llvm::GlobalVariable(module, value->getType(), /*isConstant=*/true,
+                                    llvm::GlobalValue::PrivateLinkage, value);
+  }
+  /// Also serves as an array: its elements are of one type, so they are laid out alike.
+  Constant *record(llvm::ArrayRef<Constant *> fields) {
+    return llvm::ConstantStruct::getAnon(module.getContext(), fields);
+  }
+  Constant *text(llvm::StringRef characters) {
+    return global(llvm::ConstantDataArray::getString(module.getContext(), characters));
+  }
+  Constant *int32(int64_t value) { return llvm::ConstantInt::getSigned(status, value); }
+  Constant *int64(int64_t value) { return builder.getInt64(value); }
+
+  Constant *describePort(const Port &port) {
+    checkElementType(port);
+    const std::vector<Port::Dimension> *shape = fixedShape(port);
+    llvm::SmallVector<Constant *> dims;
+    if (shape)
+      for (const Port::Dimension &dimension : *shape)
+        dims.push_back(record({int64(dimension.size.value_or(-1)), text(dimension.name)}));
+    return record({text(port.name), int32(isSequence(port) ? EDDY_SEQUENCE : EDDY_TENSOR),
+                   int32(isOptional(port)), int32(port.elementType),
+                   int32(shape ? std::ssize(dims) : -1), global(record(dims)),
+                   int64(port.position)});
+  }
+
+  Constant *describePorts(const std::vector<Port> &ports) {
+    return global(
+        record(llvm::map_to_vector(ports, [&](auto &port) { return describePort(port); })));
+  }
+
+  Constant *describeModel(const cpu::Target &target) {
+    const std::vector<Port> &inputs = artifact.signature.inputs;
+    std::vector<Port> outputs = artifact.signature.outputs;
+    std::string boxed;
+    for (auto [position, port] : llvm::enumerate(outputs)) {
+      port.position = position;
+      boxed += port.kind == Port::Kind::BoxedTensor ? '\1' : '\0';
+    }
+    Constant *signature =
+        record({int64(EDDY_ABI_VERSION), int64(inputs.size()), describePorts(inputs),
+                int64(outputs.size()), describePorts(outputs)});
+    Constant *main = declare("eddy_model_main", nothing, {pointer, pointer, pointer});
+    return global(record(
+        {signature, main, int64(artifact.arenaBytes), text(boxed), text(featureList(target))}));
+  }
+
+  llvm::Function *addFunction(const std::string &name, llvm::Type *result,
+                              llvm::ArrayRef<llvm::Type *> parameters) {
+    return llvm::Function::Create(llvm::FunctionType::get(result, parameters, /*isVarArg=*/false),
+                                  llvm::GlobalValue::ExternalLinkage, name, module);
+  }
+
+  llvm::Function *declare(const std::string &name, llvm::Type *result,
+                          llvm::ArrayRef<llvm::Type *> parameters) {
+    llvm::Function *function = addFunction(name, result, parameters);
+    function->setVisibility(llvm::GlobalValue::HiddenVisibility);
+    return function;
+  }
+
+  /// Starts the body of an exported function, and returns its arguments.
+  llvm::SmallVector<llvm::Value *> define(const std::string &suffix, llvm::Type *result,
+                                          llvm::ArrayRef<llvm::Type *> parameters) {
+    llvm::Function *function = addFunction(artifact.prefix + "_" + suffix, result, parameters);
+    builder.SetInsertPoint(llvm::BasicBlock::Create(module.getContext(), "", function));
+    return llvm::SmallVector<llvm::Value *>(llvm::make_pointer_range(function->args()));
+  }
+
+  void returnRuntimeCall(const std::string &suffix, llvm::ArrayRef<llvm::Value *> arguments) {
+    llvm::Type *result = builder.getCurrentFunctionReturnType();
+    auto types =
+        llvm::map_to_vector(arguments, [](llvm::Value *value) { return value->getType(); });
+    llvm::Value *call = builder.CreateCall(declare("eddy_rt_" + suffix, result, types), arguments);
+    builder.CreateRet(result->isVoidTy() ? nullptr : call);
+  }
+
+  void forward(const std::string &suffix, llvm::Type *result,
+               llvm::ArrayRef<llvm::Type *> parameters, Constant *leading = nullptr) {
+    llvm::SmallVector<llvm::Value *> arguments = define(suffix, result, parameters);
+    if (leading)
+      arguments.insert(arguments.begin(), leading);
+    returnRuntimeCall(suffix, arguments);
+  }
+
+  llvm::Value *spill(llvm::ArrayRef<llvm::Value *> pointers) {
+    llvm::Value *array = builder.CreateAlloca(pointer, int64(pointers.size()));
+    for (auto [index, value] : llvm::enumerate(pointers))
+      builder.CreateStore(value, builder.CreateConstGEP1_64(pointer, array, index));
+    return array;
+  }
+
+  void emitRun() {
+    size_t inputs = artifact.signature.inputs.size();
+    size_t outputs = artifact.signature.outputs.size();
+    auto arguments = define("run", status, std::vector(1 + inputs + outputs, pointer));
+    llvm::ArrayRef<llvm::Value *> all = arguments;
+    returnRuntimeCall("run", {all[0], spill(all.slice(1, inputs)), spill(all.take_back(outputs))});
+  }
+
+  llvm::Module &module;
+  const Artifact &artifact;
+  llvm::IRBuilder<> builder;
+  llvm::Type *pointer;
+  llvm::Type *status;
+  llvm::Type *size;
+  llvm::Type *nothing;
+};
+
+} // namespace
+
+std::string compileEntryPoints(const Artifact &artifact, const cpu::Target &target) {
+  llvm::LLVMContext context;
+  llvm::Module module("entry points", context);
+  module.setDataLayout(target.createMachine()->createDataLayout());
+  EntryPointEmitter(module, artifact).emit(target);
+  return cpu::compileToObject(module, target.baseline());
+}
+
+} // namespace eddy::link

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "compiler/link/Artifact.h"
+
+namespace eddy::link {
+
+/// Returns an object with the model's descriptor and the functions that its header declares. They
+/// run on any CPU of the target's architecture.
+std::string compileEntryPoints(const Artifact &artifact, const cpu::Target &target);
+
+} // namespace eddy::link

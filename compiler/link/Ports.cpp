@@ -1,0 +1,36 @@
+#include "compiler/link/Ports.h"
+
+#include "runtime/ElementTypes.h"
+
+#include <fmt/format.h>
+
+namespace eddy::link {
+
+bool isSequence(const Port &port) {
+  return port.kind == Port::Kind::Sequence || port.kind == Port::Kind::OptionalSequence;
+}
+
+bool isOptional(const Port &port) {
+  return port.kind == Port::Kind::OptionalTensor || port.kind == Port::Kind::OptionalSequence;
+}
+
+const std::vector<Port::Dimension> *fixedShape(const Port &port) {
+  return port.shape && port.kind != Port::Kind::BoxedTensor ? &*port.shape : nullptr;
+}
+
+std::string typeText(const Port &port) {
+  std::vector<std::string> dims;
+  if (const auto *shape = fixedShape(port)) {
+    for (const auto &[size, name] : *shape)
+      dims.push_back(size ? std::to_string(*size) : name.empty() ? "?" : name);
+  } else {
+    dims.emplace_back("...");
+  }
+  std::string text =
+      fmt::format("{}[{}]", runtime::elementType(port.elementType).name, fmt::join(dims, ", "));
+  if (isSequence(port))
+    text = "sequence<" + text + ">";
+  return isOptional(port) ? "optional<" + text + ">" : text;
+}
+
+} // namespace eddy::link
