@@ -1,0 +1,61 @@
+#include "tools/eddyc/Session.h"
+#include "tools/eddyc/data/Inputs.h"
+
+#include <chrono>
+#include <numeric>
+
+namespace eddy::cli {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+using namespace std::chrono_literals;
+
+struct Budget {
+  int64_t leastCalls;
+  Clock::duration time;
+};
+
+/// The third call is the first that finds all its memory waiting in the context.
+constexpr Budget kWarmUp = {2, 50ms};
+constexpr Budget kDefaultBudget = {3, 1s};
+
+/// Returns each call's microseconds, in ascending order.
+std::vector<double> timeCalls(Session &session, std::span<const eddy_value> inputs, Budget budget) {
+  std::vector<double> times;
+  Clock::time_point deadline = Clock::now() + budget.time;
+  Clock::time_point end;
+  do {
+    Clock::time_point start = Clock::now();
+    session.run(inputs);
+    end = Clock::now();
+    times.push_back(std::chrono::duration<double, std::micro>(end - start).count());
+  } while (std::ssize(times) < budget.leastCalls || end < deadline);
+  std::ranges::sort(times);
+  return times;
+}
+
+} // namespace
+
+void BenchCommand::execute(const Source &source) const {
+  Session session(source, threads);
+  Values values = gatherInputs(inputs, session.inputPorts());
+  timeCalls(session, values.views(), kWarmUp);
+  std::vector<double> times =
+      timeCalls(session, values.views(), iterations ? Budget{iterations, 0s} : kDefaultBudget);
+
+  size_t count = times.size();
+  double median = (times[(count - 1) / 2] + times[count / 2]) / 2;
+  double mean = std::reduce(times.begin(), times.end()) / count;
+  double p90 = times[count * 9 / 10];
+  if (json)
+    fmt::print(R"({{"median_us": {:.3f}, "min_us": {:.3f}, "mean_us": {:.3f}, "p90_us": {:.3f}, )"
+               R"("iterations": {}, "threads": {}}})"
+               "\n",
+               median, times.front(), mean, p90, count, threads);
+  else
+    fmt::print(
+        "median {:.2f} us (min {:.2f}, mean {:.2f}, p90 {:.2f}) over {} calls on {} thread{}\n",
+        median, times.front(), mean, p90, count, threads, threads == 1 ? "" : "s");
+}
+
+} // namespace eddy::cli

@@ -1,0 +1,71 @@
+// The subcommands. Each throws `Error` for exit status 1, or `UsageError` for 2.
+#pragma once
+
+#include "compiler/Pipeline.h"
+#include "dialects/Error.h"
+
+namespace eddy::cli {
+
+/// A fault in the command line itself.
+class UsageError : public Error {
+  using Error::Error;
+};
+
+/// A model to compile, or a compiled library.
+struct Source {
+  CompileOptions options;
+  /// A flag that was given and that only means something for a model; empty if there is none.
+  std::string compileFlag;
+
+  /// Looks at the file's contents.
+  bool isLibrary() const;
+};
+
+struct InputFiles {
+  /// Each is NAME=FILE.
+  std::vector<std::string> named;
+  /// An ONNX test data set.
+  std::filesystem::path dataSet;
+};
+
+struct CompileCommand {
+  std::filesystem::path output;
+  std::string stage;
+
+  void execute(const Source &source) const;
+};
+
+struct RunCommand {
+  InputFiles inputs;
+  std::filesystem::path outputFolder;
+  int threads = 1;
+
+  void execute(const Source &source) const;
+};
+
+struct VerifyCommand {
+  std::vector<std::filesystem::path> dataSets;
+  double relativeTolerance = 1e-3;
+  double absoluteTolerance = 1e-4;
+  int threads = 1;
+
+  void execute(const Source &source) const;
+};
+
+struct BenchCommand {
+  InputFiles inputs;
+  int threads = 1;
+  /// Zero for as many as take a second.
+  int64_t iterations = 0;
+  bool json = false;
+
+  void execute(const Source &source) const;
+};
+
+struct InspectCommand {
+  std::string format = "text";
+
+  void execute(const Source &source) const;
+};
+
+} // namespace eddy::cli

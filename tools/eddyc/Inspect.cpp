@@ -1,0 +1,42 @@
+#include "compiler/link/Description.h"
+#include "compiler/link/PendingFile.h"
+#include "tools/eddyc/Commands.h"
+#include "tools/eddyc/TemporaryFolder.h"
+#include "tools/eddyc/render/Plan.h"
+
+#include <llvm/Support/Program.h>
+
+namespace eddy::cli {
+namespace {
+
+void printSvg(const std::string &graph) {
+  llvm::ErrorOr<std::string> program = llvm::sys::findProgramByName("dot");
+  if (!program)
+    throw Error(
+        "--format svg needs Graphviz's 'dot' program: install graphviz, or use --format dot");
+  TemporaryFolder folder;
+  std::string file = folder / "plan.dot";
+  link::writeFile(file, graph);
+  if (llvm::sys::ExecuteAndWait(*program, {*program, "-Tsvg", file}) != 0)
+    throw Error("Graphviz could not draw the plan");
+}
+
+} // namespace
+
+void InspectCommand::execute(const Source &source) const {
+  llvm::json::Value description =
+      link::parseDescription(source.isLibrary() ? link::readDescription(source.options.model)
+                                                : compileToDescription(source.options));
+  // Only a library has one, and it is no part of the plan.
+  description.getAsObject()->erase("prefix");
+  if (format == "json")
+    fmt::print("{}\n", llvm::formatv("{0:2}", description).str());
+  else if (format == "text")
+    fmt::print("{}", renderText(Plan::from(description)));
+  else if (format == "dot")
+    fmt::print("{}", renderDot(Plan::from(description)));
+  else
+    printSvg(renderDot(Plan::from(description)));
+}
+
+} // namespace eddy::cli

@@ -1,0 +1,251 @@
+// The grammar of the command line.
+#include "compiler/link/Artifact.h"
+#include "tools/eddyc/Commands.h"
+
+#include <CLI/App.hpp>
+#include <CLI/Config.hpp>
+#include <CLI/Formatter.hpp>
+#include <llvm/ADT/StringExtras.h>
+
+#include <cstring>
+
+namespace eddy::cli {
+namespace {
+
+constexpr int kFailureStatus = 1;
+constexpr int kUsageStatus = 2;
+constexpr const char *kModelFlags = "Options for compiling";
+
+std::optional<int64_t> parseSize(llvm::StringRef text) {
+  int64_t size = 0;
+  if (text.getAsInteger(10, size) || size < 0)
+    return std::nullopt;
+  return size;
+}
+
+std::optional<std::vector<int64_t>> parseShape(llvm::StringRef text) {
+  std::vector<int64_t> shape;
+  if (text.empty())
+    return shape;
+  for (llvm::StringRef dimension : llvm::split(text, 'x')) {
+    std::optional<int64_t> size = dimension == "?" || dimension == "-1" ? -1 : parseSize(dimension);
+    if (!size)
+      return std::nullopt;
+    shape.push_back(*size);
+  }
+  return shape;
+}
+
+std::optional<std::string> parseText(llvm::StringRef text) { return text.str(); }
+
+/// Adds a flag that takes NAME=VALUE, any number of times. The name may itself hold an `=`.
+template <typename T>
+CLI::Option *addSettings(CLI::App &app, const std::string &flag, const std::string &form,
+                         std::map<std::string, T> &settings,
+                         std::optional<T> (*parse)(llvm::StringRef), const std::string &help) {
+  auto store = [=, &settings](const std::vector<std::string> &arguments) {
+    for (const std::string &argument : arguments) {
+      auto [name, text] = llvm::StringRef(argument).rsplit('=');
+      std::optional<T> value = parse(text);
+      if (name.size() == argument.size() || !value)
+        throw UsageError("{} takes {}, not '{}'", flag, form, argument);
+      if (!settings.emplace(name, *value).second)
+        throw UsageError("{} is given twice for '{}'", flag, name.str());
+    }
+  };
+  return app.add_option_function<std::vector<std::string>>(flag, store, help)
+      ->allow_extra_args(false)
+      ->type_name(form)
+      ->group(kModelFlags);
+}
+
+void addModelFlags(CLI::App &app, CompileOptions &options) {
+  InputOptions &inputs = options.inputs;
+  addSettings(app, "--shape", "INPUT=DxDx...", inputs.shapes, parseShape,
+              "Fix an input's shape; ? leaves a dimension open");
+  addSettings(app, "--dim", "NAME=SIZE", inputs.dims, parseSize, "Fix a named dimension");
+  addSettings(app, "--bind", "INPUT=V,V,...", inputs.bindings, parseText,
+              "Replace an input by a constant");
+  app.add_option("--cpu", options.cpu, "native, or one of LLVM's names, such as x86-64-v3")
+      ->type_name("NAME")
+      ->capture_default_str()
+      ->group(kModelFlags);
+  app.add_option("--shuffle-seed", options.shuffleSeed)->group("");
+}
+
+void addTargetFlag(CLI::App &app, CompileOptions &options) {
+  app.add_option("--target", options.triple, "x86_64-linux-gnu or aarch64-linux-gnu")
+      ->type_name("TRIPLE")
+      ->group(kModelFlags);
+}
+
+void addThreadsFlag(CLI::App &app, int &threads) {
+  app.add_option("--threads", threads, "Threads to run on")
+      ->check(CLI::Range(1, 1024).description(""))
+      ->type_name("N")
+      ->capture_default_str();
+}
+
+void addInputFlags(CLI::App &app, InputFiles &inputs) {
+  CLI::Option *named = app.add_option("--input", inputs.named, "An input, from a .npy or .pb file");
+  named->type_name("NAME=FILE");
+  app.add_option("--data", inputs.dataSet, "An ONNX test data set, with input_K.pb")
+      ->type_name("DIR")
+      ->excludes(named);
+}
+
+std::string checkName(const std::string &name) {
+  try {
+    link::checkPrefix(name);
+    return "";
+  } catch (const Error &error) {
+    return error.what();
+  }
+}
+
+class CommandLine : public CLI::App {
+public:
+  CommandLine()
+      : App("Compiles ONNX models, with their loops and branches, to native libraries.", "eddyc") {
+    set_version_flag("--version", "eddyc " EDDY_VERSION);
+    require_subcommand(0, 1);
+    footer("Run 'eddyc SUBCOMMAND --help' for its options and examples.");
+    addCompile();
+    addRun();
+    addVerify();
+    addBench();
+    addInspect();
+  }
+
+private:
+  static constexpr const char *kModel = "A model: .onnx or .onnxtxt";
+  static constexpr const char *kModelOrLibrary = "A model, or a library compiled from one";
+
+  template <typename Command>
+  App &add(const std::string &name, const Command &command, const std::string &summary,
+           const char *operand, const std::string &examples) {
+    App &app = *add_subcommand(name, summary);
+    app.add_option("MODEL", source.options.model, operand)->required()->type_name("");
+    addModelFlags(app, source.options);
+    app.footer("Examples:\n" + examples);
+    app.callback([this, &app, &command] {
+      for (const CLI::Option *option : app.parse_order())
+        if (option->get_group() == kModelFlags || option->get_group().empty())
+          source.compileFlag = option->get_name();
+      command.execute(source);
+    });
+    return app;
+  }
+
+  void addCompile() {
+    App &app =
+        add("compile", compile, "Compile a model to a shared library and its C header", kModel,
+            "  eddyc compile vad.onnx -o vad.so --name vad --bind sr=16000\n"
+            "  eddyc compile net.onnx -o net.so --shape x=1x3x224x224 --cpu x86-64-v3");
+    app.add_option("-o,--output", compile.output, "OUT.so; OUT.h is written beside it")
+        ->type_name("FILE");
+    app.add_option("--name", source.options.prefix, "What the library's C names start with")
+        ->check(checkName)
+        ->type_name("PREFIX")
+        ->capture_default_str();
+    app.add_option("--emit", compile.stage, "Print the program after a stage, or write it to -o")
+        ->check(CLI::IsMember(stageNames()))
+        ->type_name("STAGE");
+    addTargetFlag(app, source.options);
+  }
+
+  void addRun() {
+    App &app = add("run", run, "Run a model once; on seeded random inputs if none are given",
+                   kModelOrLibrary,
+                   "  eddyc run net.so --input x=image.npy --output-dir results\n"
+                   "  eddyc run net.onnx --data test_data_set_0");
+    addInputFlags(app, run.inputs);
+    app.add_option("--output-dir", run.outputFolder, "Write output_K.pb and output_K.npy here")
+        ->type_name("DIR");
+    addThreadsFlag(app, run.threads);
+  }
+
+  void addVerify() {
+    App &app =
+        add("verify", verify, "Compare a model's outputs with expected ones", kModelOrLibrary,
+            "  eddyc verify net.so --data test_data_set_*\n"
+            "  eddyc verify net.onnx --data test_data_set_0 --rtol 0 --atol 1e-6");
+    app.add_option("--data", verify.dataSets,
+                   "ONNX test data sets, with input_K.pb and output_K.pb")
+        ->required()
+        ->type_name("DIR");
+    app.add_option("--rtol", verify.relativeTolerance, "Tolerance, relative to the expected value")
+        ->type_name("R")
+        ->capture_default_str();
+    app.add_option("--atol", verify.absoluteTolerance, "Absolute tolerance, added to the relative")
+        ->type_name("A")
+        ->capture_default_str();
+    addThreadsFlag(app, verify.threads);
+  }
+
+  void addBench() {
+    App &app = add("bench", bench, "Time whole calls; on seeded random inputs if none are given",
+                   kModelOrLibrary,
+                   "  eddyc bench net.onnx --dim batch=1\n"
+                   "  eddyc bench net.so --data test_data_set_0 --threads 2 --json");
+    addInputFlags(app, bench.inputs);
+    addThreadsFlag(app, bench.threads);
+    app.add_option("--iterations", bench.iterations, "Calls to time; by default a second's worth")
+        ->check(CLI::Range(1, 100'000'000).description(""))
+        ->type_name("N");
+    app.add_flag("--json", bench.json, "Print one JSON object");
+  }
+
+  void addInspect() {
+    App &app = add("inspect", inspect, "Show a model's signature and plan", kModelOrLibrary,
+                   "  eddyc inspect vad.so\n"
+                   "  eddyc inspect vad.onnx --bind sr=16000 --format svg > plan.svg");
+    app.add_option("--format", inspect.format, "svg needs Graphviz")
+        ->check(CLI::IsMember({"text", "json", "dot", "svg"}))
+        ->type_name("FORMAT")
+        ->capture_default_str();
+    addTargetFlag(app, source.options);
+  }
+
+  Source source;
+  CompileCommand compile;
+  RunCommand run;
+  VerifyCommand verify;
+  BenchCommand bench;
+  InspectCommand inspect;
+};
+
+int report(const char *message, int status) {
+  std::fflush(stdout);
+  fmt::print(stderr, "eddyc: error: {}\n", message);
+  if (status == kUsageStatus)
+    fmt::print(stderr, "Run with --help for the options.\n");
+  return status;
+}
+
+int dispatch(int argc, char **argv) {
+  CommandLine commandLine;
+  try {
+    commandLine.parse(argc, argv);
+    if (commandLine.get_subcommands().empty())
+      throw UsageError("give a subcommand: compile, run, verify, bench or inspect");
+    if (std::fflush(stdout) != 0)
+      throw Error("cannot write to standard output: {}", std::strerror(errno));
+    return 0;
+  } catch (const CLI::Success &request) {
+    return commandLine.exit(request);
+  } catch (const CLI::ParseError &error) {
+    return report(error.what(), kUsageStatus);
+  } catch (const UsageError &error) {
+    return report(error.what(), kUsageStatus);
+  } catch (const std::bad_alloc &) {
+    return report("out of memory", kFailureStatus);
+  } catch (const std::exception &error) {
+    return report(error.what(), kFailureStatus);
+  }
+}
+
+} // namespace
+} // namespace eddy::cli
+
+int main(int argc, char **argv) { return eddy::cli::dispatch(argc, argv); }

@@ -1,0 +1,62 @@
+#include "compiler/link/PendingFile.h"
+#include "tools/eddyc/Session.h"
+#include "tools/eddyc/data/Elements.h"
+#include "tools/eddyc/data/Inputs.h"
+#include "tools/eddyc/data/Npy.h"
+#include "tools/eddyc/data/Protobuf.h"
+#include "tools/eddyc/render/Printable.h"
+
+namespace eddy::cli {
+namespace {
+
+constexpr int64_t kShownElements = 8;
+constexpr int64_t kShownItems = 3;
+
+/// Lists the first `shown` of `count` things.
+std::string abridge(int64_t count, int64_t shown, llvm::function_ref<std::string(int64_t)> text) {
+  std::vector<std::string> parts;
+  for (int64_t index = 0; index < std::min(count, shown); ++index)
+    parts.push_back(text(index));
+  if (count > shown)
+    parts.emplace_back("...");
+  return fmt::format("{{{}}}", fmt::join(parts, ", "));
+}
+
+std::string summary(const eddy_value &value) {
+  if (value.kind == EDDY_OPTIONAL)
+    return value.count ? summary(*value.items) : "none";
+  if (value.kind == EDDY_SEQUENCE)
+    return fmt::format("sequence of {} ", value.count) +
+           abridge(value.count, kShownItems, [&](int64_t at) { return typeText(value.items[at]); });
+  return typeText(value) + " " + abridge(elementCount(value), kShownElements, [&](int64_t at) {
+           return elementText(value, at);
+         });
+}
+
+void save(const std::filesystem::path &folder, const eddy_port &port, const eddy_value &value) {
+  std::filesystem::path path = dataSetFile(folder, "output", port);
+  link::writeFile(path, encodeProtobuf(value, port.name));
+  if (std::optional<std::string> array = encodeNpy(value))
+    link::writeFile(path.replace_extension(".npy"), *array);
+}
+
+} // namespace
+
+void RunCommand::execute(const Source &source) const {
+  Session session(source, threads);
+  Values values = gatherInputs(inputs, session.inputPorts());
+  std::span<const eddy_value> outputs = session.run(values.views());
+
+  std::error_code failure;
+  if (!outputFolder.empty())
+    std::filesystem::create_directories(outputFolder, failure);
+  if (failure)
+    throw Error("cannot make the folder '{}': {}", outputFolder.string(), failure.message());
+  for (const eddy_port &port : session.outputPorts()) {
+    fmt::print("{}: {}\n", printable(port.name), summary(outputs[port.position]));
+    if (!outputFolder.empty())
+      save(outputFolder, port, outputs[port.position]);
+  }
+}
+
+} // namespace eddy::cli

@@ -1,0 +1,60 @@
+#include "tools/eddyc/Session.h"
+
+#include "compiler/link/Description.h"
+#include "tools/eddyc/TemporaryFolder.h"
+
+#include <dlfcn.h>
+
+namespace eddy::cli {
+
+template <typename Function>
+Function *Session::find(const char *suffix) const {
+  void *symbol = dlsym(library.get(), (prefix + suffix).c_str());
+  if (!symbol)
+    throw Error("{}", dlerror());
+  return reinterpret_cast<Function *>(symbol);
+}
+
+Session::Session(const Source &source, int threads) {
+  if (source.isLibrary())
+    load(source.options.model);
+  else
+    compileAndLoad(source.options);
+  signature = find<const eddy_signature *()>("_signature")();
+  runValues = find<std::remove_pointer_t<decltype(runValues)>>("_run_values");
+  message = find<std::remove_pointer_t<decltype(message)>>("_message");
+  outputs.resize(signature->output_count);
+
+  eddy_options options = eddy_default_options();
+  options.threads = threads;
+  void *created = nullptr;
+  auto *destroy = find<void(void *)>("_destroy");
+  eddy_status status =
+      find<eddy_status(const eddy_options *, void **)>("_create")(&options, &created);
+  context.reset(created, destroy);
+  if (status != EDDY_OK)
+    throw Error("{}", message(created));
+}
+
+void Session::load(const std::filesystem::path &path) {
+  // Reading the description first keeps a truncated or foreign library from being loaded at all.
+  prefix = link::parseDescription(link::readDescription(path)).getString("prefix").value_or("");
+  void *handle = dlopen(std::filesystem::absolute(path).c_str(), RTLD_NOW | RTLD_LOCAL);
+  if (!handle)
+    throw Error("cannot load '{}'; is it for this machine? ({})", path.string(), dlerror());
+  library.reset(handle, dlclose);
+}
+
+void Session::compileAndLoad(const CompileOptions &options) {
+  TemporaryFolder folder;
+  compileToLibrary(options, folder / "model.so");
+  load(folder / "model.so");
+}
+
+std::span<const eddy_value> Session::run(std::span<const eddy_value> inputs) {
+  if (runValues(context.get(), inputs.data(), inputs.size(), outputs.data(), outputs.size()))
+    throw Error("{}", message(context.get()));
+  return outputs;
+}
+
+} // namespace eddy::cli

@@ -1,0 +1,42 @@
+#pragma once
+
+#include "runtime/eddy.h"
+#include "tools/eddyc/Commands.h"
+
+#include <memory>
+#include <span>
+
+namespace eddy::cli {
+
+/// A loaded library with one context, used through the public C interface alone.
+class Session {
+public:
+  /// A model is first compiled to a temporary library.
+  Session(const Source &source, int threads);
+
+  std::span<const eddy_port> inputPorts() const {
+    return {signature->inputs, signature->input_count};
+  }
+  std::span<const eddy_port> outputPorts() const {
+    return {signature->outputs, signature->output_count};
+  }
+
+  /// The result is valid until the next run.
+  std::span<const eddy_value> run(std::span<const eddy_value> inputs);
+
+private:
+  void load(const std::filesystem::path &path);
+  void compileAndLoad(const CompileOptions &options);
+  template <typename Function>
+  Function *find(const char *suffix) const;
+
+  std::string prefix;
+  std::shared_ptr<void> library;
+  std::shared_ptr<void> context;
+  const eddy_signature *signature = nullptr;
+  eddy_status (*runValues)(void *, const eddy_value *, size_t, eddy_value *, size_t) = nullptr;
+  const char *(*message)(const void *) = nullptr;
+  std::vector<eddy_value> outputs;
+};
+
+} // namespace eddy::cli

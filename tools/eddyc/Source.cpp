@@ -1,0 +1,19 @@
+#include "tools/eddyc/Commands.h"
+
+#include <llvm/BinaryFormat/Magic.h>
+
+namespace eddy::cli {
+
+bool Source::isLibrary() const {
+  // A file that cannot be read counts as a model, and the importer says what is wrong with it.
+  llvm::file_magic magic;
+  if (llvm::identify_magic(options.model.string(), magic) ||
+      magic != llvm::file_magic::elf_shared_object)
+    return false;
+  if (!compileFlag.empty())
+    throw UsageError("{} applies to a model, but '{}' is compiled already", compileFlag,
+                     options.model.string());
+  return true;
+}
+
+} // namespace eddy::cli

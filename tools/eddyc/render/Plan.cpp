@@ -1,0 +1,86 @@
+#include "tools/eddyc/render/Plan.h"
+
+#include "dialects/Error.h"
+
+namespace eddy::cli {
+
+using llvm::json::ObjectMapper;
+using llvm::json::Path;
+using llvm::json::Value;
+
+static bool fromJSON(const Value &value, Plan::Port &port, Path path) {
+  ObjectMapper object(value, path);
+  return object && object.map("name", port.name) && object.map("type", port.type);
+}
+
+static bool fromJSON(const Value &value, Plan::Culled &culled, Path path) {
+  ObjectMapper object(value, path);
+  return object && object.map("node", culled.node) && object.map("reason", culled.reason);
+}
+
+static bool fromJSON(const Value &value, Plan::Segment &segment, Path path) {
+  ObjectMapper object(value, path);
+  return object && object.map("switch", segment.switchId) && object.map("index", segment.index);
+}
+
+static bool fromJSON(const Value &value, Plan::Actor &actor, Path path) {
+  ObjectMapper object(value, path);
+  return object && object.map("id", actor.id) && object.map("kind", actor.kind) &&
+         object.map("label", actor.label) && object.mapOptional("nodes", actor.nodes) &&
+         object.mapOptional("kernels", actor.kernels) &&
+         object.mapOptional("callees", actor.callees) && object.map("segment", actor.segment);
+}
+
+static bool fromJSON(const Value &value, Plan::Arrow &arrow, Path path) {
+  ObjectMapper object(value, path);
+  return object && object.map("from", arrow.from) && object.map("to", arrow.to) &&
+         object.map("kind", arrow.kind);
+}
+
+static bool fromJSON(const Value &value, Plan::Function &function, Path path) {
+  ObjectMapper object(value, path);
+  if (!object || !object.map("arrows", function.arrows))
+    return false;
+  llvm::sort(function.arrows);
+  function.arrows.erase(llvm::unique(function.arrows), function.arrows.end());
+  return object.map("name", function.name) && object.map("node", function.node) &&
+         object.map("actors", function.actors);
+}
+
+Plan Plan::from(const Value &description) {
+  Plan plan;
+  Path::Root root;
+  ObjectMapper object(description, root);
+  if (object && object.map("inputs", plan.inputs) && object.map("outputs", plan.outputs) &&
+      object.map("arena_bytes", plan.arenaBytes) && object.map("weight_bytes", plan.weightBytes) &&
+      object.map("kernel_count", plan.kernelCount) && object.map("culled", plan.culled) &&
+      object.map("functions", plan.functions))
+    return plan;
+  throw Error("the plan's description is damaged: {}", llvm::toString(root.getError()));
+}
+
+std::string Plan::Actor::title() const {
+  return label.empty() ? kind : label.starts_with(kind) ? label : kind + ": " + label;
+}
+
+std::vector<std::string> Plan::Actor::someNodes(size_t lines) const {
+  if (nodes.size() <= lines)
+    return nodes;
+  std::vector<std::string> shown(nodes.begin(), nodes.begin() + lines - 1);
+  shown.push_back(fmt::format("and {} more nodes", nodes.size() - shown.size()));
+  return shown;
+}
+
+static std::string sizeText(int64_t bytes) {
+  if (bytes < 1 << 10)
+    return fmt::format("{} B", bytes);
+  return bytes < 1 << 20 ? fmt::format("{:.1f} KiB", bytes / 1024.0)
+                         : fmt::format("{:.1f} MiB", bytes / (1024.0 * 1024));
+}
+
+std::string Plan::totals() const {
+  return fmt::format("kernels: {}, weights: {}, arena: {}", kernelCount, sizeText(weightBytes),
+                     sizeText(arenaBytes));
+}
+
+} // namespace eddy::cli
