@@ -1,0 +1,12 @@
+eddy_add_library(eddy_dialects)
+
+foreach(dialect nn ctl)
+  file(MAKE_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/${dialect})
+  foreach(part "Dialect;dialect" "Types;typedef" "Enums;enum" "Interfaces;op-interface" "Ops;op")
+    list(GET part 0 name)
+    list(GET part 1 generator)
+    set(flags -dialect=${dialect} -typedefs-dialect=${dialect})
+    eddy_tablegen(eddy_dialects ${dialect}/Ops.td ${dialect}/${name}.h.inc -gen-${generator}-decls ${flags})
+    eddy_tablegen(eddy_dialects ${dialect}/Ops.td ${dialect}/${name}.cpp.inc -gen-${generator}-defs ${flags})
+  endforeach()
+endforeach()

@@ -1,0 +1,35 @@
+#include "dialects/ctl/Ops.h"
+
+#include <llvm/ADT/TypeSwitch.h>
+#include <mlir/IR/DialectImplementation.h>
+
+using namespace mlir;
+
+namespace {
+
+// The types of operands that all have a type printed elsewhere.
+ParseResult parseRepeated(OpAsmParser &, ArrayRef<OpAsmParser::UnresolvedOperand> operands,
+                          Type type, SmallVectorImpl<Type> &types) {
+  types.assign(operands.size(), type);
+  return success();
+}
+
+void printRepeated(OpAsmPrinter &, Operation *, ValueRange, Type, TypeRange) {}
+
+} // namespace
+
+#include "dialects/ctl/Dialect.cpp.inc"
+
+#define GET_TYPEDEF_CLASSES
+#include "dialects/ctl/Types.cpp.inc"
+
+#define GET_OP_CLASSES
+#include "dialects/ctl/Ops.cpp.inc"
+
+void eddy::ctl::CtlDialect::initialize() {
+  addTypes<PartialType>();
+  addOperations<
+#define GET_OP_LIST
+#include "dialects/ctl/Ops.cpp.inc"
+      >();
+}

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <mlir/Bytecode/BytecodeOpInterface.h>
+#include <mlir/Dialect/Arith/IR/Arith.h>
+#include <mlir/Dialect/Func/IR/FuncOps.h>
+#include <mlir/IR/OpDefinition.h>
+#include <mlir/IR/PatternMatch.h>
+#include <mlir/IR/SymbolTable.h>
+#include <mlir/Interfaces/InferTypeOpInterface.h>
+#include <mlir/Interfaces/SideEffectInterfaces.h>
+
+#include "dialects/ctl/Dialect.h.inc"
+
+#define GET_TYPEDEF_CLASSES
+#include "dialects/ctl/Types.h.inc"
+
+#define GET_OP_CLASSES
+#include "dialects/ctl/Ops.h.inc"
+
+namespace eddy::ctl {
+
+/// Which of `count` choices a constant selector picks, if any.
+std::optional<size_t> selectedBy(mlir::Attribute selector, size_t count);
+
+/// Reports the first position at which `found` differs from `expected`. `what` is a singular noun.
+mlir::LogicalResult verifyTypes(mlir::Operation *op, llvm::StringRef what, mlir::TypeRange found,
+                                mlir::TypeRange expected);
+
+/// A boolean needs two choices, and an index at least one.
+mlir::LogicalResult verifyChoiceCount(mlir::Operation *op, mlir::Value selector, size_t count);
+
+} // namespace eddy::ctl

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <mlir/Bytecode/BytecodeOpInterface.h>
+#include <mlir/Dialect/Arith/IR/Arith.h>
+#include <mlir/IR/BuiltinTypes.h>
+#include <mlir/IR/OpDefinition.h>
+#include <mlir/IR/PatternMatch.h>
+#include <mlir/Interfaces/InferTypeOpInterface.h>
+#include <mlir/Interfaces/SideEffectInterfaces.h>
+
+namespace eddy::nn {
+
+// What the op definitions refer to.
+mlir::LogicalResult verifySizeCount(mlir::Operation *op);
+llvm::SmallVector<mlir::Type> elementTypes(mlir::Type tensor);
+mlir::Type sequenceOf(mlir::Type tensor);
+
+} // namespace eddy::nn
+
+#include "dialects/nn/Dialect.h.inc"
+#include "dialects/nn/Enums.h.inc"
+#include "dialects/nn/Interfaces.h.inc"
+
+#define GET_TYPEDEF_CLASSES
+#include "dialects/nn/Types.h.inc"
+
+#define GET_OP_CLASSES
+#include "dialects/nn/Ops.h.inc"
