@@ -40,8 +40,13 @@ void Session::load(const std::filesystem::path &path) {
   // Reading the description first keeps a truncated or foreign library from being loaded at all.
   prefix = link::parseDescription(link::readDescription(path)).getString("prefix").value_or("");
   void *handle = dlopen(std::filesystem::absolute(path).c_str(), RTLD_NOW | RTLD_LOCAL);
-  if (!handle)
-    throw Error("cannot load '{}'; is it for this machine? ({})", path.string(), dlerror());
+  if (!handle) {
+    // The loader passes over a library for another machine as if it were not there.
+    llvm::StringRef reason = dlerror();
+    bool passedOver = reason.ends_with(std::strerror(ENOENT));
+    throw Error("cannot load '{}': {}", path.string(),
+                passedOver ? "it is for another architecture" : reason.str());
+  }
   library.reset(handle, dlclose);
 }
 
