@@ -6,14 +6,7 @@
 
 namespace eddy::runtime {
 
-void Pool::putBack(Header *block) {
-  block->epoch = kFree;
-  block->length = 0;
-  block->next = freeLists[block->sizeClass];
-  freeLists[block->sizeClass] = block;
-}
-
-void Pool::free(Header *block) {
+void Pool::freeNested(Header *block) {
   // Records can be nested a million deep, so the dying ones are queued in place of recursion.
   Header *dying = nullptr;
   for (;;) {

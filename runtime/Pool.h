@@ -64,7 +64,12 @@ public:
   }
 
   /// Takes back a block without counts, and releases what it holds.
-  void free(Header *block);
+  void free(Header *block) {
+    if (block->length == 0)
+      putBack(block);
+    else
+      freeNested(block);
+  }
 
   void beginEpoch() { ++epoch; }
   /// Takes back every block taken since `beginEpoch`, whatever its count.
@@ -86,7 +91,14 @@ private:
     return (4 * shift) + static_cast<int64_t>(units >> shift);
   }
 
-  void putBack(Header *block);
+  void putBack(Header *block) {
+    block->epoch = kFree;
+    block->length = 0;
+    block->next = freeLists[block->sizeClass];
+    freeLists[block->sizeClass] = block;
+  }
+
+  void freeNested(Header *block);
   eddy_status tryRefill(int64_t bytes);
   /// Returns the waiting blocks to the allocator.
   void trim();

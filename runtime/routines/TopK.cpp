@@ -48,14 +48,17 @@ struct Line {
     return {ascendingKey(at(index)) ^ kFlip, index};
   }
 
-  /// A vectorised test that no value in a chunk beats `worst`. NaN makes it false.
+  /// Quicker than comparing keys, but also true where either is NaN.
+  static bool mayBeat(T value, T worst) { return !(Largest ? value <= worst : value >= worst); }
+
+  /// A vectorised test that no value in a chunk beats `worst`.
   bool canSkipChunk(int64_t start, T worst) const {
     if (stride != 1 || start + kChunk > length)
       return false;
     int contenders = 0;
 #pragma clang loop vectorize(enable) interleave_count(4) unroll(disable)
     for (int64_t index = start; index < start + kChunk; ++index)
-      contenders += !(Largest ? values[index] <= worst : values[index] >= worst);
+      contenders += mayBeat(values[index], worst);
     return contenders == 0;
   }
 };
@@ -71,12 +74,15 @@ template <typename L>
 const Entry *selectByInsertion(const L &line, int64_t k, Entry *best) {
   for (int64_t index = 0; index < k; ++index)
     insert(best, index, line.entry(index));
+  auto worst = line.at(best[k - 1].index);
   for (int64_t start = k; start < line.length; start += L::kChunk) {
-    if (line.canSkipChunk(start, line.at(best[k - 1].index)))
+    if (line.canSkipChunk(start, worst))
       continue;
     for (int64_t index = start; index < start + L::kChunk && index < line.length; ++index)
-      if (Entry entry = line.entry(index); entry.key < best[k - 1].key)
-        insert(best, k - 1, entry);
+      if (L::mayBeat(line.at(index), worst) && line.entry(index).key < best[k - 1].key) {
+        insert(best, k - 1, line.entry(index));
+        worst = line.at(best[k - 1].index);
+      }
   }
   return best;
 }

@@ -12,10 +12,11 @@ from support.eddyc import ROOT, TIME_LIMIT_S, eddyc, eddyc_error
 from support.models import build
 
 COUNTER = """(int64 trips, int64[n] x) => (int64[n] y) {
-    [count] y = Loop(trips, yes, x) <body = b(int64 i, bool go, int64[n] v) => (bool on, int64[n] w) {
-        on = Identity(go)
-        w = Add(v, one)
-    }>
+    [count] y = Loop(trips, yes, x) <
+        body = b(int64 i, bool go, int64[n] v) => (bool on, int64[n] w) {
+            on = Identity(go)
+            w = Add(v, one)
+        }>
 }"""
 PICKER = "(int64[n] x, int64 index) => (int64 y) { [choose] y = Gather(x, index) }"
 NEGATE = "(float[2, 3] x) => (float[2, 3] y) { y = Neg(x) }"

@@ -1,7 +1,6 @@
 """The subcommands, their flags and their exit statuses."""
 
 import json
-import os
 import re
 import shutil
 
@@ -34,6 +33,10 @@ def data_set(library, y, shape=(2, 3), x=X):
     folder = library.write_inputs([2, x])
     values.save_all(folder, "output", [y, shape], library.model.graph.output)
     return folder
+
+
+def listing(folder):
+    return sorted(path.name for path in folder.iterdir())
 
 
 def input_types(*args):
@@ -82,7 +85,7 @@ def test_output_does_not_depend_on_where_it_goes(scale, source, tmp_path):
     library = tmp_path / "grüße 100%" / "other name.so"
     library.parent.mkdir()
     eddyc("compile", source, "-o", library, env={"PATH": ""})
-    assert sorted(os.listdir(library.parent)) == ["other name.h", "other name.so"]
+    assert listing(library.parent) == ["other name.h", "other name.so"]
     for suffix in (".so", ".h"):
         assert (
             library.with_suffix(suffix).read_bytes() == scale.path.with_suffix(suffix).read_bytes()
@@ -95,7 +98,7 @@ def test_failed_compile_changes_nothing(source, tmp_path):
     assert "out.h" in eddyc_error("compile", source, "-o", tmp_path / "out.so")
     assert "pentium9" in eddyc_error("compile", source, "-o", tmp_path / "out.so", "--cpu=pentium9")
     assert "absent/out.so" in eddyc_error("compile", source, "-o", tmp_path / "absent/out.so")
-    assert sorted(os.listdir(tmp_path)) == ["out.h", "out.so"]
+    assert listing(tmp_path) == ["out.h", "out.so"]
     assert (tmp_path / "out.so").read_text() == "earlier"
 
 
@@ -103,7 +106,7 @@ def test_emit_prints_or_writes(source, tmp_path):
     text = eddyc("compile", source, "--emit", "import")
     assert "func.func" in text
     assert eddyc("compile", source, "--emit", "import", "-o", tmp_path / "out.mlir") == ""
-    assert os.listdir(tmp_path) == ["out.mlir"]
+    assert listing(tmp_path) == ["out.mlir"]
     assert (tmp_path / "out.mlir").read_text() == text
 
 
