@@ -125,6 +125,7 @@ typedef struct eddy_signature {
   const eddy_port *outputs;
 } eddy_signature;
 
+/* NOLINTBEGIN(modernize-use-nullptr): this is C. */
 static inline eddy_options eddy_default_options(void) {
   eddy_options options = {sizeof(eddy_options), 0, {NULL, NULL, NULL}, 0, 0, 0, 0};
   return options;
@@ -146,5 +147,7 @@ static inline eddy_value eddy_optional(const eddy_value *item) {
   eddy_value value = {EDDY_OPTIONAL, 0, EDDY_DEVICE_HOST, 0, NULL, NULL, item ? 1U : 0U, item};
   return value;
 }
+
+/* NOLINTEND(modernize-use-nullptr) */
 
 #endif /* EDDY_ABI_VERSION */
