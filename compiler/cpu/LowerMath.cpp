@@ -125,6 +125,13 @@ void approximate(Operation *op) {
   op->erase();
 }
 
+void expandIsInf(math::IsInfOp op) {
+  ImplicitLocOpBuilder builder(op.getLoc(), op);
+  Value tested = LLVM::IsFPClass::create(builder, op.getType(), op.getOperand(), llvm::fcInf);
+  op.replaceAllUsesWith(tested);
+  op.erase();
+}
+
 class LowerMathPass : public PassWrapper<LowerMathPass, OperationPass<ModuleOp>> {
 public:
   MLIR_DEFINE_EXPLICIT_INTERNAL_INLINE_TYPE_ID(LowerMathPass)
@@ -143,6 +150,7 @@ public:
           getElementTypeOrSelf(op->getResult(0)).getIntOrFloatBitWidth() <= 32)
         approximate(op);
     });
+    getOperation().walk(expandIsInf);
     // LLVM has no intrinsic for these; MLIR would write expm1 and log1p with exp and log.
     ConversionTarget target(getContext());
     target.markUnknownOpDynamicallyLegal([](Operation *) { return true; });

@@ -82,12 +82,10 @@ private:
       if (!argument.use_empty() && argument != accumulator)
         body.inputs.push_back(readAccess(generic, operand, argument));
     }
-    generic.walk([&](linalg::IndexOp op) {
+    for (linalg::IndexOp op : generic.getBody()->getOps<linalg::IndexOp>()) {
       body.inputs.push_back({.value = op, .strides = Indices(nest.sizes.size())});
       body.inputs.back().strides[op.getDim()] = 1;
-      // A region that used the index now captures it, like any other value.
-      op->moveBefore(generic.getBody(), generic.getBody()->begin());
-    });
+    }
     for (Operation &op : generic.getBody()->without_terminator())
       if (!isa<linalg::IndexOp>(op) && &op != combiner)
         body.ops.push_back(&op);

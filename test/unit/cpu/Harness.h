@@ -1,0 +1,45 @@
+#pragma once
+
+#include "compiler/cpu/Target.h"
+
+#include <llvm/ExecutionEngine/Orc/LLJIT.h>
+#include <llvm/Support/Memory.h>
+
+#include <span>
+
+namespace eddy::cpu::test {
+
+/// The host's own processor, and the one that all of its kind can run.
+std::vector<Target> runnableTargets();
+
+/// The objects for a module of kernels, given as text.
+std::vector<std::string> compileText(const std::string &kernels, const Target &target);
+
+/// Kernels that are loaded into this process.
+class LoadedKernels {
+public:
+  LoadedKernels(const std::string &kernels, const Target &target);
+
+  template <typename... Arguments>
+  void call(const std::string &name, Arguments... arguments) {
+    llvm::cantFail(jit->lookup(name)).toPtr<void(Arguments...)>()(arguments...);
+  }
+
+private:
+  std::unique_ptr<llvm::orc::LLJIT> jit;
+};
+
+/// Floats that lie against a page which may not be touched.
+class GuardedFloats {
+public:
+  enum class Side { Before, After };
+
+  GuardedFloats(size_t count, Side guarded);
+
+  std::span<float> values;
+
+private:
+  llvm::sys::OwningMemoryBlock pages;
+};
+
+} // namespace eddy::cpu::test
