@@ -179,6 +179,16 @@ void Emitter::loop(Index begin, Index end, Index step, function_ref<void(Index)>
   });
 }
 
+void Emitter::walk(Index begin, Index end, function_ref<Index(Index)> body) {
+  auto test = [&](OpBuilder &, Location, ValueRange at) {
+    scf::ConditionOp::create(*this, less(indexOf(at.front()), end), at);
+  };
+  auto step = [&](OpBuilder &, Location, ValueRange at) {
+    scf::YieldOp::create(*this, valueOf(body(indexOf(at.front()))));
+  };
+  scf::WhileOp::create(*this, getI64Type(), valueOf(begin), test, step);
+}
+
 Values Emitter::loopNest(ArrayRef<Index> sizes, const Values &initial, bool unroll,
                          function_ref<Values(const Indices &, const Values &)> body) {
   if (sizes.empty())

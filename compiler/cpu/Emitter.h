@@ -83,6 +83,8 @@ public:
   Values loop(Index begin, Index end, Index step, const Values &initial,
               llvm::function_ref<Values(Index, const Values &)> body);
   void loop(Index begin, Index end, Index step, llvm::function_ref<void(Index)> body);
+  /// A loop whose body says where to go on.
+  void walk(Index begin, Index end, llvm::function_ref<Index(Index)> body);
   /// A loop for each of `sizes`, or with `unroll` a copy of the body for each point.
   Values loopNest(llvm::ArrayRef<Index> sizes, const Values &initial, bool unroll,
                   llvm::function_ref<Values(const Indices &, const Values &)> body);

@@ -1,5 +1,6 @@
 // Vector loops for maps and reductions.
 
+#include "compiler/cpu/Interior.h"
 #include "compiler/cpu/Schedule.h"
 #include "compiler/cpu/Widener.h"
 
@@ -15,12 +16,19 @@ namespace {
 constexpr int64_t kAccumulators = 4;
 /// A body of this many instructions has enough independent work without being unrolled.
 constexpr double kLargeBody = 24;
-/// Windows up to this size are unrolled, so that their bounds checks leave the loop over channels.
-constexpr int64_t kUnrolledTerms = 9;
+/// Windows of up to this many terms are unrolled.
+constexpr int64_t kUnrolledTerms = 25;
+/// Threads take rows of windows in pieces of this length.
+constexpr int64_t kWindowsPerPiece = 128;
 /// Threads do not split rows that are shorter than this.
 constexpr int64_t kShortRow = 512;
 /// The instructions that combine the lanes of a register.
 constexpr double kHorizontalCost = 8;
+
+Indices joined(Indices outer, ArrayRef<Index> inner) {
+  outer.append(inner.begin(), inner.end());
+  return outer;
+}
 
 class LoopEmitter : Schedule {
 public:
@@ -51,19 +59,93 @@ private:
   /// Each lane reduces one column.
   void reduceAcrossColumns() const {
     bool small = cost(Code::Terms, nest.columnDim(), 1) < 2 * kLargeBody;
-    std::optional<int64_t> terms = product(nest.reducedSizes()).constant();
-    bool unroll = small && terms > 0 && terms <= kUnrolledTerms;
     Steps steps = chooseSteps(Code::Both, nest.columnDim(), small ? kAccumulators : 1);
+    Interior interior = findInterior(nest.reduction->body, nest.columnDim());
+    if (small && steps.narrow > 1 && hasRowsOfWindows(interior))
+      return slideWindows(interior, steps);
+    bool unroll =
+        small && interior.conditions.empty() && hasFewTerms(kUnrolledTerms / kAccumulators);
     forColumns(steps, [&](const Indices &point, Lanes lanes) {
-      auto accumulate = [&](const Indices &reduced, const Values &total) {
-        Indices at = point;
-        at.append(reduced);
-        return Values{combine(total.front(), termsAt(at, nest.columnDim(), lanes))};
-      };
-      Values total =
-          emitter.loopNest(nest.reducedSizes(), {identity(lanes.count)}, unroll, accumulate);
-      finish(point, lanes, total.front());
+      reducePoints(nest.reduction->body, {point}, lanes, unroll);
     });
+  }
+
+  void reducePoints(const Body &terms, ArrayRef<Indices> points, Lanes lanes, bool unroll) const {
+    auto accumulate = [&](const Indices &reduced, Values totals) {
+      for (auto [point, total] : llvm::zip(points, totals))
+        total = combine(total, termsAt(terms, joined(point, reduced), nest.columnDim(), lanes));
+      return totals;
+    };
+    Values totals = emitter.loopNest(
+        nest.reducedSizes(), Values(points.size(), identity(lanes.count)), unroll, accumulate);
+    for (auto [point, total] : llvm::zip(points, totals))
+      finish(point, lanes, total);
+  }
+
+  bool hasFewTerms(int64_t most) const {
+    std::optional<int64_t> terms = product(nest.reducedSizes()).constant();
+    return terms > 1 && terms <= most;
+  }
+
+  /// Whether this looks like pooling or a depthwise convolution.
+  bool hasRowsOfWindows(const Interior &interior) const {
+    return hasFewTerms(kUnrolledTerms) && nest.columnDim() > 0 &&
+           nest.sizes[nest.columnDim() - 1].constant().value_or(kAccumulators) >= kAccumulators &&
+           (!interior.conditions.empty() || nest.reducedSizes().size() > 1);
+  }
+
+  /// Neighbouring windows are reduced together where none needs its bounds checks. Unrolled, they
+  /// load their weights, and the inputs on which they overlap, only once.
+  void slideWindows(const Interior &interior, Steps steps) const {
+    size_t dim = nest.columnDim() - 1;
+    Index length = nest.sizes[dim];
+    share(ArrayRef(nest.sizes).take_front(dim), ceilDiv(length, kWindowsPerPiece),
+          [&](const Indices &outer, Index begin, Index end) {
+            emitter.loop(begin, end, 1, [&](Index piece) {
+              Index last = min((piece + 1) * kWindowsPerPiece, length);
+              emitter.walk(piece * kWindowsPerPiece, last, [&](Index first) {
+                return first + reduceWindows(interior, joined(outer, {first, 0}), last, steps);
+              });
+            });
+          });
+  }
+
+  /// Returns how many windows from `first` on it has reduced.
+  Index reduceWindows(const Interior &interior, const Indices &first, Index last,
+                      Steps steps) const {
+    size_t dim = nest.columnDim() - 1;
+    SmallVector<Indices> points(kAccumulators, first);
+    for (auto [number, point] : llvm::enumerate(points))
+      point[dim] = point[dim] + number;
+    Value together = emitter.less(points.back()[dim], last);
+    for (const Indices &point : points)
+      together = arith::AndIOp::create(emitter, together, isInside(interior, point));
+    auto sweepColumns = [&](const Body &terms, size_t count, Steps by) {
+      Index columns = nest.sizes[nest.columnDim()];
+      sweep(columns, 0, columns, by, [&](Index column, Lanes lanes) {
+        for (Indices &point : points)
+          point.back() = column;
+        reducePoints(terms, ArrayRef(points).take_front(count), lanes, count > 1);
+      });
+    };
+    Steps single = {steps.narrow, steps.narrow, steps.maskTail};
+    emitter.branch(
+        together, [&] { sweepColumns(interior.body, kAccumulators, single); },
+        [&] { sweepColumns(nest.reduction->body, 1, steps); });
+    return emitter.select(together, kAccumulators, 1);
+  }
+
+  Value isInside(const Interior &interior, const Indices &point) const {
+    auto check = [&](const Indices &reduced, Values all) {
+      Widener widener(emitter, target, joined(point, reduced), nest.columnDim(), {});
+      widener.run(interior.checks);
+      // A select, because an inner condition may be poison where an outer one fails.
+      for (Value condition : interior.conditions)
+        all[0] = arith::SelectOp::create(emitter, all[0], widener.vectorOf(condition), all[0]);
+      return all;
+    };
+    Value yes = arith::ConstantIntOp::create(emitter, 1, 1);
+    return emitter.loopNest(nest.reducedSizes(), {yes}, true, check).front();
   }
 
   /// The lanes share the terms of one column. Columns that read the same input go together.
@@ -99,12 +181,10 @@ private:
     auto sweepTerms = [&](const Indices &outer, const Values &initial) {
       return sweep(length, 0, length, steps, initial, [&](Index first, Lanes lanes, Values totals) {
         for (int64_t column : llvm::seq(columns)) {
-          Indices at = point;
-          at.back() = at.back() + column;
-          at.append(outer);
-          at.push_back(first);
+          Indices at = joined(joined(point, outer), first);
+          at[nest.columnDim()] = point.back() + column;
           accumulate(MutableArrayRef(totals).slice(column * registers, registers), width,
-                     termsAt(at, at.size() - 1, lanes), lanes);
+                     termsAt(nest.reduction->body, at, at.size() - 1, lanes), lanes);
         }
         return totals;
       });
@@ -160,9 +240,9 @@ private:
         ->getResult(0);
   }
 
-  Value termsAt(const Indices &point, size_t dim, Lanes lanes) const {
+  Value termsAt(const Body &terms, const Indices &point, size_t dim, Lanes lanes) const {
     Widener widener(emitter, target, point, dim, lanes);
-    widener.run(nest.reduction->body);
+    widener.run(terms);
     return widener.vectorOf(nest.reduction->term);
   }
 

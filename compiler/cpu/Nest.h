@@ -28,6 +28,8 @@ struct Body {
   llvm::SmallVector<mlir::Operation *> ops;
   llvm::SmallVector<Access> inputs;
   llvm::SmallVector<Access> outputs;
+  /// The `scf.if` ops whose condition is known to hold.
+  llvm::SmallPtrSet<mlir::Operation *, 2> taken;
 };
 
 struct Reduction {

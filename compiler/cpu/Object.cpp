@@ -18,7 +18,7 @@ namespace {
 constexpr llvm::StringLiteral kScalarPipeline = "default<O2>";
 /// Vector code only needs its index arithmetic tidied and hoisted.
 constexpr llvm::StringLiteral kVectorPipeline =
-    "function(early-cse,simplifycfg,instcombine<no-verify-fixpoint>,"
+    "function(early-cse,simplifycfg,instcombine<no-verify-fixpoint>,early-cse,reassociate,"
     "loop-mssa(loop-rotate,licm),early-cse,instcombine<no-verify-fixpoint>,simplifycfg)";
 
 /// The number of objects depends on the code alone, so that every machine gives the same ones.

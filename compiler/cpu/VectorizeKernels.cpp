@@ -67,7 +67,13 @@ void simplifyExtremum(Operation *op, arith::CmpFPredicate beats, Emitter &emitte
   APFloat constant(0.0);
   if (!matchPattern(first, m_ConstantFloat(&constant)) || constant.isNaN()) {
     Value isNaN = arith::CmpFOp::create(emitter, arith::CmpFPredicate::UNO, first, first);
-    result = arith::SelectOp::create(emitter, isNaN, first, result);
+    // With the NaN that has all bits set, the select is a bitwise or.
+    auto type = cast<FloatType>(getElementTypeOrSelf(first));
+    Value nan = arith::ConstantFloatOp::create(emitter, type,
+                                               APFloat::getAllOnesValue(type.getFloatSemantics()));
+    if (auto vector = dyn_cast<VectorType>(first.getType()))
+      nan = emitter.splat(nan, vector.getNumElements());
+    result = arith::SelectOp::create(emitter, isNaN, nan, result);
   }
   op->getResult(0).replaceAllUsesWith(result);
   op->erase();

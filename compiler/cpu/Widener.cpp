@@ -48,6 +48,7 @@ bool isOffset(Value value) { return value.getType().isIndex() || value.getType()
 void Widener::define(Value original, Value wide) { values[original] = {wide}; }
 
 void Widener::run(const Body &body) {
+  running = &body;
   for (const Access &input : body.inputs) {
     Wide position = positionOf(input);
     if (input.buffer.address) {
@@ -88,6 +89,8 @@ Widener::Wide Widener::asOffset(Wide index) {
 }
 
 void Widener::widen(Operation *op) {
+  if (running->taken.contains(op))
+    return inlineThen(cast<scf::IfOp>(op));
   if (copyIfUniform(op) || copyIfLinear(op))
     return;
   llvm::TypeSwitch<Operation *>(op)
@@ -182,6 +185,13 @@ void Widener::widenElementwise(Operation *op) {
   Operation *copy = emitter.OpBuilder::create(op->getLoc(), op->getName().getIdentifier(), operands,
                                               resultTypes(op), op->getAttrs());
   defineResults(op, copy->getResults());
+}
+
+void Widener::inlineThen(scf::IfOp op) {
+  for (Operation &nested : op.thenBlock()->without_terminator())
+    widen(&nested);
+  for (auto [result, yielded] : llvm::zip(op.getResults(), op.thenYield().getOperands()))
+    values[result] = lookup(yielded);
 }
 
 void Widener::widenIf(scf::IfOp op) {

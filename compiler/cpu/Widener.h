@@ -49,6 +49,7 @@ private:
   bool copyIfUniform(mlir::Operation *op);
   bool copyIfLinear(mlir::Operation *op);
   void widenElementwise(mlir::Operation *op);
+  void inlineThen(mlir::scf::IfOp op);
   void widenIf(mlir::scf::IfOp op);
   Values widenUnder(mlir::Value condition, mlir::Region &arm, mlir::TypeRange results);
   void widenFor(mlir::scf::ForOp op);
@@ -67,6 +68,7 @@ private:
   Indices point;
   size_t dim;
   Lanes lanes;
+  const Body *running = nullptr;
   llvm::DenseMap<mlir::Value, Wide> values;
   double spent = 0;
 };
