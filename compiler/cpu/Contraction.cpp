@@ -32,7 +32,7 @@ std::optional<Factors> findFactors(const Nest &nest) {
       !isa<Float32Type, Float64Type>(multiply.getType()))
     return std::nullopt;
   auto isLeft = [&](const Access &access) {
-    return access.panelWidth == 0 && access.strides[nest.columnDim()].is(0);
+    return !access.isPacked() && access.strides[nest.columnDim()].is(0);
   };
   const Access &first = body.inputs[0], &second = body.inputs[1];
   if (isLeft(first) == isLeft(second))
@@ -53,10 +53,9 @@ public:
   }
 
   bool emit() {
-    if (right.panelWidth != 0) {
-      if (right.panelWidth == width)
-        emitWithPackedWeights();
-      return right.panelWidth == width;
+    if (right.isPacked()) {
+      emitWithPackedWeights();
+      return true;
     }
     if (columns.constant().value_or(kFewestToPack) < kFewestToPack)
       return false;
@@ -86,7 +85,7 @@ private:
 
   /// Panels in a block of packed weights: with the next block and some rows they fill the L2 cache.
   int64_t panelsPerBlock() const {
-    int64_t panelBytes = std::max<int64_t>(right.panelStride, 1) * bytesOf(element);
+    int64_t panelBytes = right.panelStride * bytesOf(element);
     int64_t unit = tilePanels(target, kTileRows);
     int64_t most = std::clamp(target.l2Bytes / 4 / panelBytes, unit,
                               kSumRowBytes / (width * bytesOf(element)));

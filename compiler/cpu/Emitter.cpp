@@ -111,6 +111,12 @@ Value Emitter::valueOf(Index index) {
   return index.value ? index.value : arith::ConstantIntOp::create(*this, index.known, 64);
 }
 
+Index Emitter::indexOf(OpFoldResult number) {
+  if (auto value = dyn_cast<Value>(number))
+    return {*this, value};
+  return *getConstantIntValue(number);
+}
+
 Value Emitter::less(Index left, Index right) {
   return createOrFold<arith::CmpIOp>(arith::CmpIPredicate::slt, valueOf(left), valueOf(right));
 }

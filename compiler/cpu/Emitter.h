@@ -1,6 +1,7 @@
 #pragma once
 
 #include <mlir/IR/Builders.h>
+#include <mlir/IR/OpDefinition.h>
 
 #include <optional>
 
@@ -66,7 +67,8 @@ public:
   using ImplicitLocOpBuilder::ImplicitLocOpBuilder;
 
   mlir::Value valueOf(Index index);
-  Index indexOf(mlir::Value value) { return {*this, value}; }
+
+  Index indexOf(mlir::OpFoldResult number);
   mlir::Value less(Index left, Index right);
   mlir::Value equal(Index left, Index right);
   Index select(mlir::Value condition, Index chosen, Index otherwise);

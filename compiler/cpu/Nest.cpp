@@ -1,6 +1,7 @@
 #include "compiler/cpu/Nest.h"
 
-#include <mlir/Dialect/Linalg/IR/Linalg.h>
+#include "compiler/cpu/Panels.h"
+
 #include <mlir/Dialect/MemRef/IR/MemRef.h>
 
 using namespace mlir;
@@ -10,7 +11,7 @@ namespace {
 
 class NestReader {
 public:
-  explicit NestReader(Emitter &emitter) : emitter(emitter) {}
+  NestReader(Emitter &emitter, const Target &target) : emitter(emitter), target(target) {}
 
   FailureOr<Nest> read(func::FuncOp kernel) {
     auto fills = llvm::to_vector(kernel.getOps<linalg::FillOp>());
@@ -20,6 +21,9 @@ public:
     for (linalg::GenericOp generic : generics)
       if (failed(checkViews(generic)))
         return failure();
+    for (linalg::GenericOp generic : generics)
+      if (fills.empty() || generic != generics.front() || !isPackedProduct(generic, target))
+        loadDividedInputs(generic);
     readSizes(generics.front());
     if (fills.empty())
       readMap(generics.front());
@@ -42,33 +46,25 @@ private:
     return operand.get().getDefiningOp<memref::ReinterpretCastOp>();
   }
 
-  Index indexOf(OpFoldResult number) {
-    if (std::optional<int64_t> known = getConstantIntValue(number))
-      return *known;
-    return emitter.indexOf(cast<Value>(number));
-  }
-
   void readSizes(linalg::GenericOp generic) {
     SmallVector<OpFoldResult> extents;
     for (OpOperand &operand : generic->getOpOperands())
       llvm::append_range(extents, viewOf(operand).getMixedSizes());
     AffineMap loops = generic.getShapesToLoopsMap();
     for (unsigned dim : llvm::seq(loops.getNumResults()))
-      nest.sizes.push_back(indexOf(extents[loops.getDimPosition(dim)]));
+      nest.sizes.push_back(emitter.indexOf(extents[loops.getDimPosition(dim)]));
   }
 
   Access readAccess(linalg::GenericOp generic, OpOperand &operand, Value value) {
     memref::ReinterpretCastOp view = viewOf(operand);
-    Access access{value, pointerTo(view.getSource(), emitter), indexOf(view.getMixedOffsets()[0]),
-                  Indices(nest.sizes.size())};
+    Access access{value, pointerTo(view.getSource(), emitter),
+                  emitter.indexOf(view.getMixedOffsets()[0]), Indices(nest.sizes.size())};
     AffineMap map = generic.getMatchingIndexingMap(&operand);
     for (auto [subscript, stride] : llvm::zip(map.getResults(), view.getMixedStrides())) {
       if (auto dim = dyn_cast<AffineDimExpr>(subscript)) {
-        access.strides[dim.getPosition()] = indexOf(stride);
+        access.strides[dim.getPosition()] = emitter.indexOf(stride);
       } else if (subscript.getKind() == AffineExprKind::FloorDiv) {
-        AffineExpr width = cast<AffineBinaryOpExpr>(subscript).getRHS();
-        access.panelWidth = cast<AffineConstantExpr>(width).getValue();
-        access.panelStride = getConstantIntValue(stride).value_or(0);
+        access.panelStride = *getConstantIntValue(stride);
       }
     }
     return access;
@@ -133,6 +129,7 @@ private:
   }
 
   Emitter &emitter;
+  const Target &target;
   Nest nest;
 };
 
@@ -202,13 +199,11 @@ Index Access::distanceTo(ArrayRef<Index> point) const {
 }
 
 bool Nest::hasPackedInput() const {
-  auto isPacked = [](const Access &access) { return access.panelWidth != 0; };
-  return llvm::any_of(body.inputs, isPacked) ||
-         (reduction && llvm::any_of(reduction->body.inputs, isPacked));
+  return reduction && llvm::any_of(reduction->body.inputs, std::mem_fn(&Access::isPacked));
 }
 
-FailureOr<Nest> readNest(func::FuncOp kernel, Emitter &emitter) {
-  FailureOr<Nest> nest = NestReader(emitter).read(kernel);
+FailureOr<Nest> readNest(func::FuncOp kernel, Emitter &emitter, const Target &target) {
+  FailureOr<Nest> nest = NestReader(emitter, target).read(kernel);
   if (succeeded(nest))
     LoopMerger(*nest).run();
   return nest;

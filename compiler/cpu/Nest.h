@@ -1,6 +1,7 @@
 #pragma once
 
 #include "compiler/cpu/Emitter.h"
+#include "compiler/cpu/Target.h"
 
 #include <mlir/Dialect/Func/IR/FuncOps.h>
 
@@ -16,7 +17,8 @@ struct Access {
   Indices strides;
   /// Not zero for a packed weight: its columns lie in panels, this many elements apart.
   int64_t panelStride = 0;
-  int64_t panelWidth = 0;
+
+  bool isPacked() const { return panelStride != 0; }
 
   /// Indices that `point` leaves out count as zero.
   Index distanceTo(llvm::ArrayRef<Index> point) const;
@@ -63,7 +65,7 @@ struct Nest {
 
 /// Reads the linalg ops of `kernel`, drops loops of one trip and merges loops that walk memory as
 /// one. Reports an error if the ops are not one of the forms in docs/cpu.md.
-mlir::FailureOr<Nest> readNest(mlir::func::FuncOp kernel, Emitter &emitter);
+mlir::FailureOr<Nest> readNest(mlir::func::FuncOp kernel, Emitter &emitter, const Target &target);
 
 /// The address of a kernel's flat buffer.
 Pointer pointerTo(mlir::Value buffer, Emitter &emitter);

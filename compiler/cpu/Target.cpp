@@ -101,7 +101,7 @@ Target Target::baseline() const { return lookup(triple, baselineCpu(llvm::Triple
 int64_t Target::panelWidth(unsigned elementBits) const {
   // Two registers a row leave room for six rows among 16 registers. NEON has twice as many
   // registers, half as long.
-  return (isX86() ? 2 : 4) * lanes(elementBits);
+  return (vectorRegisters == 32 && vectorBits == 128 ? 4 : 2) * lanes(elementBits);
 }
 
 bool Target::hasMaskedAccess(unsigned elementBits) const {

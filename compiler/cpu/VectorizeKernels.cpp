@@ -15,15 +15,11 @@ using namespace mlir;
 namespace eddy::cpu {
 namespace {
 
-LogicalResult emitNest(const Schedule &schedule) {
+void emitNest(const Schedule &schedule) {
   const Nest &nest = schedule.nest;
   bool isEmpty = product(ArrayRef(nest.sizes).take_front(nest.firstReduced)).is(0);
-  if (isEmpty || emitContraction(schedule))
-    return success();
-  if (nest.hasPackedInput())
-    return failure();
-  emitLoops(schedule);
-  return success();
+  if (!isEmpty && !emitContraction(schedule))
+    emitLoops(schedule);
 }
 
 /// Rewrites the scalar accesses that remain, and the arguments, from memrefs to pointers.
@@ -87,12 +83,10 @@ LogicalResult vectorize(func::FuncOp kernel, const Target &target) {
     parts = emitter.indexOf(kernel.front().addArgument(emitter.getI64Type(), kernel.getLoc()));
     kernel.setType(emitter.getFunctionType(kernel.front().getArgumentTypes(), {}));
   }
-  FailureOr<Nest> nest = readNest(kernel, emitter);
+  FailureOr<Nest> nest = readNest(kernel, emitter, target);
   if (failed(nest))
     return failure();
-  if (failed(emitNest({*nest, emitter, target, part, parts})))
-    return kernel.emitError("expected a packed operand to be a factor of an f32 or f64 product, "
-                            "in panels of the target's width");
+  emitNest({*nest, emitter, target, part, parts});
   for (Operation &op : llvm::make_early_inc_range(llvm::reverse(kernel.front())))
     if (isa<linalg::LinalgOp, memref::ReinterpretCastOp>(op))
       op.erase();

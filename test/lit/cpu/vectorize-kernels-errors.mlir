@@ -29,15 +29,3 @@ func.func @no_combiner(%in: !flat, %out: !flat, %zero: f32) {
   }
   return
 }
-
-// expected-error @below {{expected a packed operand to be a factor of an f32 or f64 product}}
-func.func @packed_copy(%in: !flat, %out: !flat) {
-  %a = memref.reinterpret_cast %in to offset: [0], sizes: [2, 16], strides: [16, 1] : !flat to memref<2x16xf32>
-  %b = memref.reinterpret_cast %out to offset: [0], sizes: [32], strides: [1] : !flat to memref<32xf32>
-  linalg.generic {indexing_maps = [affine_map<(i) -> (i floordiv 16, i mod 16)>, #line], iterator_types = ["parallel"]}
-      ins(%a : memref<2x16xf32>) outs(%b : memref<32xf32>) {
-  ^bb0(%x: f32, %unused: f32):
-    linalg.yield %x : f32
-  }
-  return
-}

@@ -11,7 +11,11 @@ namespace eddy::cpu::test {
 
 std::vector<Target> runnableTargets() {
   Target host = Target::lookup("", "native");
-  return {host, host.baseline()};
+  Target likeAvx512 = host, likeNeon = host;
+  likeAvx512.vectorBits = 512;
+  likeNeon.vectorBits = 128;
+  likeAvx512.vectorRegisters = likeNeon.vectorRegisters = 32;
+  return {host, host.baseline(), likeAvx512, likeNeon};
 }
 
 std::vector<std::string> compileText(const std::string &kernels, const Target &target) {

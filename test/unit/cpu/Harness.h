@@ -9,7 +9,7 @@
 
 namespace eddy::cpu::test {
 
-/// The host's own processor, and the one that all of its kind can run.
+/// The host's own processor, the baseline, and the host with the tiles of other processors.
 std::vector<Target> runnableTargets();
 
 /// The objects for a module of kernels, given as text.

@@ -107,6 +107,8 @@ private:
     std::fill(right.strides.begin() + batches, right.strides.begin() + column, 0);
     if (kind != Kind::PackedProduct)
       return;
+    // Panels of any other width are read element by element.
+    width = pick({width, width, width, width, 3});
     Numbers packed(llvm::ArrayRef(sizes).take_front(batches));
     packed.push_back(llvm::divideCeilSigned(sizes[column], width));
     packed.append(sizes.begin() + parallel, sizes.end());
@@ -236,8 +238,8 @@ std::string textOf(const std::vector<Problem> &problems) {
 
 TEST_CASE("Random kernels agree with plain loops and stay inside their buffers") {
   for (const Target &target : runnableTargets()) {
-    INFO(target.cpu);
-    std::vector<Problem> problems = drawProblems(150, target);
+    CAPTURE(target.cpu, target.vectorBits, target.vectorRegisters);
+    std::vector<Problem> problems = drawProblems(100, target);
     LoadedKernels kernels(textOf(problems), target);
     for (Problem &problem : problems)
       problem.check(kernels);

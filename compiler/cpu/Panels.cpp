@@ -1,0 +1,77 @@
+#include "compiler/cpu/Panels.h"
+
+#include "compiler/cpu/Emitter.h"
+
+#include <mlir/Dialect/Affine/Utils.h>
+#include <mlir/Dialect/MemRef/IR/MemRef.h>
+#include <mlir/Dialect/Utils/IndexingUtils.h>
+
+using namespace mlir;
+
+namespace eddy::cpu {
+namespace {
+
+bool sumsProducts(linalg::GenericOp generic) {
+  Block &body = *generic.getBody();
+  if (generic.getNumDpsInputs() != 2 || generic.getNumDpsInits() != 1 ||
+      body.getOperations().size() != 3)
+    return false;
+  auto product = dyn_cast<arith::MulFOp>(body.front());
+  return product && isa<Float32Type, Float64Type>(product.getType()) &&
+         isa<arith::AddFOp>(product->getNextNode()) && body.getArgument(0).hasOneUse() &&
+         body.getArgument(1).hasOneUse() && product->getNextNode()->hasOneUse();
+}
+
+/// Whether the map is (batch..., column floordiv width, reduced..., column mod width).
+bool mapsToPanels(AffineMap map, unsigned column, int64_t width) {
+  auto dim = [&](unsigned position) { return getAffineDimExpr(position, map.getContext()); };
+  SmallVector<AffineExpr> expected;
+  for (unsigned position : llvm::seq(map.getNumDims())) {
+    if (position == column)
+      expected.push_back(dim(position).floorDiv(width));
+    else if (position > column || map.isFunctionOfDim(position))
+      expected.push_back(dim(position));
+  }
+  expected.push_back(dim(column) % width);
+  return map.getResults() == ArrayRef(expected);
+}
+
+} // namespace
+
+bool isPackedProduct(linalg::GenericOp generic, const Target &target) {
+  if (!sumsProducts(generic) || generic.getNumParallelLoops() == 0)
+    return false;
+  unsigned column = generic.getNumParallelLoops() - 1;
+  SmallVector<AffineMap> maps = generic.getIndexingMapsArray();
+  auto rows = generic.getInputs()[0].getDefiningOp<memref::ReinterpretCastOp>();
+  auto panels = generic.getInputs()[1].getDefiningOp<memref::ReinterpretCastOp>();
+  int64_t width = target.panelWidth(panels.getType().getElementTypeBitWidth());
+  return maps[0].isIdentity() && isZeroInteger(rows.getMixedStrides()[column]) &&
+         mapsToPanels(maps[1], column, width) && panels.getType().hasStaticShape() &&
+         panels.getStaticSizes().back() == width &&
+         panels.getStaticStrides() == ArrayRef(computeSuffixProduct(panels.getStaticSizes()));
+}
+
+void loadDividedInputs(linalg::GenericOp generic) {
+  Emitter emitter(generic.getLoc(), generic.getBody(), generic.getBody()->begin());
+  for (OpOperand *input : generic.getDpsInputOperands()) {
+    AffineMap map = generic.getMatchingIndexingMap(input);
+    if (llvm::all_of(map.getResults(), llvm::IsaPred<AffineDimExpr>))
+      continue;
+    auto view = input->get().getDefiningOp<memref::ReinterpretCastOp>();
+    Values indices = llvm::map_to_vector(llvm::seq(map.getNumDims()), [&](unsigned dim) -> Value {
+      return linalg::IndexOp::create(emitter, dim);
+    });
+    Index position = emitter.indexOf(view.getMixedOffsets().front());
+    for (auto [subscript, stride] : llvm::zip(map.getResults(), view.getMixedStrides())) {
+      Value index = affine::expandAffineExpr(emitter, generic.getLoc(), subscript, indices, {});
+      position = position + emitter.indexOf(index) * emitter.indexOf(stride);
+    }
+    Value at =
+        arith::IndexCastOp::create(emitter, emitter.getIndexType(), emitter.valueOf(position));
+    generic.getMatchingBlockArgument(input).replaceAllUsesWith(
+        memref::LoadOp::create(emitter, view.getSource(), at));
+  }
+}
+
+} // namespace eddy::cpu
