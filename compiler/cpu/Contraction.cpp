@@ -110,6 +110,11 @@ private:
       tile.runStride = inner.size() > 1 ? left.strides.end()[-2] : 0;
       tile.depth = inner.back();
       tile.panelStride = right.panelStride;
+      if (std::optional<int64_t> last = (columns % width).constant();
+          last > 0 && last <= width / 2) {
+        tile.halfPanel = tile.panelCount - block.columns / width;
+        tile.panelCount = block.columns / width;
+      }
       Index first = block.firstColumn / width * right.panelStride;
       forOuterTerms(block, outerDims, [&](const Indices &point, Index resume) {
         tile.start = left.distanceTo(point);

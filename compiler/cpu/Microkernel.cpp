@@ -27,8 +27,8 @@ struct Parameters : TileProduct {
   auto pointers() { return std::array{&rows, &panels, &sums, &ahead}; }
 
   auto numbers() {
-    return std::array{&start,       &runs,       &runStride,   &trips,  &singles,
-                      &depthStride, &panelCount, &panelStride, &resume, &aheadStep};
+    return std::array{&start,      &runs,        &runStride, &trips,  &singles,  &depthStride,
+                      &panelCount, &panelStride, &halfPanel, &resume, &aheadStep};
   }
 };
 
@@ -49,14 +49,17 @@ public:
 
   void emit() {
     Index rest = product.panelCount - product.panelCount % widePanels;
-    auto tiles = [&](Index begin, Index end, int64_t panels) {
-      emitter.loop(begin, end, panels, {product.ahead.address}, [&](Index first, const Values &at) {
-        return Values{emitTile(first, panels, at.front())};
-      });
+    auto tiles = [&](Index begin, Index end, int64_t columns) {
+      emitter.loop(begin, end, ceilDiv(columns, width), {product.ahead.address},
+                   [&](Index first, const Values &at) {
+                     return Values{emitTile(first, columns, at.front())};
+                   });
     };
-    tiles(0, rest, widePanels);
+    tiles(0, rest, widePanels * width);
     if (widePanels > 1)
-      tiles(rest, product.panelCount, 1);
+      tiles(rest, product.panelCount, width);
+    if (!product.halfPanel.is(0))
+      tiles(product.panelCount, product.panelCount + product.halfPanel, width / 2);
   }
 
 private:
@@ -89,11 +92,11 @@ private:
   }
 
   /// Returns how far the prefetches got.
-  Value emitTile(Index firstPanel, int64_t panels, Value ahead) {
+  Value emitTile(Index firstPanel, int64_t columns, Value ahead) {
     SmallVector<Pointer> places;
     for (int64_t row : llvm::seq<int64_t>(std::ssize(rows))) {
       Pointer first = emitter.advance(product.sums, firstPanel * width + product.sumStride * row);
-      for (int64_t column = 0; column < panels * width; column += lanes.count)
+      for (int64_t column = 0; column < columns; column += lanes.count)
         places.push_back(emitter.advance(first, column));
     }
     Values zeros(places.size(), emitter.zero(lanes.typeOf(element)));
@@ -105,27 +108,27 @@ private:
 
     Pointer panel = emitter.advance(product.panels, firstPanel * product.panelStride);
     State state = repeat(product.runs, {product.start, panel, {ahead, element}, sums},
-                         [&](State &run) { addRun(run, panels); });
+                         [&](State &run) { addRun(run, columns); });
     for (auto [sum, place] : llvm::zip(state.sums, places))
       emitter.store(sum, place, lanes);
     return state.ahead.address;
   }
 
-  void addRun(State &run, int64_t panels) {
+  void addRun(State &run, int64_t columns) {
     Index nextRun = run.term + product.runStride;
     run = repeat(product.trips, run, [&](State &state) {
       if (!product.aheadStep.is(0))
         emitter.prefetch(state.ahead);
       state.ahead = emitter.advance(state.ahead, product.aheadStep);
       for (int64_t step = 0; step < kUnrolledDepth; ++step)
-        addTerm(state, panels);
+        addTerm(state, columns);
     });
-    run = repeat(product.singles, run, [&](State &state) { addTerm(state, panels); });
+    run = repeat(product.singles, run, [&](State &state) { addTerm(state, columns); });
     run.term = nextRun;
   }
 
-  void addTerm(State &state, int64_t panels) {
-    int64_t vectors = panels * width / lanes.count;
+  void addTerm(State &state, int64_t columns) {
+    int64_t vectors = columns / lanes.count;
     Values factors(rows.size()), weights(vectors);
     auto multiplyAdd = [&](int64_t row, int64_t vector) {
       if (!weights[vector]) {

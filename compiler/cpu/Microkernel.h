@@ -22,6 +22,8 @@ struct TileProduct {
   /// A panel holds `panelWidth` columns of one term after another.
   Pointer panels;
   Index panelCount, panelStride;
+  /// 1 if the first half of one more panel follows, else 0.
+  Index halfPanel;
   /// The results, row by row. If `resume` is not 0, the products are added to what is there.
   Pointer sums;
   int64_t sumStride = 0;
