@@ -1,6 +1,6 @@
 eddy_add_library(eddy_dialects)
 
-foreach(dialect nn ctl)
+foreach(dialect nn ctl plan)
   file(MAKE_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/${dialect})
   foreach(part "Dialect;dialect" "Types;typedef" "Enums;enum" "Interfaces;op-interface" "Ops;op")
     list(GET part 0 name)

@@ -19,6 +19,12 @@
 
 namespace eddy::ctl {
 
+/// The attribute of the module that lists, as pairs of strings, what was culled and why.
+inline constexpr llvm::StringLiteral kCulled = "ctl.culled";
+
+/// The failure of an index that selects nothing.
+inline constexpr llvm::StringLiteral kNoSuchChoice = "index {0} selects none of the branches";
+
 /// Which of `count` choices a constant selector picks, if any.
 std::optional<size_t> selectedBy(mlir::Attribute selector, size_t count);
 

@@ -1,0 +1,53 @@
+#include "dialects/Locations.h"
+
+#include <fmt/format.h>
+#include <llvm/ADT/SetVector.h>
+#include <llvm/ADT/StringExtras.h>
+#include <llvm/Support/Path.h>
+
+using namespace mlir;
+
+namespace eddy {
+namespace {
+
+void collectPlaces(Location loc, llvm::SetVector<Location> &places) {
+  loc->walk([&](Location part) {
+    if (!isa<NameLoc, FileLineColRange>(part))
+      return WalkResult::advance();
+    places.insert(part);
+    return WalkResult::skip();
+  });
+}
+
+std::string describePlace(Location place) {
+  if (auto name = dyn_cast<NameLoc>(place))
+    return name.getName().str();
+  auto line = cast<FileLineColRange>(place);
+  return fmt::format("{}:{}", llvm::sys::path::filename(line.getFilename()).str(),
+                     line.getStartLine());
+}
+
+} // namespace
+
+SmallVector<std::string> describeOrigins(Operation *op) {
+  llvm::SetVector<Location> places;
+  op->walk<WalkOrder::PreOrder>([&](Operation *inner) {
+    // Constants are shared, so their locations say little.
+    if (!inner->hasTrait<OpTrait::ConstantLike>())
+      collectPlaces(inner->getLoc(), places);
+  });
+  return llvm::map_to_vector(places, describePlace);
+}
+
+std::string describe(Location loc) {
+  llvm::SetVector<Location> places;
+  collectPlaces(loc, places);
+  return places.empty() ? "the model" : describePlace(places.front());
+}
+
+std::string identifierFor(Location loc) {
+  auto name = loc->findInstanceOf<NameLoc>();
+  return name ? name.getName().getValue().take_while(llvm::isAlnum).lower() : "";
+}
+
+} // namespace eddy

@@ -1,0 +1,28 @@
+// Which values share memory, and which uses keep it.
+#pragma once
+
+#include "dialects/plan/Ops.h"
+
+namespace eddy::plan {
+
+/// Whether values of this type may have an owner.
+bool isCounted(mlir::Type type);
+
+/// The value whose memory `value` uses, through aliases, writes and the borders of kernel actors.
+class Roots {
+public:
+  mlir::Value of(mlir::Value value);
+
+private:
+  llvm::DenseMap<mlir::Value, mlir::Value> known;
+};
+
+/// Whether the use takes over a count of its value, and so may keep it for any time.
+bool consumes(mlir::OpOperand &use);
+
+/// Whether the use changes its value in place when nothing else holds it.
+bool updatesInPlace(mlir::OpOperand &use);
+
+int64_t staticBytes(mlir::Value tensor);
+
+} // namespace eddy::plan

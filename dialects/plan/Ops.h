@@ -1,0 +1,39 @@
+#pragma once
+
+#include "dialects/ctl/Ops.h"
+#include "dialects/nn/Ops.h"
+
+#include <mlir/Interfaces/DestinationStyleOpInterface.h>
+
+#include "dialects/plan/Dialect.h.inc"
+#include "dialects/plan/Interfaces.h.inc"
+
+#define GET_OP_CLASSES
+#include "dialects/plan/Ops.h.inc"
+
+namespace eddy::plan {
+
+/// The function where a run starts.
+inline constexpr llvm::StringLiteral kMainFunction = "main";
+/// The nested module that holds the kernels.
+inline constexpr llvm::StringLiteral kKernelModule = "kernels";
+/// The attribute of the module that gives the arena's size.
+inline constexpr llvm::StringLiteral kArenaBytes = "plan.arena_bytes";
+/// The attribute of a kernel that can be split between threads.
+inline constexpr llvm::StringLiteral kParallel = "parallel";
+/// Waking other threads costs about as much as this many scalar operations in vector code.
+inline constexpr int64_t kParallelWork = 48'000;
+
+/// A function that a call may enter, and with what.
+struct Callee {
+  mlir::FlatSymbolRefAttr name;
+  mlir::OperandRange arguments;
+};
+
+/// The switch that a call enters through, or null for a call by name.
+SwitchOp switchOf(CallOp call);
+llvm::SmallVector<Callee> calleesOf(CallOp call);
+/// The stack actor of a call that may re-enter, or null.
+StackOp stackOf(CallOp call);
+
+} // namespace eddy::plan
