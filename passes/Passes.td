@@ -1,0 +1,210 @@
+include "mlir/Pass/PassBase.td"
+
+class ModulePass<string flag> : Pass<flag, "::mlir::ModuleOp"> {
+  let dependentDialects = ["::eddy::plan::PlanDialect"];
+}
+
+// Culling
+
+def CullBranchesPass : ModulePass<"cull-branches"> {
+  let summary = "Remove what cannot run";
+  let description = [{
+    Removes the arms that a constant, an enclosing branch or an earlier check rules out, also across
+    calls; branches whose arms are equal; loops of no trips; carried values and results that nothing
+    needs; and functions that nothing reaches. A branch whose other arms fail becomes a check, and a
+    cheap one that cannot fault becomes a select.
+
+    ```mlir
+    %y = ctl.case %c : i1 -> i64 {      // becomes
+      ctl.yield %a : i64                //   %y = arith.select %c, %b, %a : i64
+    }, {
+      %z = ctl.case %c : i1 -> i64 { ctl.fail "never" }, { ctl.yield %b : i64 }
+      ctl.yield %z : i64
+    }
+    ```
+
+    The module's `ctl.culled` attribute records each decision, for `eddyc inspect`.
+  }];
+  let statistics = [Statistic<"culled", "culled", "Branches and loops removed">];
+}
+
+// Loops
+
+def HoistInvariantsPass : ModulePass<"hoist-invariants"> {
+  let summary = "Move what every trip would repeat out of `ctl.for`";
+  let description = [{
+    Scalar work that cannot fault simply moves. Checks and tensor work move only if every trip runs
+    them, and only into a branch that is taken when there is a trip. After a check that stays in the
+    loop, tensor work moves only if all its reads are plainly in range.
+  }];
+  let statistics = [Statistic<"hoisted", "hoisted", "Ops moved out of a loop">];
+}
+
+def ForToWhilePass : ModulePass<"for-to-while"> {
+  let summary = "Turn `ctl.for` into `ctl.while`";
+  let description = [{
+    With a delta of 1 the counter is compared with the limit. Otherwise the loop counts down a number
+    of trips, computed in unsigned arithmetic so that no bounds overflow.
+
+    ```mlir
+    ctl.for %c0 to %n step %c1 {        // becomes
+    ^bb0(%i: i64):                      //   ctl.while carrying(%c0) : i64 {
+      ...                               //     ... arith.cmpi slt, %i, %n ...
+      ctl.continue                      //   } do {
+    }                                   //     ... arith.addi %i, %c1 ...
+    ```
+  }];
+}
+
+// Kernels
+
+def FoldWeightsPass : ModulePass<"fold-weights"> {
+  let summary = "Evaluate views and concatenations of large constants";
+  let description = [{
+    This exposes weights that an exporter hid behind slices, so that they can be packed. A view that
+    is larger than its source, or out of range, stays as it is.
+  }];
+}
+
+def ChooseLayoutsPass : ModulePass<"choose-layouts"> {
+  let summary = "Order the axes of each map and reduction for vector code";
+  let description = [{
+    A product with a constant gets the constant's own axis innermost, which makes a convolution
+    channels-last. Other ops follow the order of their largest input, so that a layout carries on
+    through a network, also across concatenations and branches. Axes of size 1 are dropped. A view
+    restores the original shape, and costs nothing where it is only read by index.
+  }];
+}
+
+def MaterializePass : ModulePass<"materialize"> {
+  let summary = "Spell out the copies that views and concatenations need";
+  let description = [{
+    A view that is used whole, and is not a consecutive part of its source, becomes an `nn.map`. A
+    concatenation becomes one `nn.scatter` per piece. If it appends to a value that a loop carries,
+    that value grows in place.
+  }];
+}
+
+def FusePass : ModulePass<"fuse"> {
+  let summary = "Compute elements where they are read";
+  let description = [{
+    A map is inlined into its readers if that computes no more elements than before, or few more and
+    cheap ones. A map that alone reads a reduction, element for element, becomes its epilogue.
+    Nothing moves into a loop or a branch, or past an update of a tensor that it reads.
+  }];
+  let statistics = [Statistic<"inlined", "inlined", "Maps inlined into their readers">,
+                    Statistic<"epilogues", "epilogues", "Maps made epilogues">];
+}
+
+def PackWeightsPass : ModulePass<"pack-weights"> {
+  let summary = "Store constants in the order in which kernels read them";
+  let description = [{
+    The constant operand of a product is cut into zero-padded panels of columns, which serve both
+    matrix-matrix and matrix-vector code. Other constants are transposed so that vector loads are
+    consecutive.
+  }];
+  let options = [Option<"panelBits", "panel-bits", "int64_t", "512", "The width of a panel">];
+}
+
+def OutlineKernelsPass : ModulePass<"outline-kernels"> {
+  let summary = "Turn maps, reductions and scatters into `linalg` kernels and launches";
+  let description = [{
+    Each read whose position is linear in the indices becomes a strided operand. Identical kernels
+    are shared. Afterwards every tensor is explicitly allocated, aliased or written.
+  }];
+  let dependentDialects = ["::eddy::plan::PlanDialect", "::mlir::linalg::LinalgDialect",
+                           "::mlir::memref::MemRefDialect"];
+  let statistics = [Statistic<"shared", "shared", "Launches of a kernel that already existed">];
+}
+
+// Functions
+
+def ResolvePartialsPass : ModulePass<"resolve-partials"> {
+  let summary = "Give each call of a partial its possible callees";
+  let description = [{
+    A call of a switch becomes a branch of calls. A partial that is still a value after that becomes
+    a record, and is called through one function per type, which branches on the site that made it.
+    Only calls by name remain.
+  }];
+}
+
+def BranchToMergePass : ModulePass<"branch-to-merge"> {
+  let summary = "Keep branches without calls or loops in their function";
+  let description = [{
+    Marks such a `ctl.case` as `guarded`. In the plan it becomes guarded segments and a merge actor.
+  }];
+}
+
+def RegionsToCallsPass : ModulePass<"regions-to-calls"> {
+  let summary = "Turn the remaining regions into functions, partials, switches and calls";
+  let description = [{
+    Each arm becomes a function of what it captures. A while loop becomes a function that switches
+    between returning and a body, which ends in a tail call.
+
+    ```mlir
+    %r = ctl.case %c : i1 -> f32 {      // becomes
+      ... %x ...                        //   %p = ctl.partial @arm_0(%x)
+    }, {                                //   %q = ctl.partial @arm_1(%y)
+      ... %y ...                        //   %s = ctl.switch %c : i1 of %p, %q
+    }                                   //   %r = ctl.call %s()
+    ```
+  }];
+}
+
+// The plan
+
+def BuildPlanPass : ModulePass<"build-plan"> {
+  let summary = "Group steps into kernel actors, and make actors of the control ops";
+  let description = [{
+    The steps between two control ops form one kernel actor. Long chains of launches that are too
+    small to split, and independent of each other, get actors of their own that run side by side. A
+    call that may re-enter its function gets a stack actor.
+  }];
+}
+
+def PlanMemoryPass : ModulePass<"plan-memory"> {
+  let summary = "Place temporaries of known size in the arena";
+  let description = [{
+    A tensor gets a slot unless it leaves its function or segment, is stored in a sequence or is kept
+    across a call that may re-enter. Slots are reused once their last reader has run, and a callee's
+    lie above those that are live in its callers.
+  }];
+  let statistics = [Statistic<"slots", "slots", "Tensors placed in the arena">];
+}
+
+def ScheduleControlArrowsPass : ModulePass<"schedule-control-arrows"> {
+  let summary = "Add the arrows that data alone does not imply";
+  let description = [{
+    Orders actors that reuse arena memory, update in place, may fail or call. Then feeds the actors
+    that have no input from the entrance or their switch, and leads those without output to the exit.
+    An arrow that a path already implies is left out.
+  }];
+  let statistics = [Statistic<"added", "added", "Control arrows added">];
+}
+
+def ShuffleActorsPass : ModulePass<"shuffle-actors"> {
+  let summary = "List the actors in a random order that the arrows allow";
+  let description = "Results must not change, so this tests that the control arrows suffice.";
+  let options = [Option<"seed", "seed", "uint64_t", "0", "Selects the order">];
+}
+
+// Linking
+
+def LinkLabelsPass : ModulePass<"link-labels"> {
+  let summary = "Lay the plan out as labels and jumps";
+  let description = [{
+    Functions that call each other form a group, in which a call is a jump and tail calls are natural
+    loops. A call that may re-enter pushes a frame, and an exit jumps to the label that the top
+    frame's branch id names. A group that is entered from one place only is laid out there.
+  }];
+  let dependentDialects = ["::eddy::plan::PlanDialect", "::mlir::cf::ControlFlowDialect"];
+}
+
+def PlaceCountsPass : ModulePass<"place-counts"> {
+  let summary = "Insert retains and releases";
+  let description = [{
+    A value is released after its last use, or on the edge that no longer needs it. A use that keeps
+    a value takes over its count if it is the last, and is otherwise preceded by a retain. So a value
+    that a loop only carries is never counted, and its updates are in place.
+  }];
+}

@@ -1,0 +1,79 @@
+#include "passes/cull/Cull.h"
+
+#include <llvm/ADT/ScopedHashTable.h>
+#include <mlir/Dialect/Utils/StaticValueUtils.h>
+#include <mlir/IR/Matchers.h>
+
+using namespace mlir;
+
+namespace eddy {
+namespace {
+
+/// Walks a function with the integers and booleans whose values the path so far has decided.
+class ConditionPropagator {
+public:
+  void visit(Block &block) {
+    for (Operation &op : block) {
+      substitute(op);
+      if (auto check = dyn_cast<ctl::CheckOp>(op))
+        learn(check.getCondition(), 1);
+      if (!isa<ctl::CaseOp, ctl::ForOp, ctl::WhileOp>(op))
+        continue;
+      for (Region &region : op.getRegions()) {
+        Scope scope(known);
+        if (auto branch = dyn_cast<ctl::CaseOp>(op))
+          learn(branch.getSelector(), region.getRegionNumber());
+        visit(region.front());
+      }
+    }
+  }
+
+  using Table = llvm::ScopedHashTable<Value, int64_t>;
+  using Scope = Table::ScopeTy;
+  Table known;
+  bool changed = false;
+
+private:
+  void substitute(Operation &op) {
+    for (OpOperand &use : op.getOpOperands()) {
+      // Elsewhere an integer keeps its name, by which sizes are known to be equal.
+      Type type = use.get().getType();
+      if (!known.count(use.get()) || !(type.isInteger(1) || isa<arith::CmpIOp, ctl::CaseOp>(op)))
+        continue;
+      OpBuilder builder(&op);
+      use.set(arith::ConstantIntOp::create(builder, op.getLoc(), type, known.lookup(use.get())));
+      changed = true;
+    }
+  }
+
+  void learn(Value value, int64_t is) {
+    if (known.count(value) || matchPattern(value, m_Constant()))
+      return;
+    known.insert(value, is);
+    Operation *op = value.getDefiningOp();
+    if (!op || !value.getType().isInteger(1))
+      return;
+    if (isa<arith::XOrIOp>(op) && matchPattern(op->getOperand(1), m_One()))
+      learn(op->getOperand(0), !is);
+    if (is ? isa<arith::AndIOp>(op) : isa<arith::OrIOp>(op))
+      for (Value operand : op->getOperands())
+        learn(operand, is);
+    auto comparison = dyn_cast<arith::CmpIOp>(op);
+    if (!comparison || comparison.getLhs().getType().isInteger(1) ||
+        comparison.getPredicate() != (is ? arith::CmpIPredicate::eq : arith::CmpIPredicate::ne))
+      return;
+    if (std::optional<int64_t> constant = getConstantIntValue(comparison.getRhs()))
+      learn(comparison.getLhs(), *constant);
+  }
+};
+
+} // namespace
+
+bool propagateConditions(func::FuncOp function) {
+  ConditionPropagator propagator;
+  ConditionPropagator::Scope scope(propagator.known);
+  propagator.visit(function.front());
+  return propagator.changed;
+}
+
+} // namespace eddy

@@ -1,0 +1,82 @@
+#include "passes/Passes.h"
+#include "passes/Rewriting.h"
+#include "passes/kernels/Nest.h"
+
+using namespace mlir;
+
+namespace eddy {
+
+#define GEN_PASS_DEF_MATERIALIZEPASS
+#include "passes/Passes.h.inc"
+
+namespace {
+
+/// Whether the first piece is a prefix of the result in memory, and may have come round a loop.
+bool appends(nn::ConcatOp concat) {
+  ArrayRef<int64_t> shape = concat.getType().getShape();
+  if (ShapedType::isStatic(shape[concat.getAxis()]) ||
+      !llvm::all_of(shape.take_front(concat.getAxis()), [](int64_t size) { return size == 1; }))
+    return false;
+  bool repeats = concat->getParentOfType<ctl::WhileOp>() || concat->getParentOfType<ctl::ForOp>() ||
+                 concat->getParentOfType<func::FuncOp>().isPrivate();
+  Operation *producer = underlyingTensor(concat.getPieces().front()).getDefiningOp();
+  return repeats && !isa_and_present<nn::MapOp, nn::ReduceOp, arith::ConstantOp>(producer);
+}
+
+void expand(nn::ConcatOp concat) {
+  ImplicitLocOpBuilder builder(concat.getLoc(), concat);
+  Location loc = concat.getLoc();
+  auto axis = static_cast<int64_t>(concat.getAxis());
+  ValueRange pieces = concat.getPieces();
+  Value result;
+  Value offset;
+  if (appends(concat)) {
+    offset = nn::createDim(builder, loc, pieces.front(), axis);
+    result = nn::GrowOp::create(builder, concat.getType(), pieces.front(), concat.getSizes());
+    pieces = pieces.drop_front();
+  } else {
+    offset = nn::createIndex(builder, loc, 0);
+    result = nn::EmptyOp::create(builder, concat.getType(), concat.getSizes());
+  }
+  for (Value piece : pieces) {
+    if (nn::Polynomial::sizeOf(piece, axis) == 0)
+      continue;
+    SmallVector<Value> sizes = nn::createDims(builder, loc, piece);
+    result =
+        nn::createScatter(builder, loc, result, sizes, std::ssize(sizes), [&](ValueRange from) {
+          SmallVector<Value> to(from);
+          to[axis] = builder.createOrFold<arith::AddIOp>(from[axis], offset);
+          nn::StoreOp::create(builder, nn::createExtract(builder, loc, piece, from), to);
+        });
+    offset = builder.createOrFold<arith::AddIOp>(offset, sizes[axis]);
+  }
+  concat.replaceAllUsesWith(result);
+  concat.erase();
+}
+
+void copyUnlessDense(nn::ViewOp view) {
+  if (nn::accessOf(view).isDense(nn::sizesOf(view)))
+    return;
+  OpBuilder builder(view);
+  Location loc = view.getLoc();
+  Value copy = nn::createMap(
+      builder, loc, nn::createDims(builder, loc, view), view.getType().getElementType(),
+      [&](ValueRange indices) { return nn::createExtract(builder, loc, view, indices); });
+  view.replaceAllUsesWith(nn::createCast(builder, loc, copy, view.getType()));
+  view.erase();
+}
+
+struct Materialize : impl::MaterializePassBase<Materialize> {
+  void runOnOperation() override {
+    ModuleOp module = getOperation();
+    for (Operation *concat : collectOps<nn::ConcatOp>(module))
+      expand(cast<nn::ConcatOp>(concat));
+    // After this, the views that remain are used whole.
+    simplify(module);
+    for (Operation *view : collectOps<nn::ViewOp>(module))
+      copyUnlessDense(cast<nn::ViewOp>(view));
+  }
+};
+
+} // namespace
+} // namespace eddy

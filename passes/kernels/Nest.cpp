@@ -1,0 +1,132 @@
+#include "passes/kernels/Nest.h"
+
+#include "dialects/nn/Constants.h"
+
+#include <mlir/Dialect/Math/IR/Math.h>
+#include <mlir/Transforms/LoopInvariantCodeMotionUtils.h>
+
+using namespace mlir;
+
+namespace eddy {
+namespace {
+
+constexpr int64_t kSlowOpCost = 12;
+
+/// The extents that an op lists for `region`, after those of its result.
+ValueRange listedExtents(Region &region) {
+  if (auto scatter = dyn_cast<nn::ScatterOp>(region.getParentOp()))
+    return scatter.getExtents();
+  auto reduce = dyn_cast<nn::ReduceOp>(region.getParentOp());
+  return reduce && &region == &reduce.getBody() ? ValueRange(reduce.getExtents()) : ValueRange();
+}
+
+} // namespace
+
+Nest::Nest(Region &region) : region(&region) {
+  if (!isa<nn::ScatterOp>(op()))
+    extents = nn::sizesOf(op()->getResult(0));
+  llvm::append_range(extents, nn::polynomialsOf(listedExtents(region)));
+}
+
+std::optional<Nest> Nest::around(Operation *op) {
+  for (Region *region = op->getParentRegion(); region; region = region->getParentRegion())
+    if (isa_and_present<nn::MapOp, nn::ReduceOp, nn::ScatterOp>(region->getParentOp()))
+      return Nest(*region);
+  return std::nullopt;
+}
+
+SmallVector<Value> Nest::createExtents(OpBuilder &builder) const {
+  SmallVector<Value> values;
+  if (!isa<nn::ScatterOp>(op()))
+    values = nn::createDims(builder, op()->getLoc(), op()->getResult(0));
+  llvm::append_range(values, listedExtents(*region));
+  return values;
+}
+
+int64_t Nest::cost() const {
+  int64_t total = 0;
+  region->walk([&](Operation *inner) {
+    bool isIndexing = isa<arith::AddIOp, arith::MulIOp, arith::ConstantOp, nn::DimOp>(inner);
+    if (isa<math::MathDialect>(inner->getDialect()) ||
+        isa<arith::DivFOp, arith::DivSIOp, arith::RemSIOp>(inner))
+      total += kSlowOpCost;
+    else if (!isIndexing && !inner->hasTrait<OpTrait::IsTerminator>())
+      ++total;
+  });
+  return total;
+}
+
+SmallVector<nn::ExtractOp> Nest::reads() const {
+  SmallVector<nn::ExtractOp> found;
+  region->walk([&](nn::ExtractOp read) { found.push_back(read); });
+  return found;
+}
+
+std::optional<nn::StridedAccess> Nest::accessOf(Value tensor, ValueRange at) const {
+  nn::StridedAccess access{nn::positionIn(tensor, polynomialsOf(at)), {}};
+  for (Value index : indices()) {
+    access.strides.push_back(access.offset.takeCoefficient(index));
+    if (access.strides.back().dependsOn(*region))
+      return std::nullopt;
+  }
+  return access.offset.dependsOn(*region) ? std::nullopt : std::optional(access);
+}
+
+bool Nest::readsInRange() const {
+  auto fits = [&](Value index, const nn::Polynomial &size) {
+    if (const auto *loop = llvm::find(indices(), index); loop != indices().end())
+      return extents[loop->getArgNumber()] == size;
+    int64_t constant = nn::Polynomial::of(index).asConstant().value_or(-1);
+    return constant >= 0 && constant < size.asConstant().value_or(0);
+  };
+  return llvm::all_of(reads(), [&](nn::ExtractOp read) {
+    return llvm::equal(read.getIndices(), nn::sizesOf(read.getSource()), fits);
+  });
+}
+
+std::optional<std::pair<nn::ExtractOp, nn::ExtractOp>> Nest::asProduct() const {
+  auto reduce = dyn_cast<nn::ReduceOp>(op());
+  if (!reduce || region != &reduce.getBody() || reduce.getCombiner() != nn::Combiner::Add)
+    return std::nullopt;
+  auto product = body().back().getOperand(0).getDefiningOp<arith::MulFOp>();
+  if (!product)
+    return std::nullopt;
+  auto lhs = product.getLhs().getDefiningOp<nn::ExtractOp>();
+  auto rhs = product.getRhs().getDefiningOp<nn::ExtractOp>();
+  for (nn::ExtractOp read : {lhs, rhs})
+    if (!read || read->getBlock() != &body() || !accessOf(read))
+      return std::nullopt;
+  if (lhs == rhs)
+    return std::nullopt;
+  bool swaps = nn::constantOf(lhs.getSource()) && !nn::constantOf(rhs.getSource());
+  return swaps ? std::pair(rhs, lhs) : std::pair(lhs, rhs);
+}
+
+void hoistInvariantScalars(Operation *op) {
+  SmallVector<Region *> regions;
+  op->walk([&](Region *region) { regions.push_back(region); });
+  // Inner regions come first, so an op can move through several.
+  for (Region *region : regions)
+    moveLoopInvariantCode(
+        region,
+        [](Value value, Region *from) { return !from->isAncestor(value.getParentRegion()); },
+        [](Operation *inner, Region *) { return isPure(inner) && inner->getNumRegions() == 0; },
+        [](Operation *inner, Region *from) { inner->moveBefore(from->getParentOp()); });
+}
+
+Value spliceBody(OpBuilder &builder, Region &body, ValueRange arguments) {
+  auto yield = cast<nn::YieldOp>(body.front().back());
+  IRRewriter(builder).inlineBlockBefore(&body.front(), builder.getBlock(),
+                                        builder.getInsertionPoint(), arguments);
+  Value yielded = yield.getValue();
+  yield.erase();
+  return yielded;
+}
+
+Value underlyingTensor(Value tensor) {
+  while (isa_and_present<nn::ViewOp, nn::ReshapeOp>(tensor.getDefiningOp()))
+    tensor = tensor.getDefiningOp()->getOperand(0);
+  return tensor;
+}
+
+} // namespace eddy

@@ -1,0 +1,60 @@
+#pragma once
+
+#include "dialects/nn/Build.h"
+
+namespace eddy {
+
+/// Where a size is not known, costs are estimated as if it were this.
+inline constexpr double kTypicalSize = 61;
+
+/// The loops that run one region of a map, a reduction or a scatter.
+class Nest {
+public:
+  explicit Nest(mlir::Operation *op) : Nest(op->getRegion(0)) {}
+  explicit Nest(mlir::Region &region);
+
+  /// The nest that `op` is inside, if any.
+  static std::optional<Nest> around(mlir::Operation *op);
+
+  mlir::Operation *op() const { return region->getParentOp(); }
+  mlir::Block &body() const { return region->front(); }
+  llvm::ArrayRef<mlir::BlockArgument> indices() const {
+    return region->getArguments().take_front(extents.size());
+  }
+  /// The extents as values, created at the builder's position where need be.
+  llvm::SmallVector<mlir::Value> createExtents(mlir::OpBuilder &builder) const;
+  double estimateRuns() const { return nn::productOf(extents).estimate(kTypicalSize); }
+  /// Scalar operations per run, with the slow ones counted several times.
+  int64_t cost() const;
+
+  llvm::SmallVector<nn::ExtractOp> reads() const;
+  nn::Polynomials polynomialsOf(mlir::ValueRange values) const {
+    return nn::polynomialsOf(values, region);
+  }
+  /// The positions that `at` takes in `tensor`, if they are linear in the indices.
+  std::optional<nn::StridedAccess> accessOf(mlir::Value tensor, mlir::ValueRange at) const;
+  std::optional<nn::StridedAccess> accessOf(nn::ExtractOp read) const {
+    return accessOf(read.getSource(), read.getIndices());
+  }
+  /// Whether every index is a fitting constant, or runs over just the axis that it indexes.
+  bool readsInRange() const;
+
+  /// The two reads of a sum of products, with a constant one second.
+  std::optional<std::pair<nn::ExtractOp, nn::ExtractOp>> asProduct() const;
+
+  nn::Polynomials extents;
+
+private:
+  mlir::Region *region;
+};
+
+/// Moves the scalar work that does not depend on the indices of `op` in front of it.
+void hoistInvariantScalars(mlir::Operation *op);
+
+/// Moves the ops of a body to the builder's position, and returns the value that it yielded.
+mlir::Value spliceBody(mlir::OpBuilder &builder, mlir::Region &body, mlir::ValueRange arguments);
+
+/// The tensor that `tensor` is a view or a reshape of, or itself.
+mlir::Value underlyingTensor(mlir::Value tensor);
+
+} // namespace eddy

@@ -1,0 +1,156 @@
+#include "dialects/nn/Constants.h"
+#include "passes/Passes.h"
+#include "passes/Rewriting.h"
+#include "passes/kernels/Nest.h"
+
+#include <map>
+
+using namespace mlir;
+
+namespace eddy {
+
+#define GEN_PASS_DEF_PACKWEIGHTSPASS
+#include "passes/Passes.h.inc"
+
+namespace {
+
+/// A read of a constant, as a walk over it along some of a nest's indices.
+struct WeightWalk {
+  TypedAttr source;
+  int64_t offset = 0;
+  SmallVector<int64_t> shape;
+  SmallVector<int64_t> strides;
+  SmallVector<Value> indices;
+
+  Type element() const { return getElementTypeOrSelf(source); }
+};
+
+/// Follows the indices along which the read varies, and all from `firstKept` on.
+std::optional<WeightWalk> walkOf(const Nest &nest, nn::ExtractOp read, size_t firstKept) {
+  TypedAttr source = nn::constantOf(read.getSource());
+  std::optional<nn::StridedAccess> access = nest.accessOf(read);
+  std::optional<SmallVector<int64_t>> layout = access ? access->asConstants() : std::nullopt;
+  if (!source || !layout)
+    return std::nullopt;
+  WeightWalk walk{source, layout->pop_back_val(), {}, {}, {}};
+  for (auto [axis, stride, extent] : llvm::enumerate(*layout, nest.extents)) {
+    if (stride == 0 && axis < firstKept)
+      continue;
+    walk.shape.push_back(extent.asConstant().value_or(0));
+    walk.strides.push_back(stride);
+    walk.indices.push_back(nest.indices()[axis]);
+  }
+  int64_t count = read.getSource().getType().getNumElements();
+  if (llvm::any_of(walk.shape, [](int64_t size) { return size <= 0; }) ||
+      !nn::staysWithin(count, walk.shape, walk.strides, walk.offset) ||
+      llvm::product_of(walk.shape, 1.0) > static_cast<double>(count))
+    return std::nullopt;
+  return walk;
+}
+
+/// Copies the walk with its axis `columns` cut into panels: that axis counts them, and a new last
+/// one runs across a panel.
+TypedAttr cutIntoPanels(const WeightWalk &walk, size_t columns, int64_t width) {
+  int64_t columnCount = walk.shape[columns];
+  int64_t columnStride = walk.strides[columns];
+  SmallVector<int64_t> shape = walk.shape;
+  SmallVector<int64_t> strides = walk.strides;
+  int64_t panels = shape[columns] = llvm::divideCeilSigned(columnCount, width);
+  strides[columns] *= width;
+  int64_t rowsPerPanel = llvm::product_of(ArrayRef(shape).drop_front(columns + 1));
+  shape.push_back(width);
+
+  const char *source = nn::constantBytes(walk.source).data();
+  int64_t size = nn::elementBytes(walk.element());
+  auto type = RankedTensorType::get(shape, walk.element());
+  return nn::makeConstant(type, [&](MutableArrayRef<char> packed) {
+    auto copyRow = [&](int64_t row, int64_t from) {
+      int64_t filled = std::min(width, columnCount - row / rowsPerPanel % panels * width);
+      char *to = packed.data() + row * width * size;
+      for (int64_t lane = 0; lane < filled; ++lane)
+        std::memcpy(to + lane * size, source + (from + lane * columnStride) * size, size);
+    };
+    nn::forEachStrided(ArrayRef(shape).drop_back(), strides, walk.offset, copyRow);
+  });
+}
+
+void readInstead(nn::ExtractOp read, TypedAttr weights, ValueRange indices) {
+  OpBuilder builder(read);
+  read.getSourceMutable().set(arith::ConstantOp::create(builder, read.getLoc(), weights));
+  read.getIndicesMutable().assign(indices);
+}
+
+struct PackWeights : impl::PackWeightsPassBase<PackWeights> {
+  using PackWeightsPassBase::PackWeightsPassBase;
+
+  void runOnOperation() override {
+    for (Operation *op : collectOps<nn::MapOp, nn::ReduceOp>(getOperation())) {
+      size_t rank = cast<RankedTensorType>(op->getResult(0).getType()).getRank();
+      if (rank == 0)
+        continue;
+      hoistInvariantScalars(op);
+      for (Region &region : op->getRegions())
+        if (!region.empty() && !packProduct(Nest(region), rank - 1))
+          transposeWeights(Nest(region), rank - 1);
+    }
+    packed.clear();
+    simplify(getOperation());
+  }
+
+  bool packProduct(const Nest &nest, size_t columnAxis) {
+    auto product = nest.asProduct();
+    if (!product || nest.accessOf(product->first)->strides[columnAxis] != 0)
+      return false;
+    nn::ExtractOp read = product->second;
+    std::optional<WeightWalk> walk = walkOf(nest, read, columnAxis);
+    if (!walk || !(read.getType().isF32() || read.getType().isF64()))
+      return false;
+    size_t columns = walk->shape.size() - (nest.extents.size() - columnAxis);
+    int64_t width = panelBits / read.getType().getIntOrFloatBitWidth();
+
+    SmallVector<int64_t> key{walk->offset, static_cast<int64_t>(columns)};
+    llvm::append_range(key, llvm::concat<int64_t>(walk->shape, walk->strides));
+    TypedAttr &weights = packed[{walk->source.getAsOpaquePointer(), key}];
+    if (!weights)
+      weights = cutIntoPanels(*walk, columns, width);
+
+    ImplicitLocOpBuilder builder(read.getLoc(), read);
+    Value divisor = nn::createIndex(builder, read.getLoc(), width);
+    Value column = walk->indices[columns];
+    walk->indices[columns] = arith::DivUIOp::create(builder, column, divisor);
+    walk->indices.push_back(arith::RemUIOp::create(builder, column, divisor));
+    readInstead(read, weights, walk->indices);
+    return true;
+  }
+
+  static void transposeWeights(const Nest &nest, size_t vectorAxis) {
+    bool isVectorAxis =
+        isa<nn::MapOp>(nest.op()) || llvm::any_of(nest.reads(), [&](nn::ExtractOp read) {
+          std::optional<nn::StridedAccess> access = nest.accessOf(read);
+          return access && access->strides[vectorAxis] == 1;
+        });
+    for (nn::ExtractOp read : nest.reads()) {
+      std::optional<WeightWalk> walk = walkOf(nest, read, nest.extents.size());
+      if (!isVectorAxis || !walk)
+        continue;
+      size_t axis = llvm::find(walk->indices, nest.indices()[vectorAxis]) - walk->indices.begin();
+      if (axis == walk->indices.size() || walk->strides[axis] == 1)
+        continue;
+      auto moveLast = [&](auto &list) {
+        std::rotate(list.begin() + axis, list.begin() + axis + 1, list.end());
+      };
+      moveLast(walk->shape);
+      moveLast(walk->strides);
+      moveLast(walk->indices);
+      auto type = RankedTensorType::get(walk->shape, walk->element());
+      readInstead(read, nn::stridedCopy(walk->source, type, walk->strides, walk->offset),
+                  walk->indices);
+    }
+  }
+
+  /// A weight that several products share is packed once.
+  std::map<std::pair<const void *, SmallVector<int64_t>>, TypedAttr> packed;
+};
+
+} // namespace
+} // namespace eddy

@@ -1,0 +1,17 @@
+#pragma once
+
+#include <mlir/IR/Operation.h>
+
+namespace eddy {
+
+/// The steps of one kernel actor.
+struct StepGroup {
+  llvm::SmallVector<mlir::Operation *> steps;
+  /// Whether it runs beside the group before it.
+  bool isBeside = false;
+};
+
+/// Partitions consecutive steps into groups that may run in the order returned.
+llvm::SmallVector<StepGroup> groupSteps(llvm::ArrayRef<mlir::Operation *> steps);
+
+} // namespace eddy
