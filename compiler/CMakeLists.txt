@@ -1,3 +1,7 @@
 add_subdirectory(onnx)
 add_subdirectory(cpu)
 add_subdirectory(link)
+
+add_library(eddy_compiler STATIC Description.cpp MlirInput.cpp Pipeline.cpp)
+eddy_use_mlir(eddy_compiler)
+target_link_libraries(eddy_compiler PUBLIC $<TARGET_NAME_IF_EXISTS:eddy_onnx> eddy_passes eddy_cpu eddy_link onnx)

@@ -17,6 +17,8 @@ inline constexpr int64_t kBlockHeaderBytes = 64;
 /// itself. Inputs, constants and arena values have no block; their owner is null.
 struct Block {
   int64_t count;
+  /// The items of a sequence, or the owners of a record. A tensor has none.
+  int64_t length;
 };
 
 /// A dense row-major tensor, or a sequence (then only `owner` has a meaning).
@@ -49,8 +51,8 @@ using Task = void (*)(void *arguments, int64_t part, int64_t parts);
 extern "C" {
 
 /// The generated code. There is one slot per argument and result of the main function. Inputs are
-/// lent (a tensor has no owner, a sequence must be retained to be kept) and have been checked against
-/// the signature. Each output brings one count of its owner, if it has one.
+/// lent (a tensor has no owner, a sequence must be retained to be kept) and have been checked
+/// against the signature. Each output brings one count of its owner, if it has one.
 void eddy_model_main(State *state, const Slot *inputs, Slot *outputs);
 
 /// Ends the run. `{0}`, `{1}`, ... in `message` stand for `values`; `{{` is a brace.

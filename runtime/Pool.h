@@ -10,8 +10,7 @@ inline constexpr int64_t kPointerBytes = sizeof(void *);
 /// What precedes a block's data.
 struct alignas(kBlockHeaderBytes) Header : Block {
   /// The data starts with `length` entries of `stride` bytes, each of which starts with a block
-  /// pointer that is null or owned. A tensor has none.
-  int64_t length;
+  /// pointer that is null or owned.
   int64_t stride;
   int64_t capacity;
   int64_t sizeClass;

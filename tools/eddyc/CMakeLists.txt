@@ -1,7 +1,3 @@
-if(NOT TARGET eddy_compiler)
-  return()
-endif()
-
 find_package(CLI11 REQUIRED)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)

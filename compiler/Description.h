@@ -1,0 +1,12 @@
+#pragma once
+
+#include <mlir/IR/BuiltinOps.h>
+
+#include <string>
+
+namespace eddy {
+
+/// A scheduled plan's actors, arrows, sizes and culled branches, as JSON.
+std::string describePlan(mlir::ModuleOp plan);
+
+} // namespace eddy

@@ -1,0 +1,10 @@
+#pragma once
+
+#include <mlir/IR/DialectRegistry.h>
+
+namespace eddy {
+
+/// Every dialect that a stage reads or writes.
+mlir::DialectRegistry allDialects();
+
+} // namespace eddy

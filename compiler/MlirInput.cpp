@@ -1,0 +1,155 @@
+#include "compiler/MlirInput.h"
+
+#include "dialects/Error.h"
+#include "dialects/plan/Buffers.h"
+
+#include <llvm/Support/MemoryBuffer.h>
+#include <llvm/Support/SourceMgr.h>
+#include <mlir/Dialect/SCF/IR/SCF.h>
+#include <mlir/IR/DialectResourceBlobManager.h>
+#include <mlir/Parser/Parser.h>
+#include <onnx/onnx_pb.h>
+
+using namespace mlir;
+
+namespace eddy {
+namespace {
+
+/// Gives an argument or a result of `@main` its name.
+constexpr llvm::StringLiteral kNameAttribute = "ctl.name";
+
+int32_t onnxTypeOf(Type type) {
+  Builder builder(type.getContext());
+  using Proto = onnx::TensorProto;
+  const DenseMap<Type, int32_t> known{
+      {builder.getI1Type(), Proto::BOOL},       {builder.getI8Type(), Proto::INT8},
+      {builder.getI16Type(), Proto::INT16},     {builder.getI32Type(), Proto::INT32},
+      {builder.getI64Type(), Proto::INT64},     {builder.getF16Type(), Proto::FLOAT16},
+      {builder.getBF16Type(), Proto::BFLOAT16}, {builder.getF32Type(), Proto::FLOAT},
+      {builder.getF64Type(), Proto::DOUBLE}};
+  return known.lookup(type);
+}
+
+bool isScalar(Type type) { return onnxTypeOf(type) != onnx::TensorProto::UNDEFINED; }
+
+bool isValueType(Type type) {
+  if (auto sequence = dyn_cast<nn::SequenceType>(type))
+    return isScalar(sequence.getElementType());
+  if (auto tensor = dyn_cast<RankedTensorType>(type))
+    return isScalar(tensor.getElementType()) && !tensor.getEncoding();
+  return isScalar(type) || isa<ctl::PartialType>(type);
+}
+
+bool hasAllBytes(arith::ConstantOp constant) {
+  auto resource = dyn_cast<DenseResourceElementsAttr>(constant.getValue());
+  return resource ? std::ssize(resource.getData()) == plan::staticBytes(constant)
+                  : isa<DenseElementsAttr, IntegerAttr, FloatAttr>(constant.getValue());
+}
+
+/// Why `op`, which MLIR accepts, is not part of the input language, or empty.
+StringRef objectionTo(Operation *op) {
+  SmallVector<Type> types(op->getResultTypes());
+  for (Region &region : op->getRegions()) {
+    if (region.getBlocks().size() > 1)
+      return "must have one block in each region";
+    llvm::append_range(types, region.getArgumentTypes());
+  }
+  if (!llvm::all_of(types, isValueType))
+    return "has a type that is not a scalar, a ranked tensor, a sequence or a partial";
+  if (auto function = dyn_cast<func::FuncOp>(op))
+    return !function.isExternal() && isa<func::ReturnOp, ctl::FailOp>(function.front().back()) &&
+                   isa<ModuleOp>(op->getParentOp()) && function.getName() != plan::kKernelModule
+               ? ""
+               : "must be at the top level, not be named @kernels, and end in return or ctl.fail";
+  if (isa<ModuleOp>(op->getParentOp()))
+    return "must be inside a function";
+  if (auto constant = dyn_cast<arith::ConstantOp>(op))
+    return hasAllBytes(constant) ? "" : "does not hold all its elements";
+  StringRef dialect = op->getName().getDialectNamespace();
+  if (dialect == "arith" || dialect == "math" ||
+      isa<scf::IfOp, scf::ForOp, scf::WhileOp, scf::YieldOp, scf::ConditionOp>(op))
+    return llvm::all_of(llvm::concat<Type>(types, llvm::to_vector(op->getOperandTypes())), isScalar)
+               ? ""
+               : "may only work on scalars";
+  if (dialect != "nn" && dialect != "ctl" && !isa<func::ReturnOp>(op))
+    return "is not part of the input language";
+  if (isa<scf::SCFDialect>(op->getParentOp()->getDialect()) &&
+      !isa<nn::ExtractOp, nn::DimOp, nn::LoadOp, nn::StoreOp, ctl::CheckOp>(op))
+    return "is not scalar work, so it needs ctl's branches and loops rather than scf's";
+  return {};
+}
+
+Port portOf(Type type, StringAttr name, StringRef role, size_t position) {
+  Port port{.name = name ? name.str() : fmt::format("{}_{}", role.str(), position),
+            .position = static_cast<int64_t>(position)};
+  if (isa<ctl::PartialType>(type))
+    throw Error("{} {} of @main is a partial, which cannot leave the program", role.str(),
+                position);
+  if (auto sequence = dyn_cast<nn::SequenceType>(type)) {
+    port.kind = Port::Kind::Sequence;
+    port.elementType = onnxTypeOf(sequence.getElementType());
+    return port;
+  }
+  port.elementType = onnxTypeOf(getElementTypeOrSelf(type));
+  port.shape.emplace();
+  if (auto tensor = dyn_cast<RankedTensorType>(type))
+    for (int64_t size : tensor.getShape())
+      port.shape->push_back({ShapedType::isStatic(size) ? std::optional(size) : std::nullopt, ""});
+  return port;
+}
+
+Signature signatureOf(func::FuncOp main) {
+  Signature signature;
+  for (auto [position, type] : llvm::enumerate(main.getArgumentTypes()))
+    signature.inputs.push_back(portOf(
+        type, main.getArgAttrOfType<StringAttr>(position, kNameAttribute), "input", position));
+  for (auto [position, type] : llvm::enumerate(main.getResultTypes()))
+    signature.outputs.push_back(portOf(
+        type, main.getResultAttrOfType<StringAttr>(position, kNameAttribute), "output", position));
+  return signature;
+}
+
+OwningOpRef<ModuleOp> parse(const std::filesystem::path &file, MLIRContext &context) {
+  auto contents = llvm::MemoryBuffer::getFile(file.string());
+  if (!contents)
+    throw Error("cannot read {}: {}", file.string(), contents.getError().message());
+  StringRef source = (*contents)->getBuffer();
+  source.consume_front("\xEF\xBB\xBF");
+  llvm::SourceMgr sources;
+  sources.AddNewSourceBuffer(llvm::MemoryBuffer::getMemBuffer(source, file.string()), SMLoc());
+
+  std::string report;
+  llvm::raw_string_ostream stream(report);
+  SourceMgrDiagnosticHandler handler(sources, &context, stream);
+  OwningOpRef<ModuleOp> module = parseSourceFile<ModuleOp>(sources, &context);
+  bool isAccepted =
+      module && !module->getBody()
+                     ->walk<WalkOrder::PreOrder>([](Operation *op) -> WalkResult {
+                       StringRef objection = objectionTo(op);
+                       return objection.empty() ? success() : op->emitOpError(objection);
+                     })
+                     .wasInterrupted();
+  if (!isAccepted)
+    throw Error("{} is not a valid program:\n{}", file.string(), StringRef(report).rtrim().str());
+  return module;
+}
+
+} // namespace
+
+ImportedModel readMlir(const std::filesystem::path &file, const InputOptions &options,
+                       MLIRContext &context) {
+  if (!options.shapes.empty() || !options.dims.empty() || !options.bindings.empty())
+    throw Error("--shape, --dim and --bind apply to ONNX models; in {}, change @main instead",
+                file.string());
+  OwningOpRef<ModuleOp> module = parse(file, context);
+  auto main = module->lookupSymbol<func::FuncOp>(plan::kMainFunction);
+  if (!main)
+    throw Error("{} has no function @main", file.string());
+  (*module)->setDiscardableAttrs(ArrayRef<NamedAttribute>());
+  for (func::FuncOp function : module->getOps<func::FuncOp>())
+    function.setVisibility(function == main ? SymbolTable::Visibility::Public
+                                            : SymbolTable::Visibility::Private);
+  return {std::move(module), signatureOf(main)};
+}
+
+} // namespace eddy

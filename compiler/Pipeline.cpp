@@ -1,0 +1,171 @@
+// The compiler from top to bottom.
+
+#include "compiler/Pipeline.h"
+
+#include "compiler/Description.h"
+#include "compiler/Dialects.h"
+#include "compiler/MlirInput.h"
+#include "compiler/cpu/Codegen.h"
+#include "compiler/link/control/ControlCode.h"
+#include "dialects/Error.h"
+#include "dialects/Locations.h"
+#include "passes/Passes.h"
+
+#include <mlir/Pass/PassManager.h>
+
+using namespace mlir;
+
+namespace eddy {
+namespace {
+
+struct Settings {
+  const CompileOptions &options;
+  cpu::Target target;
+};
+
+struct Stage {
+  StringRef name;
+  void (*addPasses)(OpPassManager &passes, const Settings &settings);
+};
+
+const std::array kStages{
+    Stage{"import", [](OpPassManager &, const Settings &) {}},
+    Stage{"cull-branches", [](OpPassManager &passes,
+                              const Settings &) { passes.addPass(createCullBranchesPass()); }},
+    Stage{"loops",
+          [](OpPassManager &passes, const Settings &) {
+            // Weights must be constants, rather than hoisted work, to be packed.
+            passes.addPass(createFoldWeightsPass());
+            passes.addPass(createHoistInvariantsPass());
+          }},
+    Stage{"for-to-while",
+          [](OpPassManager &passes, const Settings &) { passes.addPass(createForToWhilePass()); }},
+    Stage{"fusion",
+          [](OpPassManager &passes, const Settings &settings) {
+            passes.addPass(createChooseLayoutsPass());
+            // Copies come before fusion so that their producers can write the wanted order.
+            passes.addPass(createMaterializePass());
+            passes.addPass(createFusePass());
+            passes.addPass(
+                createPackWeightsPass({.panelBits = settings.target.panelWidth(32) * 32}));
+          }},
+    Stage{"kernels", [](OpPassManager &passes,
+                        const Settings &) { passes.addPass(createOutlineKernelsPass()); }},
+    Stage{"functions",
+          [](OpPassManager &passes, const Settings &) {
+            passes.addPass(createResolvePartialsPass());
+            passes.addPass(createBranchToMergePass());
+            passes.addPass(createRegionsToCallsPass());
+          }},
+    Stage{"plan",
+          [](OpPassManager &passes, const Settings &settings) {
+            passes.addPass(createBuildPlanPass());
+            passes.addPass(createPlanMemoryPass());
+            passes.addPass(createScheduleControlArrowsPass());
+            if (std::optional<uint64_t> seed = settings.options.shuffleSeed)
+              passes.addPass(createShuffleActorsPass({.seed = *seed}));
+          }},
+    Stage{"link",
+          [](OpPassManager &passes, const Settings &) {
+            passes.addPass(createLinkLabelsPass());
+            passes.addPass(createPlaceCountsPass());
+          }},
+};
+
+/// One model on its way through the stages.
+class Compilation {
+public:
+  explicit Compilation(const CompileOptions &options)
+      : settings{options, cpu::Target::lookup(options.triple, options.cpu)},
+        context(allDialects(), MLIRContext::Threading::DISABLED) {
+    context.loadAllAvailableDialects();
+    context.printOpOnDiagnostic(false);
+    context.getDiagEngine().registerHandler([this](Diagnostic &diagnostic) { report(diagnostic); });
+    bool isMlir = StringRef(options.model.extension().string()).equals_insensitive(".mlir");
+    model = (isMlir ? readMlir : importOnnx)(options.model, options.inputs, context);
+  }
+
+  /// Continues to the end of the stage with this name.
+  ModuleOp runThrough(StringRef name) {
+    const auto *last =
+        llvm::find_if(kStages, [&](const Stage &stage) { return stage.name == name; });
+    if (last == kStages.end())
+      throw Error("there is no stage named '{}'", name.str());
+    for (; next <= last; ++next) {
+      PassManager passes(&context);
+      next->addPasses(passes, settings);
+      if (failed(passes.run(*model.module)))
+        throw Error("internal error in stage {}: {}", next->name.str(), firstError);
+    }
+    return *model.module;
+  }
+
+  link::Artifact buildArtifact() {
+    link::Artifact artifact{.prefix = settings.options.prefix, .signature = model.signature};
+    artifact.description = describePlan(runThrough("plan"));
+    ModuleOp program = runThrough("link");
+    artifact.arenaBytes = program->getAttrOfType<IntegerAttr>(plan::kArenaBytes).getInt();
+
+    llvm::LLVMContext llvmContext;
+    link::ControlCode control = link::generateControlCode(program, llvmContext);
+    artifact.weights = std::move(control.weights);
+    artifact.objects =
+        cpu::compileKernels(program.lookupSymbol<ModuleOp>(plan::kKernelModule), settings.target);
+    artifact.objects.push_back(cpu::compileToObject(*control.module, settings.target));
+    return artifact;
+  }
+
+  const cpu::Target &target() const { return settings.target; }
+  const Signature &signature() const { return model.signature; }
+
+private:
+  void report(Diagnostic &diagnostic) {
+    std::string text = fmt::format("{}: {}", describe(diagnostic.getLocation()), diagnostic.str());
+    if (diagnostic.getSeverity() != DiagnosticSeverity::Error)
+      fmt::print(stderr, "warning: {}\n", text);
+    else if (firstError.empty())
+      firstError = text;
+  }
+
+  Settings settings;
+  MLIRContext context;
+  ImportedModel model;
+  const Stage *next = kStages.begin();
+  std::string firstError;
+};
+
+} // namespace
+
+DialectRegistry allDialects() {
+  DialectRegistry registry;
+  registry.insert<nn::NNDialect, ctl::CtlDialect, plan::PlanDialect, cf::ControlFlowDialect>();
+  cpu::registerCpuDialects(registry);
+  return registry;
+}
+
+std::vector<std::string> stageNames() {
+  std::vector<std::string> names;
+  for (const Stage &stage : kStages)
+    names.push_back(stage.name.str());
+  return names;
+}
+
+void compileToLibrary(const CompileOptions &options, const std::filesystem::path &library) {
+  link::checkPrefix(options.prefix);
+  Compilation compilation(options);
+  link::writeLibrary(compilation.buildArtifact(), compilation.target(), library);
+}
+
+std::string compileToText(const CompileOptions &options, const std::string &stage) {
+  std::string text;
+  llvm::raw_string_ostream stream(text);
+  Compilation(options).runThrough(stage).print(stream);
+  return text;
+}
+
+std::string compileToDescription(const CompileOptions &options) {
+  Compilation compilation(options);
+  return link::describe(describePlan(compilation.runThrough("plan")), compilation.signature());
+}
+
+} // namespace eddy

@@ -1,0 +1,20 @@
+#pragma once
+
+#include "compiler/link/Artifact.h"
+
+#include <llvm/IR/Module.h>
+#include <mlir/IR/BuiltinOps.h>
+
+namespace eddy::link {
+
+struct ControlCode {
+  /// Defines `eddy_model_main`, and refers to the kernels, the weights and the runtime.
+  std::unique_ptr<llvm::Module> module;
+  /// Their bytes belong to the program's context.
+  std::vector<Weight> weights;
+};
+
+/// Translates a linked plan, without its kernels.
+ControlCode generateControlCode(mlir::ModuleOp program, llvm::LLVMContext &context);
+
+} // namespace eddy::link

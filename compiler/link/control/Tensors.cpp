@@ -1,0 +1,86 @@
+#include "compiler/link/control/StepLowering.h"
+#include "dialects/nn/Constants.h"
+#include "runtime/Linkage.h"
+
+using namespace mlir;
+
+namespace eddy::link {
+namespace {
+
+constexpr int64_t kWeightAlignment = 64;
+
+} // namespace
+
+void StepLowering::lower(arith::ConstantOp op) {
+  if (!isa<RankedTensorType>(op.getType()))
+    return copyScalarOp(*op);
+  ArrayRef<char> bytes = nn::constantBytes(op.getValue());
+  size_t end = weights.empty() ? 0 : weights.back().offset + weights.back().bytes.size();
+  auto [known, isNew] = weightOffsets.try_emplace(bytes, llvm::alignTo(end, kWeightAlignment));
+  if (isNew)
+    weights.push_back({known->second, bytes});
+  Value data =
+      emitter.advance(emitter.addressOf("eddy_model_weights"), emitter.integer(known->second));
+  define(op, Tensor(op.getType(), emitter.null(), data, {}));
+}
+
+void StepLowering::lower(nn::DimOp op) {
+  define(op.getResult(),
+         tensorOf(op.getSource()).size(emitter, static_cast<int64_t>(op.getAxis())));
+}
+
+void StepLowering::lower(nn::ExtractOp op) {
+  Tensor source = tensorOf(op.getSource());
+  Value position = emitter.integer(0);
+  for (auto [axis, index] : llvm::enumerate(op.getIndices())) {
+    Value size = source.size(emitter, static_cast<int64_t>(axis));
+    position = emitter.createOrFold<arith::AddIOp>(
+        emitter.createOrFold<arith::MulIOp>(position, size), first(index));
+  }
+  define(op.getResult(), emitter.load(op.getType(), source.addressAt(emitter, position)));
+}
+
+void StepLowering::lower(nn::EmptyOp op) {
+  define(op, Tensor::allocate(emitter, op.getType(), registersOf(op.getSizes())));
+}
+
+void StepLowering::lower(nn::GrowOp op) {
+  Tensor source = tensorOf(op.getSource());
+  Tensor grown(op.getType(), {}, {}, registersOf(op.getSizes()));
+  Type storageType = LLVM::LLVMStructType::getLiteral(
+      emitter.getContext(), {emitter.pointerType(), emitter.pointerType()});
+  Value storage =
+      emitter.callRuntime("grow", storageType,
+                          {source.owner, source.data, source.bytes(emitter), grown.bytes(emitter)});
+  grown.owner = LLVM::ExtractValueOp::create(emitter, storage, ArrayRef<int64_t>{0});
+  grown.data = LLVM::ExtractValueOp::create(emitter, storage, ArrayRef<int64_t>{1});
+  define(op, grown);
+}
+
+void StepLowering::lower(plan::SlotOp op) {
+  Value arena =
+      emitter.load(emitter.pointerType(), emitter.state(), offsetof(runtime::State, arena));
+  arena.getDefiningOp<LLVM::LoadOp>().setInvariant(true);
+  Value data = emitter.advance(arena, emitter.integer(static_cast<int64_t>(op.getOffset())));
+  define(op, Tensor(op.getType(), emitter.null(), data, {}));
+}
+
+void StepLowering::lower(plan::AliasOp op) {
+  Tensor source = tensorOf(op.getSource());
+  define(op, Tensor(op.getType(), source.owner, source.addressAt(emitter, first(op.getOffset())),
+                    registersOf(op.getSizes())));
+}
+
+void StepLowering::lower(plan::FillOp op) {
+  Tensor destination = tensorOf(op.getDestination());
+  int64_t size = nn::elementBytes(op.getType().getElementType());
+  for (auto [position, element] : llvm::enumerate(op.getElements()))
+    emitter.store(first(element), destination.data, static_cast<int64_t>(position) * size);
+  define(op, destination);
+}
+
+void StepLowering::lower(plan::RetainOp op) { retain(emitter, first(op.getValue())); }
+
+void StepLowering::lower(plan::ReleaseOp op) { release(emitter, first(op.getValue())); }
+
+} // namespace eddy::link
