@@ -37,6 +37,7 @@ const std::array kStages{
             // Weights must be constants, rather than hoisted work, to be packed.
             passes.addPass(createFoldWeightsPass());
             passes.addPass(createHoistInvariantsPass());
+            passes.addPass(createBatchProjectionsPass());
           }},
     Stage{"for-to-while",
           [](OpPassManager &passes, const Settings &) { passes.addPass(createForToWhilePass()); }},

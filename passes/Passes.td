@@ -40,6 +40,16 @@ def HoistInvariantsPass : ModulePass<"hoist-invariants"> {
   let statistics = [Statistic<"hoisted", "hoisted", "Ops moved out of a loop">];
 }
 
+def BatchProjectionsPass : ModulePass<"batch-projections"> {
+  let summary = "Multiply many rows by a weight at once, ahead of the trips that need them";
+  let description = [{
+    In a loop without an early exit, a product of a constant with the row that the counter selects
+    from a fixed tensor reads the whole weight on every trip. The loop is cut into chunks, and one
+    matrix product before each chunk serves all its trips. Only rows that exist are read.
+  }];
+  let statistics = [Statistic<"batched", "batched", "Products moved ahead of their loop">];
+}
+
 def ForToWhilePass : ModulePass<"for-to-while"> {
   let summary = "Turn `ctl.for` into `ctl.while`";
   let description = [{

@@ -72,15 +72,36 @@ std::optional<nn::StridedAccess> Nest::accessOf(Value tensor, ValueRange at) con
   return access.offset.dependsOn(*region) ? std::nullopt : std::optional(access);
 }
 
-bool Nest::readsInRange() const {
-  auto fits = [&](Value index, const nn::Polynomial &size) {
-    if (const auto *loop = llvm::find(indices(), index); loop != indices().end())
-      return extents[loop->getArgNumber()] == size;
-    int64_t constant = nn::Polynomial::of(index).asConstant().value_or(-1);
-    return constant >= 0 && constant < size.asConstant().value_or(0);
-  };
-  return llvm::all_of(reads(), [&](nn::ExtractOp read) {
-    return llvm::equal(read.getIndices(), nn::sizesOf(read.getSource()), fits);
+bool Nest::staysBelow(Value index, const nn::Polynomial &size) const {
+  nn::Polynomial position = nn::Polynomial::of(index, region);
+  SmallVector<int64_t> shape;
+  SmallVector<int64_t> steps;
+  for (auto [loop, extent] : llvm::zip_equal(indices(), extents)) {
+    std::optional<int64_t> step = position.takeCoefficient(loop).asConstant();
+    if (step == 1 && position == 0 && steps.empty() && extent == size)
+      return true;
+    if (step == 0)
+      continue;
+    if (!step || extent.asConstant().value_or(0) <= 0)
+      return false;
+    shape.push_back(*extent.asConstant());
+    steps.push_back(*step);
+  }
+  return nn::staysWithin(size.asConstant().value_or(0), shape, steps,
+                         position.asConstant().value_or(-1));
+}
+
+bool Nest::staysInRange(nn::ExtractOp read) const {
+  return llvm::equal(
+      read.getIndices(), nn::sizesOf(read.getSource()),
+      [&](Value index, const nn::Polynomial &size) { return staysBelow(index, size); });
+}
+
+Value Nest::rebuild(OpBuilder &builder, Value index, ValueRange newIndices) const {
+  Location loc = index.getLoc();
+  return nn::Polynomial::of(index, region).build(builder, loc, [&](nn::Polynomial::Factor factor) {
+    const auto *loop = llvm::find(indices(), factor.value);
+    return loop == indices().end() ? factor.build(builder, loc) : newIndices[loop->getArgNumber()];
   });
 }
 

@@ -36,8 +36,12 @@ public:
   std::optional<nn::StridedAccess> accessOf(nn::ExtractOp read) const {
     return accessOf(read.getSource(), read.getIndices());
   }
-  /// Whether every index is a fitting constant, or runs over just the axis that it indexes.
-  bool readsInRange() const;
+  /// Whether `index` is plainly within `size` on every run, whatever has been checked.
+  bool staysBelow(mlir::Value index, const nn::Polynomial &size) const;
+  bool staysInRange(nn::ExtractOp read) const;
+  /// Computes a linear `index` anew, for other values of the nest's indices.
+  mlir::Value rebuild(mlir::OpBuilder &builder, mlir::Value index,
+                      mlir::ValueRange newIndices) const;
 
   /// The two reads of a sum of products, with a constant one second.
   std::optional<std::pair<nn::ExtractOp, nn::ExtractOp>> asProduct() const;

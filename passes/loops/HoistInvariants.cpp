@@ -24,7 +24,11 @@ bool isInvariant(Operation &op, Region &body) {
 }
 
 bool needsNoCheck(Operation &op) {
-  return isa<ctl::CheckOp>(op) || (isa<nn::MapOp, nn::ReduceOp>(op) && Nest(&op).readsInRange());
+  if (!isa<nn::MapOp, nn::ReduceOp>(op))
+    return isa<ctl::CheckOp>(op);
+  return !op.walk([](nn::ExtractOp read) {
+              return WalkResult(success(Nest::around(read)->staysInRange(read)));
+            }).wasInterrupted();
 }
 
 /// Moves the loop into a branch that is taken only if it makes a trip.
