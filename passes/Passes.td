@@ -81,7 +81,8 @@ def ChooseLayoutsPass : ModulePass<"choose-layouts"> {
   let description = [{
     A product with a constant gets the constant's own axis innermost, which makes a convolution
     channels-last. Other ops follow the order of their largest input, so that a layout carries on
-    through a network, also across concatenations and branches. Axes of size 1 are dropped. A view
+    through a network, also across concatenations and branches. A tensor that a loop appends to, such as a
+    key-value cache, gets its growing axis outermost. Axes of size 1 are dropped. A view
     restores the original shape, and costs nothing where it is only read by index.
   }];
 }

@@ -145,35 +145,68 @@ Value transpose(OpBuilder &builder, Location loc, Value tensor, ArrayRef<int64_t
                  applyPermutation(nn::createDims(builder, loc, tensor), order));
 }
 
-/// Gives `result` its axes in `order`, and its users a view that has them as before.
-void reorderResult(OpResult result, ArrayRef<int64_t> order) {
-  OpBuilder builder(result.getContext());
-  builder.setInsertionPointAfterValue(result);
-  Location loc = result.getLoc();
-  auto uses = llvm::to_vector(llvm::make_pointer_range(result.getUses()));
-  auto type = cast<RankedTensorType>(result.getType());
-  result.setType(type.clone(applyPermutation(type.getShape(), order)));
-  Value view = transpose(builder, loc, result, invertPermutationVector(order));
+/// Gives `tensor` its axes in `order`, and its users a view that has them as before.
+void reorder(Value tensor, ArrayRef<int64_t> order) {
+  OpBuilder builder(tensor.getContext());
+  builder.setInsertionPointAfterValue(tensor);
+  Location loc = tensor.getLoc();
+  auto uses = llvm::to_vector(llvm::make_pointer_range(tensor.getUses()));
+  auto type = cast<RankedTensorType>(tensor.getType());
+  tensor.setType(type.clone(applyPermutation(type.getShape(), order)));
+  Value view = transpose(builder, loc, tensor, invertPermutationVector(order));
   view = nn::createCast(builder, loc, view, type);
   for (OpOperand *use : uses)
     use->set(view);
 }
 
-void layOutConcat(nn::ConcatOp concat) {
-  std::optional<Order> order = commonOrder(concat.getPieces());
-  if (!order)
-    return;
-  OpBuilder builder(concat);
-  SmallVector<Value> sizes = nn::createDims(builder, concat.getLoc(), concat);
-  SmallVector<Value> listed;
-  for (int64_t axis : *order)
+/// Makes `use` take its tensor with the axes in `order`.
+void reorder(OpOperand &use, ArrayRef<int64_t> order) {
+  OpBuilder builder(use.getOwner());
+  Location loc = use.getOwner()->getLoc();
+  auto type = cast<RankedTensorType>(use.get().getType());
+  use.set(nn::createCast(builder, loc, transpose(builder, loc, use.get(), order),
+                         type.clone(applyPermutation(type.getShape(), order))));
+}
+
+void reorder(nn::ConcatOp concat, ArrayRef<int64_t> order) {
+  SmallVector<Value> sizes;
+  for (int64_t axis : order)
     if (concat.getType().isDynamicDim(axis))
-      listed.push_back(sizes[axis]);
+      sizes.push_back(concat.getSizes()[concat.getType().getDynamicDimIndex(axis)]);
+  concat.getSizesMutable().assign(sizes);
   for (OpOperand &piece : concat.getPiecesMutable())
-    piece.set(transpose(builder, concat.getLoc(), piece.get(), *order));
-  concat.getSizesMutable().assign(listed);
-  concat.setAxis(invertPermutationVector(*order)[concat.getAxis()]);
-  reorderResult(concat->getOpResult(0), *order);
+    reorder(piece, order);
+  concat.setAxis(invertPermutationVector(order)[concat.getAxis()]);
+  reorder(concat.getResult(), order);
+}
+
+/// Puts the axis along which a carried tensor grows outermost, where appending moves nothing.
+void layOutGrowingValues(ctl::WhileOp loop) {
+  auto yield = dyn_cast<ctl::YieldOp>(loop.getBody().front().back());
+  if (!yield)
+    return;
+  for (OpOperand &next : yield->getOpOperands()) {
+    unsigned position = next.getOperandNumber();
+    Value carried = loop.getBody().getArgument(position);
+    auto concat = underlyingTensor(next.get()).getDefiningOp<nn::ConcatOp>();
+    if (!concat || concat.getType() != carried.getType() ||
+        underlyingTensor(concat.getPieces().front()) != carried || joinsConsecutively(concat))
+      continue;
+    Order order = llvm::to_vector(llvm::seq(concat.getType().getRank()));
+    std::rotate(order.begin(), order.begin() + concat.getAxis(),
+                order.begin() + concat.getAxis() + 1);
+    reorder(concat, order);
+    for (OpOperand *use : {&next, &loop.getInitsMutable()[position]})
+      reorder(*use, order);
+    for (Value value : {carried, Value(loop.getCondition().getArgument(position)),
+                        Value(loop.getResult(position))})
+      reorder(value, order);
+  }
+}
+
+void layOutConcat(nn::ConcatOp concat) {
+  if (std::optional<Order> order = commonOrder(concat.getPieces()))
+    reorder(concat, *order);
 }
 
 void layOutBranch(ctl::CaseOp branch) {
@@ -186,17 +219,17 @@ void layOutBranch(ctl::CaseOp branch) {
         commonOrder(llvm::map_to_vector(yielded, [](OpOperand *use) { return use->get(); }));
     if (!order)
       continue;
-    reorderResult(result, *order);
-    for (OpOperand *use : yielded) {
-      OpBuilder builder(use->getOwner());
-      Value value = transpose(builder, branch.getLoc(), use->get(), *order);
-      use->set(nn::createCast(builder, branch.getLoc(), value, result.getType()));
-    }
+    reorder(result, *order);
+    for (OpOperand *use : yielded)
+      reorder(*use, *order);
   }
 }
 
 struct ChooseLayouts : impl::ChooseLayoutsPassBase<ChooseLayouts> {
   void runOnOperation() override {
+    for (Operation *loop : collectOps<ctl::WhileOp>(getOperation()))
+      layOutGrowingValues(cast<ctl::WhileOp>(loop));
+    simplify(getOperation());
     for (Operation *op : collectOps<nn::MapOp, nn::ReduceOp, nn::ViewOp, nn::ConcatOp, ctl::CaseOp>(
              getOperation())) {
       if (auto view = dyn_cast<nn::ViewOp>(op))

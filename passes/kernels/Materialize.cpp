@@ -13,9 +13,7 @@ namespace {
 
 /// Whether the first piece is a prefix of the result in memory, and may have come round a loop.
 bool appends(nn::ConcatOp concat) {
-  ArrayRef<int64_t> shape = concat.getType().getShape();
-  if (ShapedType::isStatic(shape[concat.getAxis()]) ||
-      !llvm::all_of(shape.take_front(concat.getAxis()), [](int64_t size) { return size == 1; }))
+  if (!concat.getType().isDynamicDim(concat.getAxis()) || !joinsConsecutively(concat))
     return false;
   bool repeats = concat->getParentOfType<ctl::WhileOp>() || concat->getParentOfType<ctl::ForOp>() ||
                  concat->getParentOfType<func::FuncOp>().isPrivate();

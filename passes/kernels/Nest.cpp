@@ -144,6 +144,11 @@ Value spliceBody(OpBuilder &builder, Region &body, ValueRange arguments) {
   return yielded;
 }
 
+bool joinsConsecutively(nn::ConcatOp concat) {
+  return llvm::all_of(concat.getType().getShape().take_front(concat.getAxis()),
+                      [](int64_t size) { return size == 1; });
+}
+
 Value underlyingTensor(Value tensor) {
   while (isa_and_present<nn::ViewOp, nn::ReshapeOp>(tensor.getDefiningOp()))
     tensor = tensor.getDefiningOp()->getOperand(0);

@@ -58,6 +58,9 @@ void hoistInvariantScalars(mlir::Operation *op);
 /// Moves the ops of a body to the builder's position, and returns the value that it yielded.
 mlir::Value spliceBody(mlir::OpBuilder &builder, mlir::Region &body, mlir::ValueRange arguments);
 
+/// Whether each piece is one consecutive part of the result's memory.
+bool joinsConsecutively(nn::ConcatOp concat);
+
 /// The tensor that `tensor` is a view or a reshape of, or itself.
 mlir::Value underlyingTensor(mlir::Value tensor);
 
