@@ -97,6 +97,7 @@ void registerCpuDialects(DialectRegistry &registry) {
 void registerCpuPasses() {
   registerPass([] { return createVectorizeKernelsPass(); });
   registerPass(createLowerMathPass);
+  registerPass(createWinogradPass);
 }
 
 } // namespace eddy::cpu
