@@ -1,0 +1,1 @@
+eddy_add_library(eddy_onnx eddy_dialects onnx)

@@ -1,0 +1,156 @@
+#include "compiler/onnx/GraphImporter.h"
+
+#include "compiler/onnx/Limits.h"
+#include "compiler/onnx/TypeRules.h"
+#include "compiler/onnx/model/TensorData.h"
+#include "compiler/onnx/operators/Registry.h"
+#include "dialects/nn/Constants.h"
+
+#include <mlir/IR/Diagnostics.h>
+
+namespace eddy::importer {
+namespace {
+
+/// With more paths than this open, the cost of importing each node once for each is no longer
+/// worth the ranks that they keep apart.
+constexpr int kMaxOpenPaths = 16;
+
+int countLeaves(World &world) {
+  int count = 0;
+  world.forEachLeaf([&](World &) { ++count; });
+  return count;
+}
+
+void bindOutputs(const GraphNode &node, llvm::ArrayRef<Datum> results, World &world) {
+  for (auto [index, symbol] : llvm::enumerate(node.outputs)) {
+    if (symbol && index >= results.size())
+      reject("it cannot give output {}", index);
+    if (symbol)
+      world.bind(symbol, results[index]);
+  }
+}
+
+} // namespace
+
+Data GraphImporter::evaluate(const Graph &graph, const Arguments &arguments, const World *outer,
+                             const std::string &place) {
+  World world(outer);
+  importGraph(graph, arguments, world, place);
+  world.closeAll();
+  if (world.failure)
+    throw Fault(*world.failure);
+  return outputsOf(graph, world);
+}
+
+void GraphImporter::importGraph(const Graph &graph, const Arguments &arguments, World &world,
+                                const std::string &place) {
+  for (auto [symbol, argument] : llvm::zip(graph.inputs, arguments))
+    if (argument)
+      world.bind(symbol, *argument);
+  for (const GraphNode &node : graph.nodes) {
+    Origin origin(Scope::context(), describe(*node.proto) + place);
+    world.forEachLeaf([&](World &leaf) {
+      int versions = 1;
+      importNode(node, leaf, versions);
+    });
+    for (const Symbol *symbol : node.lastUses)
+      world.forget(symbol);
+    world.closeAgreeing();
+    if (countLeaves(world) > kMaxOpenPaths)
+      world.closeAll();
+  }
+}
+
+void GraphImporter::importNode(const GraphNode &node, World &world, int &versions) {
+  if (++importedNodes > kMaxImportedNodes)
+    throw Error("the model expands to more than {} nodes", kMaxImportedNodes);
+  try {
+    expandNode(node, world);
+    return;
+  } catch (const Fault &fault) {
+    world.failure = fault;
+    return;
+  } catch (const Undecided &undecided) {
+    world.split(undecided.condition);
+  }
+  if (++versions > kMaxVersionsOfNode)
+    reject("its ranks and axes depend on data in more than {} ways; give constant ones",
+           kMaxVersionsOfNode);
+  world.forEachLeaf([&](World &arm) { importNode(node, arm, versions); });
+}
+
+void GraphImporter::expandNode(const GraphNode &node, World &world) {
+  auto arguments = llvm::map_to_vector<0>(
+      node.inputs, [&](const Symbol *input) { return lookUp(input, world); });
+  if (node.callee && deservesOwnFunction(*node.callee, arguments))
+    return bindOutputs(node, call(node, arguments), world);
+  if (node.callee)
+    return inlineGraph(node, *node.callee, "", arguments, world);
+
+  checkInputTypes(*node.schema, arguments);
+  const Operator *known = operators().find(*node.schema);
+  Node view(node, arguments, *this, world);
+  if (!known) {
+    const Graph &body =
+        resolver.resolveSchemaFunction(node, inputTypes(view), Origin::description());
+    return inlineGraph(node, body, "", arguments, world);
+  }
+  Data results = known->expand(view);
+  if (llvm::StringRef part = view.continuesWith(); !part.empty())
+    return inlineGraph(node, view.subgraph(part), part, {}, world);
+  bindOutputs(node, results, world);
+}
+
+void GraphImporter::inlineGraph(const GraphNode &node, const Graph &graph, llvm::StringRef part,
+                                const Arguments &arguments, World &world) {
+  importGraph(graph, arguments, world, describePlace(part, Origin::description()));
+  world.forEachLeaf([&](World &leaf) {
+    for (auto [index, output] : llvm::enumerate(node.outputs)) {
+      if (!output)
+        continue;
+      std::optional<Datum> result =
+          lookUp(index < graph.outputs.size() ? graph.outputs[index] : nullptr, leaf);
+      if (!result)
+        reject("it cannot give output {}", index);
+      leaf.bind(output, *result);
+    }
+  });
+  for (const Symbol &symbol : graph.symbols)
+    world.forget(&symbol);
+}
+
+std::optional<Datum> GraphImporter::lookUp(const Symbol *symbol, const World &world) {
+  if (!symbol)
+    return std::nullopt;
+  if (const Datum *datum = world.find(symbol))
+    return *datum;
+  return symbol->initializer ? std::optional<Datum>(constant(*symbol->initializer)) : std::nullopt;
+}
+
+Data GraphImporter::outputsOf(const Graph &graph, const World &world) {
+  return llvm::map_to_vector<2>(graph.outputs, [&](const Symbol *symbol) {
+    std::optional<Datum> output = lookUp(symbol, world);
+    if (!output)
+      reject("one of its graph's outputs has no value");
+    return *output;
+  });
+}
+
+Tensor GraphImporter::constant(const onnx::TensorProto &tensor) {
+  auto &[value, type] = constants[&tensor];
+  if (!value) {
+    TensorData data = attributed([&] { return readTensorData(tensor, modelFile); });
+    type = data.type;
+    value =
+        nn::makeConstant(mlir::RankedTensorType::get(data.shape, toMlir(type, Scope::context())),
+                         data.bytes.getData());
+  }
+  return {Scope::current().constant(value), type};
+}
+
+void GraphImporter::warn(const GraphNode &node, const std::string &message) {
+  if (warned.insert(node.proto).second)
+    mlir::emitWarning(Origin::current(), message);
+}
+
+} // namespace eddy::importer

@@ -1,0 +1,58 @@
+#include "compiler/onnx/Import.h"
+
+#include "compiler/onnx/GraphImporter.h"
+#include "compiler/onnx/Inputs.h"
+#include "compiler/onnx/Outputs.h"
+#include "compiler/onnx/model/ModelFile.h"
+#include "compiler/onnx/operators/Registry.h"
+#include "dialects/ctl/Ops.h"
+#include "dialects/nn/Ops.h"
+
+#include <mlir/Dialect/Math/IR/Math.h>
+#include <mlir/Dialect/SCF/IR/SCF.h>
+#include <mlir/Transforms/RegionUtils.h>
+
+namespace eddy {
+namespace {
+
+using namespace importer;
+
+ImportedModel translate(const std::filesystem::path &file, const InputOptions &options,
+                        mlir::MLIRContext &context) {
+  onnx::ModelProto model = readModelFile(file);
+  Resolver resolver(model, [](const onnx::OpSchema &schema) { return operators().find(schema); });
+  const Graph &graph = resolver.resolveMainGraph();
+
+  Origin origin(&context, "the model");
+  ImportedModel imported{mlir::ModuleOp::create(Origin::current())};
+  Scope body;
+  Scope::Entry entry(body);
+  Arguments inputs = declareInputs(graph, options, imported.signature.inputs);
+  Data outputs =
+      GraphImporter(resolver, file, *imported.module).evaluate(graph, inputs, nullptr, "");
+  finishFunction(*imported.module, "main", body,
+                 declareOutputs(graph, outputs, imported.signature.outputs));
+
+  // Folding leaves behind most of the shape arithmetic that it was given.
+  mlir::IRRewriter rewriter(&context);
+  for (auto function : imported.module->getOps<mlir::func::FuncOp>())
+    (void)mlir::runRegionDCE(rewriter, function.getBody());
+  return imported;
+}
+
+} // namespace
+
+ImportedModel importOnnx(const std::filesystem::path &file, const InputOptions &options,
+                         mlir::MLIRContext &context) {
+  context.loadDialect<nn::NNDialect, ctl::CtlDialect, mlir::math::MathDialect,
+                      mlir::scf::SCFDialect>();
+  try {
+    return translate(file, options, context);
+  } catch (const importer::Fault &fault) {
+    throw Error("{}: {}: {}", file.string(), fault.origin.getName().str(), fault.what());
+  } catch (const std::runtime_error &error) {
+    throw Error("{}: {}", file.string(), error.what());
+  }
+}
+
+} // namespace eddy

@@ -1,0 +1,13 @@
+#pragma once
+
+#include "compiler/Pipeline.h"
+#include "compiler/Signature.h"
+#include "compiler/onnx/Node.h"
+
+namespace eddy::importer {
+
+/// Adds the model's inputs to the current scope, which is that of the main function, and to
+/// `ports`. Returns the values of the graph's inputs, with gaps where an initializer stands in.
+Arguments declareInputs(const Graph &graph, const InputOptions &options, std::vector<Port> &ports);
+
+} // namespace eddy::importer

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <fmt/format.h>
+#include <mlir/IR/Types.h>
+
+#include <cstdint>
+#include <string>
+
+namespace eddy::importer {
+
+/// The element types that can be compiled, numbered as in ONNX's TensorProto.DataType.
+enum class ElementType : uint8_t {
+  Float = 1,
+  UInt8 = 2,
+  Int8 = 3,
+  UInt16 = 4,
+  Int16 = 5,
+  Int32 = 6,
+  Int64 = 7,
+  Bool = 9,
+  Float16 = 10,
+  Double = 11,
+  UInt32 = 12,
+  UInt64 = 13,
+  BFloat16 = 16,
+};
+
+/// Throws `Error` unless `code` stands for one of the types above.
+ElementType elementTypeFromCode(int64_t code);
+
+/// The name in ONNX's text format.
+std::string nameOf(ElementType type);
+
+bool isFloat(ElementType type);
+bool isSignedInteger(ElementType type);
+unsigned bitWidth(ElementType type);
+unsigned byteWidth(ElementType type);
+
+/// The type in which arithmetic on `type` is done: float for the 16-bit floats.
+ElementType computeType(ElementType type);
+
+/// Integers are signless in the IR.
+mlir::Type toMlir(ElementType type, mlir::MLIRContext *context);
+
+} // namespace eddy::importer
+
+template <>
+struct fmt::formatter<eddy::importer::ElementType> : fmt::formatter<std::string> {
+  auto format(eddy::importer::ElementType type, fmt::format_context &context) const {
+    return fmt::formatter<std::string>::format(eddy::importer::nameOf(type), context);
+  }
+};

@@ -1,0 +1,331 @@
+#include "compiler/onnx/model/Resolver.h"
+
+#include "compiler/onnx/Limits.h"
+#include "compiler/onnx/model/Schedule.h"
+#include "dialects/Error.h"
+
+#include <onnx/defs/schema.h>
+
+namespace eddy::importer {
+namespace {
+
+std::string canonicalDomain(const std::string &domain) { return domain == "ai.onnx" ? "" : domain; }
+
+template <typename Imports>
+void addOpsets(std::map<std::string, int64_t> &opsets, const Imports &imports) {
+  for (const onnx::OperatorSetIdProto &entry : imports) {
+    std::string domain = canonicalDomain(entry.domain());
+    if (domain.empty() && (entry.version() < 1 || entry.version() > kNewestOpset))
+      throw Error("opset {} is not supported; eddyc reads opsets {} to {}", entry.version(),
+                  kOldestOpset, kNewestOpset);
+    opsets[domain] = entry.version();
+  }
+}
+
+std::string qualifiedName(const onnx::NodeProto &node) {
+  std::string domain = canonicalDomain(node.domain());
+  return (domain.empty() ? "" : domain + ".") + node.op_type() +
+         (node.overload().empty() ? "" : ":" + node.overload());
+}
+
+/// An attribute that refers to one that the function was not given counts as absent.
+Attributes resolveAttributes(const onnx::NodeProto &node, const Attributes *arguments,
+                             const std::string &description) {
+  Attributes attributes;
+  for (const onnx::AttributeProto &attribute : node.attribute()) {
+    const std::string &reference = attribute.ref_attr_name();
+    if (!reference.empty() && !arguments)
+      throw Error("{}: the attribute '{}' refers to '@{}' outside any function", description,
+                  attribute.name(), reference);
+    if (const auto *value = reference.empty() ? &attribute : arguments->lookup(reference))
+      attributes[attribute.name()] = value;
+  }
+  return attributes;
+}
+
+/// A copy of the node with its resolved attributes, but without the weights and graphs in them.
+onnx::NodeProto outline(const GraphNode &node) {
+  onnx::NodeProto copy;
+  copy.set_name(node.proto->name());
+  copy.set_op_type(node.proto->op_type());
+  *copy.mutable_input() = node.proto->input();
+  *copy.mutable_output() = node.proto->output();
+  for (const auto &[name, value] : node.attributes) {
+    onnx::AttributeProto &attribute = *copy.add_attribute();
+    if (value->has_g())
+      attribute.mutable_g();
+    else if (value->has_t())
+      attribute.mutable_t();
+    else
+      attribute = *value;
+    attribute.set_name(name.str());
+    attribute.set_type(value->type());
+  }
+  return copy;
+}
+
+std::string serialise(const Attributes &attributes) {
+  std::map<std::string, std::string> sorted;
+  for (const auto &[name, value] : attributes)
+    sorted[name.str()] = value->SerializeAsString();
+  std::string text;
+  for (const auto &[name, value] : sorted)
+    text += fmt::format("{}:{}{}:{}", name.size(), name, value.size(), value);
+  return text;
+}
+
+/// The schemas let If and Loop have any subgraphs, and a branch that is never imported would go
+/// unchecked.
+void checkSubgraphArity(const GraphNode &node, const std::string &description) {
+  auto expect = [&](llvm::StringRef part, size_t inputs, size_t leastOutputs, size_t mostOutputs) {
+    const Graph &graph = *node.subgraphs.at(part);
+    if (graph.inputs.size() != inputs)
+      throw Error("{}: its {} takes {} inputs, but is given {}", description, part.str(),
+                  graph.inputs.size(), inputs);
+    if (graph.outputs.size() < leastOutputs || graph.outputs.size() > mostOutputs)
+      throw Error("{}: its {} has {} outputs, but {} are needed", description, part.str(),
+                  graph.outputs.size(), leastOutputs);
+  };
+  size_t inputs = node.inputs.size();
+  size_t outputs = node.outputs.size();
+  const std::string &name = node.schema->Name();
+  if (name == "If") {
+    expect("then_branch", 0, outputs, outputs);
+    expect("else_branch", 0, outputs, outputs);
+  } else if (name == "Loop") {
+    expect("body", inputs, std::max(inputs - 2, outputs) + 1, SIZE_MAX);
+  } else if (name == "Scan") {
+    expect("body", node.opset < 9 ? inputs - 1 : inputs, outputs, SIZE_MAX);
+  } else if (name == "SequenceMap") {
+    expect("body", inputs, outputs, SIZE_MAX);
+  }
+}
+
+void measure(Graph &graph) {
+  graph.expandedSize = graph.nodes.size();
+  auto include = [&](const Graph &inner) {
+    graph.expandedSize = llvm::SaturatingAdd(graph.expandedSize, inner.expandedSize);
+    graph.height = std::max(graph.height, inner.height + 1);
+  };
+  for (const GraphNode &node : graph.nodes) {
+    if (node.callee)
+      include(*node.callee);
+    for (const auto &subgraph : node.subgraphs)
+      include(*subgraph.second);
+  }
+}
+
+void checkNesting(int depth) {
+  if (depth > kMaxNesting)
+    throw Error("subgraphs and functions nest more than {} deep", kMaxNesting);
+}
+
+} // namespace
+
+const Symbol *Resolver::Surroundings::find(const std::string &name) const {
+  for (const Surroundings *level = this; level; level = level->outer)
+    if (const Symbol *symbol = level->names.lookup(name))
+      return symbol;
+  return nullptr;
+}
+
+Symbol *Resolver::Surroundings::define(Graph &graph, const std::string &name,
+                                       llvm::StringRef definer) {
+  Symbol *symbol = &graph.symbols.emplace_back(Symbol{name});
+  if (!names.try_emplace(name, symbol).second)
+    throw Error("{}{}: the value '{}' is defined twice", definer.str(), place, name);
+  return symbol;
+}
+
+Resolver::Resolver(const onnx::ModelProto &model,
+                   std::function<bool(const onnx::OpSchema &)> hasExpansion)
+    : model(model), hasExpansion(std::move(hasExpansion)) {
+  addOpsets(modelOpsets, model.opset_import());
+  for (const onnx::FunctionProto &function : model.functions()) {
+    FunctionKey key{canonicalDomain(function.domain()), function.name(), function.overload()};
+    if (!functions.emplace(key, &function).second)
+      throw Error("the function '{}' is defined twice", function.name());
+  }
+}
+
+const Graph &Resolver::resolveMainGraph() {
+  const Graph &graph = resolveGraph(model.graph(), {.opsets = &modelOpsets});
+  reportUnsupported();
+  return graph;
+}
+
+const Graph &Resolver::resolveSchemaFunction(const GraphNode &node,
+                                             const std::vector<onnx::TypeProto> &inputTypes,
+                                             const std::string &description) {
+  std::string types;
+  for (const onnx::TypeProto &type : inputTypes)
+    types += type.SerializeAsString() + ";";
+  const Graph *&instance = schemaInstances[{&node, types}];
+  if (instance)
+    return *instance;
+
+  const onnx::OpSchema &schema = *node.schema;
+  int opset = static_cast<int>(node.opset);
+  onnx::FunctionProto &function = schemaFunctions.emplace_back();
+  if (schema.HasContextDependentFunction()) {
+    onnx::FunctionBodyBuildContextImpl context(outline(node), inputTypes);
+    // The context points into the node it was built from, not into its own copy.
+    for (const onnx::AttributeProto &attribute : context.node_proto_.attribute())
+      context.attributesByName_[attribute.name()] = &attribute;
+    opset = std::max(opset, schema.context_dependent_function_opset_versions().front());
+    if (!schema.BuildContextDependentFunction(context, function, opset))
+      throw Error("{}: these attributes and input types are not supported", description);
+  } else {
+    function = *schema.GetFunction(std::max(opset, schema.function_opset_versions().front()));
+  }
+  Attributes arguments = node.attributes;
+  for (const auto &[name, attribute] : schema.attributes())
+    if (attribute.default_value.type() != onnx::AttributeProto::UNDEFINED)
+      arguments.try_emplace(name, &attribute.default_value);
+  instance = &resolveFunction(function, std::move(arguments), description, 0);
+  reportUnsupported();
+  return *instance;
+}
+
+Graph &Resolver::resolveGraph(const onnx::GraphProto &proto, Surroundings around) {
+  Graph &graph = graphs.emplace_back();
+  graph.proto = &proto;
+  if (proto.sparse_initializer_size() > 0)
+    throw Error("the graph{} has sparse initializers, which are not supported", around.place);
+  for (const onnx::TensorProto &tensor : proto.initializer())
+    around.define(graph, tensor.name(), "an initializer")->initializer = &tensor;
+  for (const onnx::ValueInfoProto &input : proto.input()) {
+    const Symbol *symbol = around.names.lookup(input.name());
+    bool hasDefault = symbol && symbol->initializer;
+    graph.inputs.push_back(hasDefault ? symbol : around.define(graph, input.name(), "an input"));
+  }
+  resolveNodes(graph, proto.node(), around);
+  for (const onnx::ValueInfoProto &output : proto.output())
+    if (!graph.outputs.emplace_back(around.find(output.name())))
+      throw Error("nothing defines the output '{}'{}", output.name(), around.place);
+  schedule(graph, around.place);
+  return graph;
+}
+
+Graph &Resolver::resolveFunction(const onnx::FunctionProto &function, Attributes arguments,
+                                 const std::string &caller, int depth) {
+  for (const onnx::AttributeProto &fallback : function.attribute_proto())
+    arguments.try_emplace(fallback.name(), &fallback);
+  Graph *&instance = instances[{&function, serialise(arguments)}];
+  if (instance) {
+    checkNesting(depth + instance->height);
+    return *instance;
+  }
+  if (!functionsInProgress.insert(&function).second)
+    throw Error("{}: the function '{}' is recursive, which ONNX forbids", caller, function.name());
+
+  Opsets opsets = modelOpsets;
+  addOpsets(opsets, function.opset_import());
+  Surroundings around{nullptr, &opsets, &arguments, describePlace("", caller), depth};
+  Graph &graph = graphs.emplace_back();
+  for (const std::string &input : function.input())
+    graph.inputs.push_back(around.define(graph, input, "an input"));
+  resolveNodes(graph, function.node(), around);
+  // A schema's function leaves out the optional outputs that its node does not ask for.
+  for (const std::string &output : function.output())
+    graph.outputs.push_back(around.find(output));
+  while (!graph.outputs.empty() && !graph.outputs.back())
+    graph.outputs.pop_back();
+  schedule(graph, around.place);
+  functionsInProgress.erase(&function);
+  instance = &graph;
+  return graph;
+}
+
+void Resolver::resolveNodes(Graph &graph,
+                            const google::protobuf::RepeatedPtrField<onnx::NodeProto> &nodes,
+                            Surroundings &around) {
+  checkNesting(around.depth);
+  resolvedNodes += nodes.size();
+  if (resolvedNodes > kMaxImportedNodes)
+    throw Error("the model expands to more than {} nodes", kMaxImportedNodes);
+  for (const onnx::NodeProto &proto : nodes) {
+    GraphNode &node = graph.nodes.emplace_back();
+    node.proto = &proto;
+    for (const std::string &name : proto.output())
+      node.outputs.push_back(name.empty() ? nullptr : around.define(graph, name, describe(proto)));
+  }
+  for (GraphNode &node : graph.nodes)
+    resolveNode(node, around);
+  measure(graph);
+}
+
+void Resolver::resolveNode(GraphNode &node, const Surroundings &around) {
+  const onnx::NodeProto &proto = *node.proto;
+  std::string description = describe(proto) + around.place;
+  for (const std::string &name : proto.input()) {
+    node.inputs.push_back(name.empty() ? nullptr : around.find(name));
+    if (!name.empty() && !node.inputs.back())
+      throw Error("{}: nothing defines its input '{}'", description, name);
+  }
+  node.attributes = resolveAttributes(proto, around.arguments, description);
+  auto function =
+      functions.find({canonicalDomain(proto.domain()), proto.op_type(), proto.overload()});
+  if (function != functions.end())
+    resolveCall(node, *function->second, description, around.depth + 1);
+  else
+    resolveOperator(node, around, description);
+}
+
+void Resolver::resolveCall(GraphNode &node, const onnx::FunctionProto &function,
+                           const std::string &description, int depth) {
+  Graph &callee = resolveFunction(function, node.attributes, description, depth);
+  ++callee.callers;
+  node.callee = &callee;
+  if (node.inputs.size() > callee.inputs.size())
+    throw Error("{}: it has {} inputs, but the function takes {}", description, node.inputs.size(),
+                callee.inputs.size());
+  for (auto [index, output] : llvm::enumerate(node.outputs))
+    if (output && (index >= callee.outputs.size() || !callee.outputs[index]))
+      throw Error("{}: the function does not define output {}", description, index);
+}
+
+void Resolver::resolveOperator(GraphNode &node, const Surroundings &around,
+                               const std::string &description) {
+  for (const auto &[name, attribute] : node.attributes)
+    if (attribute->has_g())
+      node.subgraphs[name] =
+          &resolveGraph(attribute->g(), {&around, around.opsets, around.arguments,
+                                         describePlace(name, description), around.depth + 1});
+
+  std::string domain = canonicalDomain(node.proto->domain());
+  auto opset = around.opsets->find(domain);
+  if (opset == around.opsets->end())
+    throw Error("{}: the model imports no opset for the domain '{}'", description, domain);
+  node.opset = opset->second;
+  const std::string &type = node.proto->op_type();
+  node.schema = onnx::OpSchemaRegistry::Schema(type, static_cast<int>(node.opset), domain);
+  const onnx::OpSchema *schema = node.schema;
+  if (!schema ||
+      !(hasExpansion(*schema) || schema->HasFunction() || schema->HasContextDependentFunction())) {
+    unsupported.try_emplace(qualifiedName(*node.proto), description);
+    return;
+  }
+  // An older opset will do for an operator that had not changed by the oldest supported one.
+  if (domain.empty() && node.opset < kOldestOpset &&
+      schema != onnx::OpSchemaRegistry::Schema(type, kOldestOpset, domain))
+    throw Error("{}: opset {} is not supported; eddyc reads opsets {} to {}", description,
+                node.opset, kOldestOpset, kNewestOpset);
+  try {
+    schema->Verify(outline(node));
+  } catch (const std::runtime_error &error) {
+    throw Error("{}: {}", description, error.what());
+  }
+  checkSubgraphArity(node, description);
+}
+
+void Resolver::reportUnsupported() const {
+  if (unsupported.empty())
+    return;
+  std::string list;
+  for (const auto &[name, user] : unsupported)
+    list += fmt::format("\n  {}, first used by {}", name, user);
+  throw Error("unsupported operators:{}", list);
+}
+
+} // namespace eddy::importer

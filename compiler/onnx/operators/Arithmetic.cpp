@@ -1,0 +1,111 @@
+#include "compiler/onnx/operators/Expansion.h"
+
+#include <mlir/Dialect/Math/IR/Math.h>
+
+namespace eddy::importer {
+namespace {
+
+/// Integer division by zero is an error, unless the result is empty.
+Tensor divideWith(Node &node, Scalar (*divide)(Scalar, Scalar)) {
+  Tensor dividend = node.input(0);
+  Tensor divisor = node.input(1);
+  if (!isFloat(divisor.type()))
+    requireNone(
+        divisor, [&](const Scalar &d) { return d == 0 && dividend.count() > 0; },
+        "integer division by {}");
+  return combining(divide)(node);
+}
+
+/// The remainder that has the sign of the divisor.
+Scalar flooredRemainder(Scalar dividend, Scalar divisor) {
+  Scalar remainder = dividend % divisor;
+  return select(remainder != 0 && (remainder < 0) != (divisor < 0), remainder + divisor, remainder);
+}
+
+Tensor expandMod(Node &node) {
+  return divideWith(node, node.flag("fmod") ? operator% : flooredRemainder);
+}
+
+/// Multiplies the squarings of `base` that the low `bits` of `exponent` select.
+Scalar powerBySquaring(Scalar base, const Scalar &exponent, int bits) {
+  Scalar result = Scalar(1).to(base.type());
+  for (int bit = 0; bit < bits; ++bit, base = base * base)
+    result = select(exponent / (1 << bit) % 2 == 1, result * base, result);
+  return result;
+}
+
+Scalar realPower(const Scalar &base, const Scalar &exponent) {
+  if (std::optional<double> known = exponent.constantReal()) {
+    if (*known == 0.5)
+      return select(base == Scalar::lowest(base.type()), -base, abs(sqrt(base)));
+    if (*known == -1)
+      return 1 / base;
+    if (llvm::is_contained({0.0, 1.0, 2.0, 3.0, 4.0}, *known))
+      return powerBySquaring(base, static_cast<int>(*known), 3);
+  }
+  return apply<mlir::math::PowFOp>(base, exponent);
+}
+
+Scalar power(const Scalar &base, const Scalar &exponent) {
+  if (isFloat(base.type()))
+    return realPower(base, exponent.to(base.type()));
+  Scalar rounded =
+      realPower(base.to(ElementType::Double), exponent.to(ElementType::Double)).to(base.type());
+  if (isFloat(exponent.type()))
+    return rounded;
+  // Doubles are not exact beyond 2^53. With a greater exponent, only 0, 1 and -1 stay in range.
+  constexpr int kExponentBits = 6;
+  Scalar wide = exponent.to(ElementType::Int64);
+  return select(wide >= 0 && wide < (1 << kExponentBits),
+                powerBySquaring(base, wide, kExponentBits), rounded);
+}
+
+Tensor expandPow(Node &node) {
+  llvm::SmallVector<Tensor, 2> inputs = node.inputs();
+  return elementwise(inputs, inputs[0].type(), [](Scalars e) { return power(e[0], e[1]); });
+}
+
+Tensor expandClip(Node &node) {
+  Tensor x = node.input(0);
+  auto bound = [&](size_t index, llvm::StringRef name) {
+    return node.hasInput(index) ? node.scalar(index) : node.has(name) ? node.real(name) : Scalar();
+  };
+  Scalar low = bound(1, "min");
+  Scalar high = bound(2, "max");
+  return map(x.shape(), x.type(), [&](Scalars index) {
+    Scalar y = x(index);
+    if (low.exists())
+      y = select(y < low, low, y);
+    return high.exists() ? select(y > high, high, y) : y;
+  });
+}
+
+Tensor expandMean(Node &node) {
+  llvm::SmallVector<Tensor, 2> inputs = node.inputs();
+  return elementwise(inputs, inputs[0].type(), [](Scalars terms) {
+    return llvm::accumulate(terms.drop_front(), terms[0]) / terms.size();
+  });
+}
+
+} // namespace
+
+void addArithmeticOperators(Registry &registry) {
+  registry.add("Abs", unary(abs));
+  registry.add("Add", combining(operator+));
+  registry.add("Cast", [](Node &node) { return cast(node.input(0), node.elementType("to")); });
+  registry.add("CastLike", [](Node &node) { return cast(node.input(0), node.datum(1).element); });
+  registry.add("Clip", expandClip);
+  registry.add("Div", [](Node &node) { return divideWith(node, operator/); });
+  registry.add("Max", combining(max));
+  registry.add("Mean", expandMean);
+  registry.add("Min", combining(min));
+  registry.add("Mod", expandMod);
+  registry.add("Mul", combining(operator*));
+  registry.add("Neg", unary(operator-));
+  registry.add("Pow", expandPow);
+  registry.add("Reciprocal", unary([](const Scalar &x) { return 1 / x; }));
+  registry.add("Sub", combining(operator-));
+  registry.add("Sum", combining(operator+));
+}
+
+} // namespace eddy::importer

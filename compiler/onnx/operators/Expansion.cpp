@@ -1,0 +1,27 @@
+#include "compiler/onnx/operators/Expansion.h"
+
+namespace eddy::importer {
+
+void requireNone(const Tensor &tensor, llvm::function_ref<Scalar(const Scalar &)> isBad,
+                 llvm::StringRef message, llvm::ArrayRef<Detail> details) {
+  auto check = [&](const Scalar &isFine, const Scalar &example) {
+    llvm::SmallVector<Detail, 2> all{example};
+    llvm::append_range(all, details);
+    require(isFine, message, all);
+  };
+  if (isSmall(tensor.shape(), tensor.type())) {
+    for (const Scalar &element : tensor.elements())
+      check(!isBad(element), element);
+    return;
+  }
+  // The lowest int64 stands for "none", so it is reported as its successor.
+  Scalar none = Scalar::lowest(ElementType::Int64);
+  Scalar worst =
+      reduce(Combine::Max, {}, tensor.shape(), ElementType::Int64, [&](Scalars, Scalars index) {
+        Scalar element = tensor(index);
+        return select(isBad(element), max(element.to(ElementType::Int64), none + 1), none);
+      }).item();
+  check(worst == none, worst);
+}
+
+} // namespace eddy::importer

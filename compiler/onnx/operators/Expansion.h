@@ -1,0 +1,36 @@
+// Everything that the expansion of an operator is written with.
+#pragma once
+
+#include "compiler/onnx/Limits.h"             // IWYU pragma: export
+#include "compiler/onnx/emit/Kernels.h"       // IWYU pragma: export
+#include "compiler/onnx/emit/Views.h"         // IWYU pragma: export
+#include "compiler/onnx/operators/Registry.h" // IWYU pragma: export
+
+namespace eddy::importer {
+
+/// The expansion that applies `function` to each element of the first input, keeping its type.
+inline auto unary(Scalar (*function)(const Scalar &)) {
+  return [function](Node &node) {
+    Tensor x = node.input(0);
+    return map(x.shape(), x.type(), [&](Scalars index) { return function(x(index)); });
+  };
+}
+
+/// The expansion that broadcasts all inputs together and folds `function` over them from the left.
+/// The result has the type of the first input, unless one is given.
+inline auto combining(Scalar (*function)(Scalar, Scalar),
+                      std::optional<ElementType> type = std::nullopt) {
+  return [function, type](Node &node) {
+    llvm::SmallVector<Tensor, 2> inputs = node.inputs();
+    return elementwise(inputs, type.value_or(inputs[0].type()), [&](Scalars elements) {
+      return llvm::accumulate(elements.drop_front(), elements[0], function);
+    });
+  };
+}
+
+/// Checks that no element of `tensor` is one for which `isBad` holds. The message may show one such
+/// integer as its first detail; `details` follow it.
+void requireNone(const Tensor &tensor, llvm::function_ref<Scalar(const Scalar &)> isBad,
+                 llvm::StringRef message, llvm::ArrayRef<Detail> details = {});
+
+} // namespace eddy::importer

@@ -1,0 +1,120 @@
+// Operators that take tensors apart, reorder or repeat their axes, and put them together.
+
+#include "compiler/onnx/operators/Expansion.h"
+
+namespace eddy::importer {
+namespace {
+
+Tensor expandSlice(Node &node) {
+  Tensor x = node.input(0);
+  Shape starts = node.listOrAttribute(1, "starts").value_or(Shape());
+  Shape ends = node.listOrAttribute(2, "ends").value_or(Shape());
+  Shape leading = scalarsOf(llvm::to_vector(llvm::seq(std::ssize(starts))));
+  Shape axes = checkedAxes(node.listOrAttribute(3, "axes").value_or(leading), x.rank());
+  Shape steps = node.hasInput(4) ? node.list(4) : Shape(starts.size(), 1);
+  starts = spreadOverAxes(starts, axes, x.rank(), 0);
+  ends = spreadOverAxes(ends, axes, x.rank(), INT64_MAX);
+  steps = spreadOverAxes(steps, axes, x.rank(), 1);
+
+  Shape shape;
+  llvm::SmallVector<AxisSource> sources;
+  for (auto [axis, size, step] : llvm::enumerate(x.shape(), steps)) {
+    require(step != 0, "a step is zero");
+    auto fromFront = [&](const Scalar &at) { return select(at < 0, at + size, at); };
+    Scalar last = select(step > 0, size, size - 1);
+    Scalar start = clamp(fromFront(starts[axis]), 0, last);
+    Scalar end = clamp(fromFront(ends[axis]), select(step > 0, 0, -1), last);
+    shape.push_back(countSteps(start, end, step));
+    // A step that is never taken may be large enough to overflow a stride.
+    bool isModest = (step > INT32_MIN && step < INT32_MAX).isTrue();
+    sources.push_back({axis, start, isModest ? step : select(shape.back() > 1, step, 1)});
+  }
+  return view(x, shape, sources);
+}
+
+/// All parts but the last have the same size.
+Shape evenSizes(const Scalar &total, size_t parts) {
+  Scalar size = divideRoundingUp(total, parts);
+  Shape sizes(parts - 1, size);
+  sizes.push_back(total - size * (parts - 1));
+  return sizes;
+}
+
+Data expandSplit(Node &node) {
+  Tensor x = node.input(0);
+  int64_t axis = checkedAxis(node.integer("axis"), x.rank());
+  int64_t parts = static_cast<int64_t>(node.outputCount());
+  if (node.integer("num_outputs", parts) != parts)
+    reject("num_outputs is {}, but it has {} outputs", node.integer("num_outputs"), parts);
+  Shape sizes = node.listOrAttribute(1, "split").value_or(Shape());
+  if (sizes.empty())
+    sizes = evenSizes(x.size(axis), parts);
+  Scalar isValid = std::ssize(sizes) == parts && llvm::accumulate(sizes, Scalar(0)) == x.size(axis);
+  for (const Scalar &size : sizes)
+    isValid = isValid && size >= 0 && size <= kMaxSize;
+  require(isValid, "cannot split {} into {} parts of the sizes {}", {x.size(axis), parts, sizes});
+
+  Data pieces;
+  Scalar start = 0;
+  for (const Scalar &size : sizes)
+    pieces.push_back(slice(x, axis, std::exchange(start, start + size), size));
+  return pieces;
+}
+
+Tensor expandConcat(Node &node) {
+  llvm::SmallVector<Tensor, 2> pieces = node.inputs();
+  int64_t axis = checkedAxis(node.integer("axis"), pieces[0].rank());
+  Shape first(pieces[0].shape());
+  for (Tensor &piece : llvm::drop_begin(pieces)) {
+    requireRank(piece, std::ssize(first), "each input");
+    piece = requireShape(piece, replaced(first, axis, piece.size(axis)), "an input");
+  }
+  pieces[0] = reshape(pieces[0], first);
+  return concat(pieces, axis);
+}
+
+Tensor expandTranspose(Node &node) {
+  Tensor x = node.input(0);
+  Axes identity = llvm::to_vector(llvm::seq(x.rank()));
+  Axes permutation =
+      node.has("perm") ? node.integers("perm") : llvm::to_vector(llvm::reverse(identity));
+  if (!std::ranges::is_permutation(permutation, identity))
+    fault("[{}] is not a permutation of {} axes", fmt::join(permutation, ", "), x.rank());
+  return transpose(x, permutation);
+}
+
+Tensor expandExpand(Node &node) {
+  Tensor x = node.input(0);
+  Shape shape = broadcastShapes(x.shape(), node.list(1));
+  requireValidShape(shape);
+  return stretch(x, shape);
+}
+
+Tensor expandTile(Node &node) {
+  Tensor x = node.input(0);
+  Shape repeats = node.list(1);
+  if (std::ssize(repeats) != x.rank())
+    fault("it has {} repeats for rank {}", repeats.size(), x.rank());
+  requireValidShape(joined(repeats, x.shape()));
+  Tensor tiled = x;
+  for (auto [position, times] : llvm::enumerate(repeats)) {
+    auto axis = static_cast<int64_t>(position);
+    if (!times.is(1))
+      tiled = reshape(stretch(unsqueeze(tiled, axis), inserted(tiled.shape(), axis, times)),
+                      replaced(tiled.shape(), axis, tiled.size(axis) * times));
+  }
+  return tiled;
+}
+
+} // namespace
+
+void addSliceOperators(Registry &registry) {
+  registry.add("Concat", expandConcat);
+  registry.add("Expand", expandExpand);
+  registry.add("Slice", expandSlice);
+  registry.add("Split", expandSplit);
+  registry.add("Tile", expandTile);
+  registry.add("Transpose", expandTranspose);
+}
+
+} // namespace eddy::importer
