@@ -95,7 +95,7 @@ private:
 
 void eraseResults(Operation *op, const BitVector &dead) {
   for (MutableOperandRange source : sourcesOf(op))
-    for (unsigned position : llvm::reverse(llvm::to_vector(dead.set_bits())))
+    for (int position = dead.find_last(); position >= 0; position = dead.find_prev(position))
       source.erase(position);
   if (!isa<ctl::CaseOp>(op))
     for (Region &region : op->getRegions()) {

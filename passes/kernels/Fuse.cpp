@@ -179,7 +179,8 @@ void replaceByEpilogue(nn::MapOp map, nn::ExtractOp read, ArrayRef<unsigned> axe
 
 bool makeEpilogue(nn::MapOp map) {
   Nest nest(map);
-  for (nn::ExtractOp read : llvm::reverse(nest.reads())) {
+  SmallVector<nn::ExtractOp> reads = nest.reads();
+  for (nn::ExtractOp read : llvm::reverse(reads)) {
     auto reduce = read.getSource().getDefiningOp<nn::ReduceOp>();
     if (!reduce || !reduce->hasOneUse() || reduce->getBlock() != map->getBlock() ||
         read.getType() != map.getType().getElementType() || !canMoveTo(reduce, map) ||
@@ -198,7 +199,8 @@ struct Fuse : impl::FusePassBase<Fuse> {
   void runOnOperation() override {
     ModuleOp module = getOperation();
     // Going backwards copies each body once, and sees the final readers of each map.
-    for (Operation *map : llvm::reverse(collectOps<nn::MapOp>(module)))
+    SmallVector<Operation *> maps = collectOps<nn::MapOp>(module);
+    for (Operation *map : llvm::reverse(maps))
       inlined += inlineIntoReaders(cast<nn::MapOp>(map));
     simplify(module);
     for (Operation *map : collectOps<nn::MapOp>(module))

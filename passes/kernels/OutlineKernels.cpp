@@ -66,10 +66,11 @@ struct OutlineKernels : impl::OutlineKernelsPassBase<OutlineKernels> {
     ModuleOp module = getOperation();
     auto builder = OpBuilder::atBlockEnd(module.getBody());
     kernels = ModuleOp::create(builder, module.getLoc(), plan::kKernelModule);
+    SmallVector<Operation *> ops =
+        collectOps<nn::MapOp, nn::ReduceOp, nn::ScatterOp, nn::ViewOp, nn::ReshapeOp,
+                   nn::FromScalarsOp, nn::RoutineOp>(module);
     // Going backwards, each op still sees the sizes that its operands' producers list.
-    for (Operation *op :
-         llvm::reverse(collectOps<nn::MapOp, nn::ReduceOp, nn::ScatterOp, nn::ViewOp, nn::ReshapeOp,
-                                  nn::FromScalarsOp, nn::RoutineOp>(module))) {
+    for (Operation *op : llvm::reverse(ops)) {
       builder.setInsertionPoint(op);
       op->replaceAllUsesWith(createStep(builder, op));
       op->erase();

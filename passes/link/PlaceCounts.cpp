@@ -22,7 +22,7 @@ public:
   void run() {
     for (Block &block : function)
       for (Operation &op : block)
-        for (Value root : llvm::make_first_range(usesOf(op)))
+        for (auto [root, uses] : usesOf(op))
           markLiveIn(root, &block);
     for (Block &block : function)
       place(block);
