@@ -59,6 +59,9 @@ Polynomial Polynomial::sizeOf(Value tensor, int64_t axis) {
     std::optional<int64_t> constant = getConstantIntValue(size);
     return constant ? *constant : of(cast<Value>(size));
   }
+  // The scatter's own kernel needs the size, before there is a result to ask.
+  while (auto scatter = tensor.getDefiningOp<ScatterOp>())
+    tensor = scatter.getDestination();
   return Polynomial(Factor{tensor, axis});
 }
 
