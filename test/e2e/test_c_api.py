@@ -70,7 +70,7 @@ def test_the_manual_s_example(compiled, tmp_path):
 def test_odd_names_stay_text_in_the_header(compiled, language):
     names = [f"x{k}" for k in range(len(ODD_NAMES))]
     inputs = ", ".join(f"float[n] {name}" for name in names)
-    model = build(f"({inputs}) => (float[n] y) {{ y = Sum({', '.join(names)}) }}")
+    model = build(f"({inputs}) => (float[m] y) {{ y = Concat<axis=0>({', '.join(names)}) }}")
     for k, name in enumerate(ODD_NAMES):
         model.graph.input[k].name = model.graph.node[0].input[k] = name
         model.graph.input[k].type.tensor_type.shape.dim[0].dim_param = name
@@ -83,12 +83,12 @@ def test_odd_names_stay_text_in_the_header(compiled, language):
 
 def test_a_library_needs_only_libc_and_exports_only_its_own_names(compiled):
     library = compiled(
-        build("(double[n] x) => (double[n] y) { y = Sin(x) }"), "--name", "wave"
+        build("(double[n] x) => (double[n] y) { y = Exp(x) }"), "--name", "grow"
     ).path
     needed = re.findall(r"NEEDED.*\[(.*)\]", output_of("llvm-readelf-22", "--dynamic", library))
     assert sorted(needed) == ["libc.so.6", "libm.so.6"]
     for line in output_of("llvm-nm-22", "--dynamic", library).splitlines():
-        assert re.search(r" T wave_\w+$| U \w+@GLIBC_", line)
+        assert re.search(r" T grow_\w+$| U \w+@GLIBC_", line)
     sections = output_of("llvm-readelf-22", "--sections", library)
     assert not re.search(r" \.(data|bss|tbss) ", sections), "a library has no mutable globals"
     assert "top_k" not in output_of("llvm-nm-22", library)

@@ -52,7 +52,16 @@ def test_text(library):
     assert f"output {PRINTED_NAME}: float32[8]\n" in text
     assert all(word in text for word in ("entrance", "switch", "kernel", "exit", "Softmax"))
     assert "culled" not in text
-    assert "culled branches" in eddyc("inspect", library.with_suffix(".onnx"), "--bind", "squash=1")
+
+
+def test_culled_branches_are_listed(tmp_path):
+    source = tmp_path / "decided.mlir"
+    source.write_text("""func.func @main(%x: f32, %y: f32) -> f32 {
+        %yes = arith.constant true
+        %z = ctl.case %yes : i1 -> f32 { ctl.yield %x : f32 }, { ctl.yield %y : f32 } loc("pick")
+        return %z : f32
+    }""")
+    assert "\nculled branches\n  pick: " in eddyc("inspect", source)
 
 
 def test_svg_keeps_names_as_text(library):

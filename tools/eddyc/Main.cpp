@@ -118,7 +118,7 @@ public:
   }
 
 private:
-  static constexpr const char *kModel = "A model: .onnx or .onnxtxt";
+  static constexpr const char *kModel = "A model: .onnx, .onnxtxt or .mlir";
   static constexpr const char *kModelOrLibrary = "A model, or a library compiled from one";
 
   template <typename Command>

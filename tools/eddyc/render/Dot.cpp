@@ -8,7 +8,6 @@
 namespace eddy::cli {
 namespace {
 
-constexpr size_t kShownNodes = 4;
 constexpr size_t kShownCulled = 6;
 constexpr size_t kLineBytes = 64;
 
@@ -126,9 +125,8 @@ private:
     for (const Plan::Actor *actor : actors) {
       std::string name = nodeName(function, actor->id);
       auto style = kActorStyles.find(actor->kind);
-      dot +=
-          fmt::format("{} [{}, {}]\n", name, label(actor->title(), actor->someNodes(kShownNodes)),
-                      style == kActorStyles.end() ? "fillcolor=white" : style->second);
+      dot += fmt::format("{} [{}, {}]\n", name, label(actor->title(), actor->nodeLines()),
+                         style == kActorStyles.end() ? "fillcolor=white" : style->second);
       for (auto at = members.lower_bound(Plan::Segment{actor->id, 0});
            at != members.end() && at->first->switchId == actor->id; ++at) {
         dot += fmt::format("subgraph cluster_{0}s{1} {{\nlabel=\"case {1}\"; labeljust=l; "

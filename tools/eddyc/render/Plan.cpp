@@ -2,6 +2,8 @@
 
 #include "dialects/Error.h"
 
+#include <llvm/ADT/MapVector.h>
+
 namespace eddy::cli {
 
 using llvm::json::ObjectMapper;
@@ -63,11 +65,28 @@ std::string Plan::Actor::title() const {
   return label.empty() ? kind : label.starts_with(kind) ? label : kind + ": " + label;
 }
 
-std::vector<std::string> Plan::Actor::someNodes(size_t lines) const {
-  if (nodes.size() <= lines)
-    return nodes;
-  std::vector<std::string> shown(nodes.begin(), nodes.begin() + lines - 1);
-  shown.push_back(fmt::format("and {} more nodes", nodes.size() - shown.size()));
+/// The plan shows the nesting itself, so "Add 'a' in the body of Loop 'b'" needs only its start.
+static std::string withoutPath(llvm::StringRef node) { return node.split(" in the ").first.str(); }
+
+std::vector<std::string> Plan::Actor::nodeLines() const {
+  constexpr size_t kMostNamed = 4;
+  std::vector<std::string> shown;
+  if (nodes.size() <= kMostNamed) {
+    llvm::transform(nodes, std::back_inserter(shown), withoutPath);
+    return shown;
+  }
+  llvm::MapVector<llvm::StringRef, int> counts;
+  for (llvm::StringRef node : nodes)
+    ++counts[node.split(' ').first];
+  constexpr size_t kOperatorsPerLine = 5;
+  for (auto [position, entry] : llvm::enumerate(counts)) {
+    if (position % kOperatorsPerLine == 0)
+      shown.emplace_back();
+    auto [name, count] = entry;
+    shown.back() += (count > 1 ? fmt::format("{} ", count) : "") + name.str();
+    if (position + 1 < counts.size())
+      shown.back() += (position + 1) % kOperatorsPerLine ? ", " : ",";
+  }
   return shown;
 }
 

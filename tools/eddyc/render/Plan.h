@@ -34,8 +34,8 @@ struct Plan {
 
     /// The kind and the label, without saying a word twice.
     std::string title() const;
-    /// At most `lines` lines; the last counts the nodes that do not fit.
-    std::vector<std::string> someNodes(size_t lines) const;
+    /// Names a few nodes, and counts many by operator.
+    std::vector<std::string> nodeLines() const;
   };
   struct Arrow {
     int64_t from = 0;

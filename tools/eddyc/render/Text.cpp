@@ -6,8 +6,6 @@
 namespace eddy::cli {
 namespace {
 
-constexpr size_t kShownNodes = 4;
-
 class TextRenderer {
 public:
   std::string render(const Plan &plan) {
@@ -58,7 +56,7 @@ private:
       heading +=
           fmt::format("{}{} #{}", std::exchange(separator, "; "), kind, fmt::join(ids, " #"));
     line(depth, heading);
-    for (const std::string &node : actor.someNodes(kShownNodes))
+    for (const std::string &node : actor.nodeLines())
       line(depth + 2, node);
   }
 
