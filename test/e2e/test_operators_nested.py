@@ -23,7 +23,7 @@ def test_rank_changes_from_trip_to_trip(check):
             body = step (int64 i, bool go, v) => (bool go, w) { w = Unsqueeze (v, vec0) }>
         dims = Shape (y)
     }""")
-    check(model, [(n, ramp(2, 3)) for n in (0, 1, 5)], lambda n, x: ([1] * n + [2, 3],))
+    check(model, [(n, ramp(2, 3)) for n in (0, 1, 5)], lambda n, x: ([1] * int(n) + [2, 3],))
 
 
 def test_many_values_of_independent_ranks(check):
