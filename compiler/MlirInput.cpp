@@ -2,7 +2,9 @@
 
 #include "dialects/Error.h"
 #include "dialects/plan/Buffers.h"
+#include "runtime/Linkage.h"
 
+#include <llvm/ADT/StringSet.h>
 #include <llvm/Support/MemoryBuffer.h>
 #include <llvm/Support/SourceMgr.h>
 #include <mlir/Dialect/SCF/IR/SCF.h>
@@ -40,6 +42,11 @@ bool isValueType(Type type) {
   return isScalar(type) || isa<ctl::PartialType>(type);
 }
 
+bool hasTooManyAxes(Type type) {
+  auto tensor = dyn_cast<RankedTensorType>(type);
+  return tensor && tensor.getRank() > runtime::kMaxRank;
+}
+
 bool hasAllBytes(arith::ConstantOp constant) {
   auto resource = dyn_cast<DenseResourceElementsAttr>(constant.getValue());
   return resource ? std::ssize(resource.getData()) == plan::staticBytes(constant)
@@ -54,8 +61,14 @@ StringRef objectionTo(Operation *op) {
       return "must have one block in each region";
     llvm::append_range(types, region.getArgumentTypes());
   }
+  if (auto function = dyn_cast<func::FuncOp>(op))
+    llvm::append_range(types, function.getResultTypes());
+  if (!op->getDiscardableAttrDictionary().empty())
+    return "has an attribute that is not part of the input language";
   if (!llvm::all_of(types, isValueType))
     return "has a type that is not a scalar, a ranked tensor, a sequence or a partial";
+  if (llvm::any_of(types, hasTooManyAxes))
+    return "has a tensor of more axes than the runtime allows";
   if (auto function = dyn_cast<func::FuncOp>(op))
     return !function.isExternal() && isa<func::ReturnOp, ctl::FailOp>(function.front().back()) &&
                    isa<ModuleOp>(op->getParentOp()) && function.getName() != plan::kKernelModule
@@ -71,7 +84,9 @@ StringRef objectionTo(Operation *op) {
     return llvm::all_of(llvm::concat<Type>(types, llvm::to_vector(op->getOperandTypes())), isScalar)
                ? ""
                : "may only work on scalars";
-  if (dialect != "nn" && dialect != "ctl" && !isa<func::ReturnOp>(op))
+  if (isa<func::CallOp>(op))
+    return "is written ctl.call in the input language";
+  if (isa<nn::RoutineOp>(op) || (dialect != "nn" && dialect != "ctl" && !isa<func::ReturnOp>(op)))
     return "is not part of the input language";
   if (isa<scf::SCFDialect>(op->getParentOp()->getDialect()) &&
       !isa<nn::ExtractOp, nn::DimOp, nn::LoadOp, nn::StoreOp, ctl::CheckOp>(op))
@@ -79,7 +94,11 @@ StringRef objectionTo(Operation *op) {
   return {};
 }
 
-Port portOf(Type type, StringAttr name, StringRef role, size_t position) {
+Port portOf(Type type, Attribute attribute, StringRef role, size_t position) {
+  auto name = dyn_cast_if_present<StringAttr>(attribute);
+  if (attribute && (!name || name.empty()))
+    throw Error("the ctl.name of {} {} of @main must be a string that is not empty", role.str(),
+                position);
   Port port{.name = name ? name.str() : fmt::format("{}_{}", role.str(), position),
             .position = static_cast<int64_t>(position)};
   if (isa<ctl::PartialType>(type))
@@ -98,15 +117,22 @@ Port portOf(Type type, StringAttr name, StringRef role, size_t position) {
   return port;
 }
 
+std::vector<Port> portsOf(TypeRange types, StringRef role, function_ref<Attribute(size_t)> nameAt) {
+  std::vector<Port> ports;
+  llvm::StringSet<> names;
+  for (auto [position, type] : llvm::enumerate(types)) {
+    ports.push_back(portOf(type, nameAt(position), role, position));
+    if (!names.insert(ports.back().name).second)
+      throw Error("two {}s of @main are named '{}'", role.str(), ports.back().name);
+  }
+  return ports;
+}
+
 Signature signatureOf(func::FuncOp main) {
-  Signature signature;
-  for (auto [position, type] : llvm::enumerate(main.getArgumentTypes()))
-    signature.inputs.push_back(portOf(
-        type, main.getArgAttrOfType<StringAttr>(position, kNameAttribute), "input", position));
-  for (auto [position, type] : llvm::enumerate(main.getResultTypes()))
-    signature.outputs.push_back(portOf(
-        type, main.getResultAttrOfType<StringAttr>(position, kNameAttribute), "output", position));
-  return signature;
+  auto inputName = [&](size_t position) { return main.getArgAttr(position, kNameAttribute); };
+  auto outputName = [&](size_t position) { return main.getResultAttr(position, kNameAttribute); };
+  return {portsOf(main.getArgumentTypes(), "input", inputName),
+          portsOf(main.getResultTypes(), "output", outputName)};
 }
 
 OwningOpRef<ModuleOp> parse(const std::filesystem::path &file, MLIRContext &context) {

@@ -1,5 +1,7 @@
 #include "compiler/cpu/Interior.h"
 
+#include "dialects/Speculation.h"
+
 #include <mlir/Dialect/SCF/IR/SCF.h>
 
 using namespace mlir;
@@ -27,7 +29,7 @@ private:
   void visit(Operation *op) {
     bool isAvailable = llvm::none_of(op->getOperands(),
                                      [&](Value operand) { return unavailable.contains(operand); });
-    if (isAvailable && op->getNumRegions() == 0 && isPure(op))
+    if (isAvailable && op->getNumRegions() == 0 && canRunAnywhere(op))
       return interior.checks.ops.push_back(op);
     unavailable.insert_range(op->getResults());
     auto check = dyn_cast<scf::IfOp>(op);

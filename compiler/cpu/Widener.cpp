@@ -1,5 +1,7 @@
 #include "compiler/cpu/Widener.h"
 
+#include "dialects/Speculation.h"
+
 #include <llvm/ADT/TypeSwitch.h>
 #include <mlir/Dialect/Arith/IR/Arith.h>
 #include <mlir/Dialect/Math/IR/Math.h>
@@ -214,7 +216,7 @@ Values Widener::widenUnder(Value condition, Region &arm, TypeRange results) {
   if (arm.empty())
     return {};
   Block &block = arm.front();
-  if (llvm::all_of(block.without_terminator(), [](Operation &op) { return isPure(&op); }))
+  if (llvm::all_of(block.without_terminator(), [](Operation &op) { return canRunAnywhere(&op); }))
     return widenBlock(block);
   // A select, unlike an `and`, ignores poison in the lanes that are already inactive.
   Value outer = lanes.mask;

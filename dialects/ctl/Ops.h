@@ -28,6 +28,10 @@ inline constexpr llvm::StringLiteral kNoSuchChoice = "index {0} selects none of 
 /// Which of `count` choices a constant selector picks, if any.
 std::optional<size_t> selectedBy(mlir::Attribute selector, size_t count);
 
+/// Keeps the failure of an index that selects none of `count` choices, for an op that goes away.
+void checkSelector(mlir::OpBuilder &builder, mlir::Location loc, mlir::Value selector,
+                   size_t count);
+
 /// Reports the first position at which `found` differs from `expected`. `what` is a singular noun.
 mlir::LogicalResult verifyTypes(mlir::Operation *op, llvm::StringRef what, mlir::TypeRange found,
                                 mlir::TypeRange expected);

@@ -5,12 +5,15 @@ include "mlir/Interfaces/SideEffectInterfaces.td"
 
 class Ctl_Op<string mnemonic, list<Trait> traits = []> : Op<Ctl_Dialect, mnemonic, traits>;
 
+// The op may itself fail, depending on its operands. Its regions have effects of their own.
+def Ctl_MayFail : DeclareOpInterfaceMethods<MemoryEffectsOpInterface>;
+
 def Ctl_ResultsAreCarried : RangedTypesMatchWith<"results are the carried values", "results",
                                                  "inits", "$_self">;
 
 // Region forms
 
-def Ctl_CaseOp : Ctl_Op<"case", [RecursiveMemoryEffects, NoRegionArguments]> {
+def Ctl_CaseOp : Ctl_Op<"case", [Ctl_MayFail, RecursiveMemoryEffects, NoRegionArguments]> {
   let summary = "Runs one of several regions";
   let description = [{
     `false` selects the first arm and `true` the second. An index selects the arm of that number,
@@ -41,7 +44,7 @@ def Ctl_CaseOp : Ctl_Op<"case", [RecursiveMemoryEffects, NoRegionArguments]> {
   let hasRegionVerifier = 1;
 }
 
-def Ctl_ForOp : Ctl_Op<"for", [RecursiveMemoryEffects, AttrSizedOperandSegments,
+def Ctl_ForOp : Ctl_Op<"for", [Ctl_MayFail, RecursiveMemoryEffects, AttrSizedOperandSegments,
                                Ctl_ResultsAreCarried]> {
   let summary = "A counted loop, which may end early";
   let description = [{
@@ -168,7 +171,7 @@ def Ctl_PartialOp : Ctl_ApplyOp<"partial", [Pure]> {
   let results = (outs Ctl_Partial:$result);
 }
 
-def Ctl_SwitchOp : Ctl_Op<"switch", [NoMemoryEffect]> {
+def Ctl_SwitchOp : Ctl_Op<"switch", [Ctl_MayFail]> {
   let summary = "Selects one of several partials";
   let description = [{
     The selector works as that of `ctl.case`.
@@ -184,6 +187,7 @@ def Ctl_SwitchOp : Ctl_Op<"switch", [NoMemoryEffect]> {
     `` custom<Repeated>(ref($choices), ref(type($result)), type($choices))
   }];
   let hasFolder = 1;
+  let hasCanonicalizeMethod = 1;
   let hasVerifier = 1;
 }
 

@@ -1,5 +1,6 @@
 #include "dialects/plan/Arrows.h"
 
+#include "dialects/Speculation.h"
 #include "dialects/plan/Buffers.h"
 
 #include <mlir/Transforms/RegionUtils.h>
@@ -87,7 +88,7 @@ Conflicts::Conflicts(ArrayRef<Actor> actors) {
     does.calls = isa<CallOp, StackOp>(actor);
     actor->walk([&](Operation *op) {
       does.mayFail |= mayFail(op);
-      does.reliesOnChecks |= !isa<Actor>(op) && !isSpeculatable(op);
+      does.reliesOnChecks |= !isa<Actor>(op) && (!isSpeculatable(op) || mayTrap(op));
       if (auto slot = dyn_cast<SlotOp>(op))
         does.slotsTaken.push_back(rangeOf(slot));
       for (OpOperand &use : op->getOpOperands()) {

@@ -186,6 +186,12 @@ LogicalResult StackOp::verify() {
   auto call = dyn_cast_if_present<CallOp>((*this)->getPrevNode());
   if (!call || call.getLabel() != getLabel())
     return emitOpError() << "has label " << getLabel() << ", but does not follow that call";
+  Block *block = call->getBlock();
+  for (Operation &earlier : llvm::make_range(block->begin(), call->getIterator()))
+    for (Operation *user : earlier.getUsers())
+      if (Operation *actor = block->findAncestorOpInBlock(*user);
+          actor && (*this)->isBeforeInBlock(actor))
+        return emitOpError("must keep every value that is live across its call");
   return success();
 }
 

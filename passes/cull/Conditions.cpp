@@ -58,8 +58,18 @@ private:
     if (is ? isa<arith::AndIOp>(op) : isa<arith::OrIOp>(op))
       for (Value operand : op->getOperands())
         learn(operand, is);
-    auto comparison = dyn_cast<arith::CmpIOp>(op);
-    if (!comparison || comparison.getLhs().getType().isInteger(1) ||
+    if (auto comparison = dyn_cast<arith::CmpIOp>(op))
+      learnFrom(comparison, is);
+  }
+
+  void learnFrom(arith::CmpIOp comparison, bool is) {
+    // The negation of a comparison has been folded into the opposite comparison.
+    for (Operation *user : comparison.getLhs().getUsers())
+      if (auto other = dyn_cast<arith::CmpIOp>(user);
+          other && llvm::equal(other->getOperands(), comparison->getOperands()) &&
+          other.getPredicate() == arith::invertPredicate(comparison.getPredicate()))
+        learn(other, !is);
+    if (comparison.getLhs().getType().isInteger(1) ||
         comparison.getPredicate() != (is ? arith::CmpIPredicate::eq : arith::CmpIPredicate::ne))
       return;
     if (std::optional<int64_t> constant = getConstantIntValue(comparison.getRhs()))

@@ -44,8 +44,11 @@ class Liveness {
 public:
   explicit Liveness(func::FuncOp function) {
     function.getBody().walk<WalkOrder::PreOrder>([&](Operation *op) {
-      if (isControl(op))
+      if (isControl(op)) {
+        if (auto own = dyn_cast<MemoryEffectOpInterface>(op); own && !own.hasNoEffect())
+          mark(op);
         return WalkResult::advance();
+      }
       if (isa<func::ReturnOp, ctl::FailOp>(op) ||
           (!op->hasTrait<OpTrait::IsTerminator>() && !wouldOpBeTriviallyDead(op)))
         mark(op);

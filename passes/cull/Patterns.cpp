@@ -1,3 +1,4 @@
+#include "dialects/Speculation.h"
 #include "passes/Rewriting.h"
 #include "passes/cull/Cull.h"
 
@@ -13,17 +14,6 @@ namespace {
 constexpr size_t kSelectBudget = 12;
 
 bool fails(Region &arm) { return isa<ctl::FailOp>(arm.front().back()); }
-
-/// An index may select no arm, and that failure must not be lost with the branch.
-void checkSelector(ctl::CaseOp op, PatternRewriter &rewriter) {
-  Value selector = op.getSelector();
-  if (selector.getType().isInteger(1))
-    return;
-  Value count = arith::ConstantIntOp::create(rewriter, op.getLoc(), op.getNumRegions(), 64);
-  Value inRange =
-      arith::CmpIOp::create(rewriter, op.getLoc(), arith::CmpIPredicate::ult, selector, count);
-  ctl::CheckOp::create(rewriter, op.getLoc(), inRange, ctl::kNoSuchChoice, selector);
-}
 
 StringRef takeKnownArm(ctl::CaseOp op, PatternRewriter &rewriter) {
   Attribute selector;
@@ -44,7 +34,7 @@ StringRef takeEqualArms(ctl::CaseOp op, PatternRewriter &rewriter) {
   // A failure must name the node that was reached.
   if (!llvm::all_of(first.front(), [](Operation &inner) { return isMemoryEffectFree(&inner); }))
     return {};
-  checkSelector(op, rewriter);
+  ctl::checkSelector(rewriter, op.getLoc(), op.getSelector(), op.getNumRegions());
   replaceByBlock(rewriter, op, first.front());
   return "its arms are equal";
 }
@@ -75,11 +65,7 @@ StringRef takeSurvivingArm(ctl::CaseOp op, PatternRewriter &rewriter) {
 bool isCheapScalarWork(Operation &op) {
   if (isa<ctl::YieldOp>(op))
     return llvm::all_of(op.getOperandTypes(), [](Type type) { return type.isIntOrFloat(); });
-  bool divides = isa<arith::DivSIOp, arith::DivUIOp, arith::RemSIOp, arith::RemUIOp,
-                     arith::FloorDivSIOp, arith::CeilDivSIOp, arith::CeilDivUIOp>(op);
-  if (divides && getConstantIntValue(op.getOperand(1)).value_or(0) <= 0)
-    return false;
-  return isPure(&op) && (isa<arith::ArithDialect>(op.getDialect()) || isa<nn::DimOp>(op));
+  return canRunAnywhere(&op) && (isa<arith::ArithDialect>(op.getDialect()) || isa<nn::DimOp>(op));
 }
 
 StringRef selectResults(ctl::CaseOp op, PatternRewriter &rewriter) {

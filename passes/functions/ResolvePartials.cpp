@@ -37,7 +37,7 @@ LogicalResult callEachChoice(ctl::CallOp call, PatternRewriter &rewriter) {
 }
 
 LogicalResult yieldEachChoice(ctl::SwitchOp choice, PatternRewriter &rewriter) {
-  if (llvm::any_of(choice->getUses(), [](OpOperand &use) {
+  if (choice->use_empty() || llvm::any_of(choice->getUses(), [](OpOperand &use) {
         auto call = dyn_cast<ctl::CallOp>(use.getOwner());
         return call && call.getTarget() == use.get();
       }))

@@ -1,5 +1,7 @@
 #include "passes/kernels/Nest.h"
 
+#include "dialects/Speculation.h"
+
 #include "dialects/nn/Constants.h"
 
 #include <mlir/Dialect/Math/IR/Math.h>
@@ -131,7 +133,9 @@ void hoistInvariantScalars(Operation *op) {
     moveLoopInvariantCode(
         region,
         [](Value value, Region *from) { return !from->isAncestor(value.getParentRegion()); },
-        [](Operation *inner, Region *) { return isPure(inner) && inner->getNumRegions() == 0; },
+        [](Operation *inner, Region *) {
+          return inner->getNumRegions() == 0 && canRunAnywhere(inner);
+        },
         [](Operation *inner, Region *from) { inner->moveBefore(from->getParentOp()); });
 }
 

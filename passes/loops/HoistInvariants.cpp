@@ -1,3 +1,4 @@
+#include "dialects/Speculation.h"
 #include "passes/Passes.h"
 #include "passes/Rewriting.h"
 #include "passes/kernels/Nest.h"
@@ -24,7 +25,7 @@ bool isInvariant(Operation &op, Region &body) {
 }
 
 bool needsNoCheck(Operation &op) {
-  if (!isa<nn::MapOp, nn::ReduceOp>(op))
+  if (!isa<nn::MapOp, nn::ReduceOp>(op) || mayTrap(&op))
     return isa<ctl::CheckOp>(op);
   return !op.walk([](nn::ExtractOp read) {
               return WalkResult(success(Nest::around(read)->staysInRange(read)));
@@ -50,13 +51,13 @@ size_t hoistFrom(ctl::ForOp loop) {
   bool isGuarded = false;
   bool followsCheck = false;
   for (Operation &op : llvm::make_early_inc_range(loop.getBody().front().without_terminator())) {
-    bool mayMove = isPure(&op) || ((isa<ctl::CheckOp>(op) || isMemoryEffectFree(&op)) &&
-                                   (!followsCheck || needsNoCheck(op)));
+    bool mayMove = canRunAnywhere(&op) || ((isa<ctl::CheckOp>(op) || isMemoryEffectFree(&op)) &&
+                                           (!followsCheck || needsNoCheck(op)));
     if (!mayMove || !isInvariant(op, loop.getBody())) {
       followsCheck |= !wouldOpBeTriviallyDead(&op);
       continue;
     }
-    if (!isPure(&op) && !std::exchange(isGuarded, true))
+    if (!canRunAnywhere(&op) && !std::exchange(isGuarded, true))
       guard(loop);
     op.moveBefore(loop);
     ++hoisted;
