@@ -19,6 +19,8 @@ void collectPlaces(Location loc, llvm::SetVector<Location> &places) {
   });
 }
 
+unsigned lineOf(Location place) { return cast<FileLineColRange>(place).getStartLine(); }
+
 std::string describePlace(Location place) {
   if (auto name = dyn_cast<NameLoc>(place))
     return name.getName().str();
@@ -36,7 +38,13 @@ SmallVector<std::string> describeOrigins(Operation *op) {
     if (!inner->hasTrait<OpTrait::ConstantLike>())
       collectPlaces(inner->getLoc(), places);
   });
-  return llvm::map_to_vector(places, describePlace);
+  auto lines = llvm::filter_to_vector(places, llvm::IsaPred<FileLineColRange>);
+  if (lines.empty() || lines.size() < places.size())
+    return llvm::map_to_vector(places, describePlace);
+  // A program that was read as text has a line for every op, so give their span.
+  auto [first, last] = std::ranges::minmax(lines, {}, lineOf);
+  std::string start = describePlace(first);
+  return {lineOf(first) == lineOf(last) ? start : fmt::format("{}-{}", start, lineOf(last))};
 }
 
 std::string describe(Location loc) {

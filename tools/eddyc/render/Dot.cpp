@@ -146,20 +146,21 @@ private:
           entrances[function.name] = {number, actor.id};
     for (auto [number, function] : llvm::enumerate(plan.functions))
       for (const Plan::Actor &actor : function.actors)
-        for (const std::string &callee : actor.callees)
-          if (auto found = entrances.find(callee); found != entrances.end()) {
+        // The choices of a switch have their arrows from the actors that gather them.
+        if (actor.callees.size() == 1)
+          if (auto found = entrances.find(actor.callees[0]); found != entrances.end()) {
             auto [target, entrance] = found->second;
-            // A call back to an earlier function must not pull that function down.
             addArrow(nodeName(number, actor.id), nodeName(target, entrance), "call",
-                     target > number);
+                     target <= number);
           }
   }
 
+  /// An arrow that `rises` leads to something that is drawn higher up.
   void addArrow(const std::string &from, const std::string &to, const std::string &kind,
-                bool ranks = true) {
+                bool rises = false) {
     const ArrowStyle &style = kArrowStyles.at(kArrowStyles.contains(kind) ? kind : "data");
-    dot += fmt::format("{} -> {} [color=\"{}\", style={}{}]\n", from, to, style.color, style.line,
-                       ranks ? "" : ", constraint=false");
+    dot += fmt::format("{} -> {} [color=\"{}\", style={}{}]\n", rises ? to : from,
+                       rises ? from : to, style.color, style.line, rises ? ", dir=back" : "");
   }
 
   const Plan &plan;
