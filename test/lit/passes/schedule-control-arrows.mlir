@@ -1,0 +1,76 @@
+// RUN: eddy-opt %s --schedule-control-arrows | FileCheck %s
+
+!T = tensor<4xf32>
+
+// CHECK-LABEL: plan.func scheduled @memory
+plan.func @memory : (!T) -> () {
+  %x = plan.entrance 0 : !T
+  // CHECK: plan.kernel 1 (
+  plan.kernel 1 (%x) : (!T) -> () {
+  ^bb0(%t: !T):
+    %s = plan.slot 0 : !T
+    %n = nn.dim %s[0] : !T
+    %m = nn.dim %t[0] : !T
+    plan.yield
+  }
+  // Other memory, and no input.
+  // CHECK: plan.kernel 2 after [0] (
+  plan.kernel 2 () : () -> () {
+    %s = plan.slot 64 : !T
+    plan.yield
+  }
+  // CHECK: plan.kernel 3 after [1] (
+  plan.kernel 3 () : () -> () {
+    %s = plan.slot 0 : !T
+    plan.yield
+  }
+  // CHECK: plan.kernel 4 after [1] (
+  plan.kernel 4 (%x) : (!T) -> () {
+  ^bb0(%t: !T):
+    %u = nn.grow %t : !T to !T
+    plan.yield
+  }
+  // The arrow from 1 is implied.
+  // CHECK: plan.exit 5 after [2, 3, 4]
+  plan.exit 5
+}
+
+// CHECK-LABEL: plan.func scheduled @effects
+plan.func @effects : (i1, i64) -> () {
+  %c, %n = plan.entrance 0 : i1, i64
+  plan.kernel 1 (%c) : (i1) -> () {
+  ^bb0(%valid: i1):
+    ctl.check %valid, "division by zero"
+    plan.yield
+  }
+  // CHECK: plan.kernel 2 after [1] (
+  plan.kernel 2 (%n) : (i64) -> () {
+  ^bb0(%d: i64):
+    %q = arith.divsi %d, %d : i64
+    plan.yield
+  }
+  // It cannot fault, so it need not wait for the check.
+  // CHECK: plan.kernel 3 (
+  plan.kernel 3 (%n) : (i64) -> () {
+  ^bb0(%d: i64):
+    %p = arith.muli %d, %d : i64
+    plan.yield
+  }
+  // CHECK: plan.call 4 after [2, 3] label
+  plan.call 4 label 1 @effects(%c, %n) : (i1, i64) -> ()
+  // CHECK: plan.stack 5 after [4]
+  plan.stack 5 label 1
+  plan.exit 6
+}
+
+// CHECK-LABEL: plan.func scheduled @segment
+// CHECK: plan.kernel 2 after [1]
+// CHECK: plan.exit 3 after [2]
+plan.func @segment : (i64) -> () {
+  %n = plan.entrance 0 : i64
+  plan.merge 4 switch 1 on %n : i64 {
+    plan.kernel 2 () : () -> () { plan.yield }
+    plan.exit 3
+  }
+  plan.exit 5
+}
