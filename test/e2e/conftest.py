@@ -3,6 +3,7 @@
 import pytest
 
 from support.eddyc import compile_model
+from support.mlir import compile_program
 
 
 @pytest.fixture
@@ -18,12 +19,23 @@ def check(compiled):
 
 
 @pytest.fixture(params=[None, 1, 2], ids=["planned", "shuffled1", "shuffled2"])
-def check_schedules(request, compiled):
-    """Like `check`, on one and two threads, and again with the actors in other allowed orders."""
-    flags = [] if request.param is None else ["--shuffle-seed", request.param]
+def schedule_flags(request):
+    """Runs a test as planned, and again with the actors in other allowed orders."""
+    return [] if request.param is None else ["--shuffle-seed", request.param]
+
+
+@pytest.fixture
+def program(tmp_path, schedule_flags):
+    """`program(text)` compiles .mlir text to a `Program`, under each schedule."""
+    return lambda text: compile_program(text, tmp_path, *schedule_flags)
+
+
+@pytest.fixture
+def check_schedules(schedule_flags, compiled):
+    """Like `check`, on one and two threads, under each schedule."""
 
     def check_all(model, data_sets, formula=None):
-        library = compiled(model, *flags)
+        library = compiled(model, *schedule_flags)
         for threads in (1, 2):
             library.check(data_sets, formula, threads)
 

@@ -1,0 +1,117 @@
+"""Runs a library in this process, through its C interface, and counts what it allocates."""
+
+import ctypes as c
+
+import numpy as np
+from onnx import helper
+
+OK, NODE_FAILED, MEMORY_LIMIT, ITERATION_LIMIT, DEPTH_LIMIT = 0, 3, 5, 6, 7
+TENSOR, SEQUENCE = 1, 2
+# Only there to end a hang.
+ITERATION_CAP = 200_000_000
+
+LIBC = c.CDLL(None)
+LIBC.aligned_alloc.restype = c.c_void_p
+Allocate = c.CFUNCTYPE(c.c_void_p, c.c_void_p, c.c_size_t, c.c_size_t)
+Release = c.CFUNCTYPE(None, c.c_void_p, c.c_void_p, c.c_size_t)
+
+
+def fields(kind, names):
+    return [(name, kind) for name in names.split()]
+
+
+class Value(c.Structure):
+    _fields_ = (
+        *fields(c.c_int32, "kind type device rank"),
+        ("dims", c.POINTER(c.c_int64)),
+        ("data", c.c_void_p),
+        ("count", c.c_size_t),
+        ("items", c.c_void_p),
+    )
+
+
+class Options(c.Structure):
+    _fields_ = (
+        *fields(c.c_uint64, "struct_size threads"),
+        ("allocate", Allocate),
+        ("release", Release),
+        *fields(c.c_uint64, "user seed memory_limit iteration_limit depth_limit"),
+    )
+
+
+class Signature(c.Structure):
+    _fields_ = fields(c.c_size_t, "abi_version input_count inputs output_count outputs")
+
+
+class RunError(Exception):
+    def __init__(self, status, message):
+        super().__init__(message)
+        self.status = status
+
+
+def lend(value, keep):
+    """A list is a sequence. `keep` takes what must outlive the run."""
+    if isinstance(value, list):
+        keep.append((Value * len(value))(*(lend(item, keep) for item in value)))
+        return Value(kind=SEQUENCE, count=len(value), items=c.addressof(keep[-1]))
+    array = np.asarray(value, order="C")
+    keep.append(array)
+    element = helper.np_dtype_to_tensor_dtype(array.dtype)
+    dims = (c.c_int64 * array.ndim)(*array.shape)
+    keep.append(dims)
+    return Value(TENSOR, element, 0, array.ndim, dims, array.ctypes.data)
+
+
+def copy_out(value):
+    if value.kind == SEQUENCE:
+        return [copy_out(item) for item in (Value * value.count).from_address(value.items or 0)]
+    array = np.empty(value.dims[: value.rank], helper.tensor_dtype_to_np_dtype(value.type))
+    c.memmove(array.ctypes.data, value.data, array.nbytes)
+    return array
+
+
+class Context:
+    """Use it in a `with`. The keywords are the fields of `eddy_options`."""
+
+    def __init__(self, path, iteration_limit=ITERATION_CAP, **options):
+        self.allocations = self.held_bytes = 0
+        self.library = c.CDLL(str(path))
+        self.library.model_message.restype = c.c_char_p
+        self.library.model_signature.restype = c.POINTER(Signature)
+        self.options = Options(
+            struct_size=c.sizeof(Options),
+            allocate=Allocate(self._allocate),
+            release=Release(self._release),
+            iteration_limit=iteration_limit,
+            **options,
+        )
+        self.handle = c.c_void_p()
+        self._check(self.library.model_create(c.byref(self.options), c.byref(self.handle)))
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *exception):
+        self.library.model_destroy(self.handle)
+        assert self.held_bytes == 0
+
+    def run(self, *inputs):
+        keep = []
+        lent = (Value * len(inputs))(*(lend(value, keep) for value in inputs))
+        outputs = (Value * self.library.model_signature().contents.output_count)()
+        counts = c.c_size_t(len(lent)), c.c_size_t(len(outputs))
+        self._check(self.library.model_run_values(self.handle, lent, counts[0], outputs, counts[1]))
+        return [copy_out(output) for output in outputs]
+
+    def _check(self, status):
+        if status != OK:
+            raise RunError(status, self.library.model_message(self.handle).decode())
+
+    def _allocate(self, user, size, alignment):
+        self.allocations += 1
+        self.held_bytes += size
+        return LIBC.aligned_alloc(c.c_size_t(alignment), c.c_size_t(size))
+
+    def _release(self, user, memory, size):
+        self.held_bytes -= size
+        LIBC.free(c.c_void_p(memory))
