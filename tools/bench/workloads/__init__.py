@@ -25,6 +25,7 @@ FACTORIES: dict[str, Callable[[], Workload]] = {
     "cg_solver": algorithms.cg_solver,
     "nms_loop": algorithms.nms_loop,
     "scalar_loop": algorithms.scalar_loop,
+    "two_towers": dense.two_towers,
     "bert_small": dense.bert_small,
     "mobilenet_v2": partial(dense.image_classifier, "mobilenet_v2"),
     "resnet18": partial(dense.image_classifier, "resnet18"),

@@ -1,5 +1,6 @@
 """Networks without control flow."""
 
+import itertools
 import math
 
 import torch
@@ -7,7 +8,7 @@ import torchvision
 import transformers
 from torch import Tensor, nn
 
-from bench.workloads.layers import images
+from bench.workloads.layers import images, linear
 from bench.workloads.workload import Case, Workload, run_eager
 
 
@@ -30,6 +31,37 @@ def image_classifier(name: str) -> Workload:
         cases=(case, case),
         exporter="trace",
         required_ops={"Conv"},
+    )
+
+
+class TwoTowers(nn.Module):
+    """Scores a user against an item. No layer is worth splitting between threads."""
+
+    WIDTH = 192
+    DEPTH = 12
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.user = self._tower()
+        self.item = self._tower()
+
+    def _tower(self) -> nn.Sequential:
+        layers = [(linear(self.WIDTH, self.WIDTH), nn.Tanh()) for _ in range(self.DEPTH)]
+        return nn.Sequential(*itertools.chain.from_iterable(layers))
+
+    def forward(self, user: Tensor, item: Tensor) -> Tensor:
+        return (self.user(user) * self.item(item)).mean(1)
+
+
+def two_towers() -> Workload:
+    case = Case(lambda: (torch.randn(1, TwoTowers.WIDTH), torch.randn(1, TwoTowers.WIDTH)))
+    return Workload(
+        TwoTowers(),
+        inputs={"user": {}, "item": {}},
+        outputs={"score": {}},
+        cases=(case, case),
+        exporter="trace",
+        required_ops={"Gemm"},
     )
 
 
