@@ -1,0 +1,34 @@
+"""Pages of the manual that must follow the code."""
+
+import re
+
+import pytest
+
+import reference
+from support.eddyc import ROOT, eddyc
+
+
+def test_reference_is_current():
+    for path, text in reference.pages().items():
+        assert path.read_text() == text, f"{path.name} is stale: run `tools/dev docs`"
+
+
+def test_every_pass_has_a_lit_test():
+    flags = re.findall(r"^## `--(.*)`$", (ROOT / "docs/passes.md").read_text(), re.MULTILINE)
+    assert set(flags) == {path.stem for path in (ROOT / "test/lit/passes").glob("*.mlir")}
+
+
+WALK = (ROOT / "docs/one-loop.md").read_text()
+LISTINGS = re.findall(r"^## `([\w-]+)`.*?```mlir\n(.*?)```", WALK, re.MULTILINE | re.DOTALL)
+
+
+@pytest.mark.parametrize(("stage", "listing"), LISTINGS, ids=[stage for stage, _ in LISTINGS])
+def test_one_loop_shows_what_the_compiler_emits(tmp_path, stage, listing):
+    """A listing's `...` stands for any text."""
+    model = tmp_path / "loop.onnxtxt"
+    model.write_text(re.search(r"```\n(<.*?)```", WALK, re.DOTALL)[1])
+    emitted = " ".join(eddyc("compile", model, "--emit", stage).split())
+    position = 0
+    for piece in listing.split("..."):
+        position = emitted.find(" ".join(piece.split()), position)
+        assert position >= 0, f"--emit {stage} lacks:\n{piece}"
