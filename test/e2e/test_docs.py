@@ -4,12 +4,12 @@ import re
 
 import pytest
 
-import reference
+import write_docs
 from support.eddyc import ROOT, eddyc
 
 
 def test_reference_is_current():
-    for path, text in reference.pages().items():
+    for path, text in write_docs.pages().items():
         assert path.read_text() == text, f"{path.name} is stale: run `tools/dev docs`"
 
 
