@@ -107,17 +107,20 @@ Conflicts::Conflicts(ArrayRef<Actor> actors) {
 }
 
 StringRef Conflicts::between(size_t first, size_t second) const {
-  const Behaviour &earlier = behaviours[first];
-  const Behaviour &later = behaviours[second];
-  if (earlier.calls || later.calls)
-    return "nothing runs beside a call";
-  if (earlier.mayFail && (later.mayFail || later.reliesOnChecks))
-    return "it may fail the run";
-  if (overlap(earlier.slotsUsed, later.slotsTaken))
-    return "they use the same arena memory";
-  if (llvm::any_of(later.updated, [&](Value root) { return earlier.used.contains(root); }))
-    return "it reads a value that is then updated in place";
-  return {};
+  auto reason = [](const Behaviour &one, const Behaviour &other) -> StringRef {
+    if (one.calls)
+      return "nothing runs beside a call";
+    if (one.mayFail && (other.mayFail || other.reliesOnChecks))
+      return "one may fail the run";
+    if (overlap(one.slotsUsed, other.slotsTaken))
+      return "they use the same arena memory";
+    if (llvm::any_of(other.updated, [&](Value root) { return one.used.contains(root); }))
+      return "one reads a value that the other may update in place";
+    return {};
+  };
+  // Actors without a path between them may be listed in either order.
+  StringRef forward = reason(behaviours[first], behaviours[second]);
+  return forward.empty() ? reason(behaviours[second], behaviours[first]) : forward;
 }
 
 } // namespace eddy::plan

@@ -25,7 +25,7 @@ plan.func scheduled @update : (!T) -> () {
     %n = nn.dim %t[0] : !T
     plan.yield
   }
-  // expected-error @+1 {{needs a control arrow from actor 1: it reads a value that is then updated in place}}
+  // expected-error @+1 {{needs a control arrow from actor 1: one reads a value that the other may update in place}}
   plan.kernel 2 (%x) : (!T) -> () {
   ^bb0(%t: !T):
     %u = nn.grow %t : !T to !T
@@ -43,7 +43,7 @@ plan.func scheduled @failure : (i1, i64) -> () {
     ctl.check %valid, "division by zero"
     plan.yield
   }
-  // expected-error @+1 {{needs a control arrow from actor 1: it may fail the run}}
+  // expected-error @+1 {{needs a control arrow from actor 1: one may fail the run}}
   plan.kernel 2 (%n) : (i64) -> () {
   ^bb0(%d: i64):
     %r = arith.remsi %d, %d : i64

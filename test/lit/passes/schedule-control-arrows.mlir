@@ -30,9 +30,16 @@ plan.func @memory : (!T) -> () {
     %u = nn.grow %t : !T to !T
     plan.yield
   }
-  // The arrow from 1 is implied.
-  // CHECK: plan.exit 5 after [2, 3, 4]
-  plan.exit 5
+  // A reader that is listed after an update must stay there.
+  // CHECK: plan.kernel 5 after [4] (
+  plan.kernel 5 (%x) : (!T) -> () {
+  ^bb0(%t: !T):
+    %m = nn.dim %t[0] : !T
+    plan.yield
+  }
+  // The arrows from 1 and 4 are implied.
+  // CHECK: plan.exit 6 after [2, 3, 5]
+  plan.exit 6
 }
 
 // CHECK-LABEL: plan.func scheduled @effects
