@@ -7,8 +7,11 @@
 #include <llvm/ADT/StringSet.h>
 #include <llvm/Support/MemoryBuffer.h>
 #include <llvm/Support/SourceMgr.h>
+#include <mlir/Dialect/Math/IR/Math.h>
 #include <mlir/Dialect/SCF/IR/SCF.h>
+#include <mlir/Dialect/Utils/StaticValueUtils.h>
 #include <mlir/IR/DialectResourceBlobManager.h>
+#include <mlir/IR/TypeUtilities.h>
 #include <mlir/Parser/Parser.h>
 #include <onnx/onnx_pb.h>
 
@@ -19,6 +22,8 @@ namespace {
 
 /// Gives an argument or a result of `@main` its name.
 constexpr llvm::StringLiteral kNameAttribute = "ctl.name";
+/// A constant of one repeated value is written out in full.
+constexpr int64_t kLargestSplatBytes = int64_t{1} << 28;
 
 int32_t onnxTypeOf(Type type) {
   Builder builder(type.getContext());
@@ -47,10 +52,28 @@ bool hasTooManyAxes(Type type) {
   return tensor && tensor.getRank() > runtime::kMaxRank;
 }
 
-bool hasAllBytes(arith::ConstantOp constant) {
+StringRef objectionToConstant(arith::ConstantOp constant) {
+  auto splat = dyn_cast<SplatElementsAttr>(constant.getValue());
+  if (splat && plan::staticBytes(constant) > kLargestSplatBytes)
+    return "is too large to store; fill such a tensor with nn.map";
   auto resource = dyn_cast<DenseResourceElementsAttr>(constant.getValue());
-  return resource ? std::ssize(resource.getData()) == plan::staticBytes(constant)
-                  : isa<DenseElementsAttr, IntegerAttr, FloatAttr>(constant.getValue());
+  bool isWhole = resource ? std::ssize(resource.getData()) == plan::staticBytes(constant)
+                          : isa<DenseElementsAttr, IntegerAttr, FloatAttr>(constant.getValue());
+  return isWhole ? "" : "does not hold all its elements";
+}
+
+/// The dialect itself allows a misfit, which may stand behind a check that fails.
+bool piecesFit(nn::ConcatOp concat) {
+  SmallVector<int64_t> shape(concat.getType().getShape());
+  int64_t total = std::exchange(shape[concat.getAxis()], ShapedType::kDynamic);
+  auto sum = SaturatedInteger::wrap(0);
+  for (Type type : concat.getPieces().getTypes()) {
+    ArrayRef<int64_t> piece = cast<ShapedType>(type).getShape();
+    if (failed(verifyCompatibleShape(piece, shape)))
+      return false;
+    sum = sum + SaturatedInteger::wrap(piece[concat.getAxis()]);
+  }
+  return succeeded(verifyCompatibleDims({total, sum.asInteger()}));
 }
 
 /// Why `op`, which MLIR accepts, is not part of the input language, or empty.
@@ -77,7 +100,12 @@ StringRef objectionTo(Operation *op) {
   if (isa<ModuleOp>(op->getParentOp()))
     return "must be inside a function";
   if (auto constant = dyn_cast<arith::ConstantOp>(op))
-    return hasAllBytes(constant) ? "" : "does not hold all its elements";
+    return objectionToConstant(constant);
+  if (auto concat = dyn_cast<nn::ConcatOp>(op); concat && !piecesFit(concat))
+    return "has pieces whose shapes do not add up to that of its result";
+  if (isa<nn::RoutineOp, math::ClampFOp, math::IsNormalOp, arith::ScalingExtFOp,
+          arith::ScalingTruncFOp>(op))
+    return "is not part of the input language";
   StringRef dialect = op->getName().getDialectNamespace();
   if (dialect == "arith" || dialect == "math" ||
       isa<scf::IfOp, scf::ForOp, scf::WhileOp, scf::YieldOp, scf::ConditionOp>(op))
@@ -86,7 +114,7 @@ StringRef objectionTo(Operation *op) {
                : "may only work on scalars";
   if (isa<func::CallOp>(op))
     return "is written ctl.call in the input language";
-  if (isa<nn::RoutineOp>(op) || (dialect != "nn" && dialect != "ctl" && !isa<func::ReturnOp>(op)))
+  if (dialect != "nn" && dialect != "ctl" && !isa<func::ReturnOp>(op))
     return "is not part of the input language";
   if (isa<scf::SCFDialect>(op->getParentOp()->getDialect()) &&
       !isa<nn::ExtractOp, nn::DimOp, nn::LoadOp, nn::StoreOp, ctl::CheckOp>(op))

@@ -27,7 +27,14 @@ class Definitions:
     """The records of one TableGen file and those that it includes."""
 
     def __init__(self, source: str) -> None:
-        command = [LLVM / "bin/llvm-tblgen", "--dump-json", "-I", ROOT, "-I", LLVM / "include"]
+        command: list[str | Path] = [
+            LLVM / "bin/llvm-tblgen",
+            "--dump-json",
+            "-I",
+            ROOT,
+            "-I",
+            LLVM / "include",
+        ]
         self.records: Record = json.loads(subprocess.check_output([*command, ROOT / source]))
 
     def of_class(self, name: str) -> list[Record]:

@@ -1,5 +1,7 @@
 #include "dialects/ctl/Ops.h"
 
+#include <llvm/ADT/StringExtras.h>
+
 using namespace mlir;
 
 namespace eddy::ctl {
@@ -22,10 +24,13 @@ LogicalResult verifyBody(Region &region, TypeRange arguments, TypeRange results)
 
 LogicalResult verifyMessage(Operation *op, StringRef message, size_t values) {
   for (StringRef rest = message.split('{').second; !rest.empty(); rest = rest.split('{').second) {
-    size_t position = 0;
-    if (!rest.consume_front("{") && !rest.consumeInteger(10, position) && rest.starts_with("}") &&
-        position >= values)
-      return op->emitOpError() << "has no value for {" << position << "}";
+    StringRef digits = rest.take_while(llvm::isDigit);
+    if (rest.consume_front("{") || digits.empty())
+      continue;
+    if (!rest.drop_front(digits.size()).starts_with("}"))
+      return op->emitOpError() << "does not close {" << digits;
+    if (size_t position = 0; digits.getAsInteger(10, position) || position >= values)
+      return op->emitOpError() << "has no value for {" << digits << "}";
   }
   return success();
 }

@@ -38,7 +38,7 @@ def random_inputs(nodes: int, seed: int = 0) -> Inputs:
     for node in range(1, nodes):
         children.flat[random.choice(np.flatnonzero(children[:node] < 0))] = node
     features = random.standard_normal((nodes, WIDTH), np.float32)
-    weights = random.standard_normal((5, WIDTH, 3 * WIDTH), np.float32) / 4
+    weights = random.standard_normal((5, WIDTH, 3 * WIDTH), np.float32) / np.float32(4)
     bias = random.standard_normal((5, WIDTH), np.float32)
     return children, features, 0 if nodes else -1, weights, bias
 

@@ -61,6 +61,20 @@ func.func @message(%c: i1, %n: i64) {
 
 // -----
 
+func.func @huge_position(%n: i64) {
+  // expected-error @+1 {{has no value for {99999999999999999999}}}
+  ctl.fail "{99999999999999999999}"(%n)
+}
+
+// -----
+
+func.func @open_brace() {
+  // expected-error @+1 {{does not close {7}}
+  ctl.fail "{7"
+}
+
+// -----
+
 func.func @undefined() {
   // expected-error @+1 {{refers to @missing, which is not defined}}
   ctl.call @missing() : () -> ()

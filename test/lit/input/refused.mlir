@@ -142,3 +142,30 @@ func.func @main(%a: f32 {ctl.name = "x"}, %b: f32 {ctl.name = "x"}) { return }
 // RUN: %{refuse}
 // CHECK: the ctl.name of input 0 of @main must be a string
 func.func @main(%a: f32 {ctl.name = 3}) { return }
+
+//--- splat.mlir
+// REDEFINE: %{part} = splat
+// RUN: %{refuse}
+// CHECK: is too large to store
+func.func @main() {
+  %w = arith.constant dense<1.0> : tensor<4000000x4000000xf32>
+  return
+}
+
+//--- concat.mlir
+// REDEFINE: %{part} = concat
+// RUN: %{refuse}
+// CHECK: has pieces whose shapes do not add up
+func.func @main(%x: tensor<4xf32>) {
+  %y = nn.concat %x, %x along 0 : (tensor<4xf32>, tensor<4xf32>) -> tensor<7xf32>
+  return
+}
+
+//--- math.mlir
+// REDEFINE: %{part} = math
+// RUN: %{refuse}
+// CHECK: 'math.isnormal' op is not part of the input language
+func.func @main(%x: f32) {
+  %y = math.isnormal %x : f32
+  return
+}
