@@ -3,6 +3,7 @@
 #include "compiler/onnx/GraphImporter.h"
 #include "compiler/onnx/Inputs.h"
 #include "compiler/onnx/Outputs.h"
+#include "compiler/onnx/emit/Decisions.h"
 #include "compiler/onnx/model/ModelFile.h"
 #include "compiler/onnx/operators/Registry.h"
 #include "dialects/ctl/Ops.h"
@@ -32,6 +33,7 @@ ImportedModel translate(const std::filesystem::path &file, const InputOptions &o
       GraphImporter(resolver, file, *imported.module).evaluate(graph, inputs, nullptr, "");
   finishFunction(*imported.module, "main", body,
                  declareOutputs(graph, outputs, imported.signature.outputs));
+  listCulledBranches(*imported.module);
 
   // Folding leaves behind most of the shape arithmetic that it was given.
   mlir::IRRewriter rewriter(&context);

@@ -1,5 +1,6 @@
 #include "compiler/onnx/emit/Branch.h"
 
+#include "compiler/onnx/emit/Decisions.h"
 #include "dialects/ctl/Ops.h"
 
 using namespace mlir;
@@ -42,8 +43,10 @@ Data Fork::merge(ArrayRef<Datum> fromTrue, ArrayRef<Datum> fromFalse) {
 }
 
 void Fork::abandon(bool taken, const Fault &fault) {
-  Origin culprit(fault.origin);
+  Origin here(origin);
   Scope::Entry inOuter(outer);
+  noteFailingArm();
+  Origin culprit(fault.origin);
   require(taken ? !condition : condition, fault.what());
   arm(!taken).mergeIntoParent();
 }

@@ -1,13 +1,16 @@
 #include "compiler/onnx/operators/ControlFlow.h"
 
 #include "compiler/onnx/emit/Branch.h"
+#include "compiler/onnx/emit/Decisions.h"
 #include "compiler/onnx/operators/Expansion.h"
 
 namespace eddy::importer {
 namespace {
 
 Data expandIf(Node &node) {
-  node.continueWith(decide(node.scalar(0)) ? "then_branch" : "else_branch");
+  bool taken = decide(node.scalar(0));
+  noteArm(taken);
+  node.continueWith(taken ? "then_branch" : "else_branch");
   return {};
 }
 
