@@ -6,6 +6,7 @@
 #include "compiler/Dialects.h"
 #include "compiler/MlirInput.h"
 #include "compiler/cpu/Codegen.h"
+#include "compiler/link/Profiling.h"
 #include "compiler/link/control/ControlCode.h"
 #include "dialects/Error.h"
 #include "dialects/Locations.h"
@@ -104,6 +105,8 @@ public:
   link::Artifact buildArtifact() {
     link::Artifact artifact{.prefix = settings.options.prefix, .signature = model.signature};
     artifact.description = describePlan(runThrough("plan"));
+    if (settings.options.profile)
+      artifact.profile = link::addProfiling(*model.module);
     ModuleOp program = runThrough("link");
     artifact.arenaBytes = program->getAttrOfType<IntegerAttr>(plan::kArenaBytes).getInt();
 

@@ -27,6 +27,8 @@ struct CompileOptions {
   std::string cpu = "native";
   /// Empty for the host.
   std::string triple;
+  /// Makes the library time its loops, actors and kernels.
+  bool profile = false;
   /// Links a random order of the actors, among those that the arrows allow.
   std::optional<uint64_t> shuffleSeed;
 };

@@ -55,6 +55,8 @@ std::string embeddedDescription(const Artifact &artifact) {
   llvm::json::Object description =
       parseDescription(describe(artifact.description, artifact.signature));
   description["prefix"] = artifact.prefix;
+  if (!artifact.profile.empty())
+    description["profile"] = parseDescription(artifact.profile);
   return llvm::formatv("{0}", llvm::json::Value(std::move(description)));
 }
 

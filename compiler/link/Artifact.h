@@ -33,6 +33,8 @@ struct Artifact {
   int64_t arenaBytes = 0;
   /// The plan, as JSON.
   std::string description;
+  /// What the code times, as JSON. Empty unless it is profiled.
+  std::string profile;
 };
 
 /// Throws `Error` unless a library's symbols can start with `prefix`.

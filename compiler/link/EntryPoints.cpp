@@ -45,12 +45,16 @@ public:
 
   void emit(const cpu::Target &target) {
     Constant *model = describeModel(target);
-    forward("create", status, {pointer, pointer}, model);
+    auto arguments = define("create", status, {pointer, pointer});
+    returnRuntimeCall(isProfiled() ? "profiled_create" : "create",
+                      {model, arguments[0], arguments[1]});
     forward("destroy", nothing, {pointer});
     forward("run_values", status, {pointer, pointer, size, pointer, size});
     forward("message", pointer, {pointer});
     forward("cancel", nothing, {pointer});
     forward("clear_cancel", nothing, {pointer});
+    if (isProfiled())
+      forward("profile", pointer, {pointer});
     emitRun();
     // The signature is the descriptor's first field.
     define("signature", pointer, {});
@@ -58,6 +62,8 @@ public:
   }
 
 private:
+  bool isProfiled() const { return !artifact.profile.empty(); }
+
   Constant *global(Constant *value) {
     return new llvm::GlobalVariable(module, value->getType(), /*isConstant=*/true,
                                     llvm::GlobalValue::PrivateLinkage, value);
@@ -101,7 +107,8 @@ private:
     Constant *signature =
         record({int64(EDDY_ABI_VERSION), int64(inputs.size()), describePorts(inputs),
                 int64(outputs.size()), describePorts(outputs)});
-    Constant *main = declare("eddy_model_main", nothing, {pointer, pointer, pointer});
+    Constant *main = declare(isProfiled() ? "eddy_rt_profiled_main" : "eddy_model_main", nothing,
+                             {pointer, pointer, pointer});
     return global(record(
         {signature, main, int64(artifact.arenaBytes), text(boxed), text(featureList(target))}));
   }
@@ -136,11 +143,8 @@ private:
   }
 
   void forward(const std::string &suffix, llvm::Type *result,
-               llvm::ArrayRef<llvm::Type *> parameters, Constant *leading = nullptr) {
-    llvm::SmallVector<llvm::Value *> arguments = define(suffix, result, parameters);
-    if (leading)
-      arguments.insert(arguments.begin(), leading);
-    returnRuntimeCall(suffix, arguments);
+               llvm::ArrayRef<llvm::Type *> parameters) {
+    returnRuntimeCall(suffix, define(suffix, result, parameters));
   }
 
   llvm::Value *spill(llvm::ArrayRef<llvm::Value *> pointers) {

@@ -1,3 +1,4 @@
+#include "compiler/link/PendingFile.h"
 #include "tools/eddyc/Session.h"
 #include "tools/eddyc/data/Inputs.h"
 
@@ -38,8 +39,11 @@ std::vector<double> timeCalls(Session &session, std::span<const eddy_value> inpu
 
 void BenchCommand::execute(const Source &source) const {
   Session session(source, threads);
+  std::optional<ProfileView> profile = session.profile(trace);
   Values values = gatherInputs(inputs, session.inputPorts());
   timeCalls(session, values.views(), kWarmUp);
+  if (profile)
+    profile->reset();
   std::vector<double> times =
       timeCalls(session, values.views(), iterations ? Budget{iterations, 0s} : kDefaultBudget);
 
@@ -56,6 +60,10 @@ void BenchCommand::execute(const Source &source) const {
     fmt::print(
         "median {:.2f} us (min {:.2f}, mean {:.2f}, p90 {:.2f}) over {} calls on {} thread{}\n",
         median, times.front(), mean, p90, count, threads, threads == 1 ? "" : "s");
+  if (profile)
+    fmt::print(json ? stderr : stdout, "{}", profile->tables());
+  if (profile && !trace.empty())
+    link::writeFile(trace, profile->trace());
 }
 
 } // namespace eddy::cli

@@ -38,6 +38,7 @@ struct CompileCommand {
 struct RunCommand {
   InputFiles inputs;
   std::filesystem::path outputFolder;
+  std::filesystem::path trace;
   int threads = 1;
 
   void execute(const Source &source) const;
@@ -58,6 +59,7 @@ struct BenchCommand {
   /// Zero for as many as take a second.
   int64_t iterations = 0;
   bool json = false;
+  std::filesystem::path trace;
 
   void execute(const Source &source) const;
 };

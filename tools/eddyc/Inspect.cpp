@@ -27,8 +27,9 @@ void InspectCommand::execute(const Source &source) const {
   llvm::json::Value description =
       link::parseDescription(source.isLibrary() ? link::readDescription(source.options.model)
                                                 : compileToDescription(source.options));
-  // Only a library has one, and it is no part of the plan.
-  description.getAsObject()->erase("prefix");
+  // Only a library has these, and they are no part of the plan.
+  for (llvm::StringRef field : {"prefix", "profile"})
+    description.getAsObject()->erase(field);
   if (format == "json")
     fmt::print("{}\n", llvm::formatv("{0:2}", description).str());
   else if (format == "text")

@@ -70,6 +70,9 @@ void addModelFlags(CLI::App &app, CompileOptions &options) {
       ->type_name("NAME")
       ->capture_default_str()
       ->group(kModelFlags);
+  app.add_flag("--profile", options.profile,
+               "Time each loop, actor and node; run and bench print it")
+      ->group(kModelFlags);
   app.add_option("--shuffle-seed", options.shuffleSeed)->group("");
 }
 
@@ -84,6 +87,11 @@ void addThreadsFlag(CLI::App &app, int &threads) {
       ->check(CLI::Range(1, 1024).description(""))
       ->type_name("N")
       ->capture_default_str();
+}
+
+void addTraceFlag(CLI::App &app, std::filesystem::path &trace) {
+  app.add_option("--trace", trace, "Write a profile's timeline here, for Perfetto")
+      ->type_name("FILE");
 }
 
 void addInputFlags(CLI::App &app, InputFiles &inputs) {
@@ -163,6 +171,7 @@ private:
     app.add_option("--output-dir", run.outputFolder, "Write output_K.pb and output_K.npy here")
         ->type_name("DIR");
     addThreadsFlag(app, run.threads);
+    addTraceFlag(app, run.trace);
   }
 
   void addVerify() {
@@ -194,6 +203,7 @@ private:
         ->check(CLI::Range(1, 100'000'000).description(""))
         ->type_name("N");
     app.add_flag("--json", bench.json, "Print one JSON object");
+    addTraceFlag(app, bench.trace);
   }
 
   void addInspect() {

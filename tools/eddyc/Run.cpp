@@ -44,6 +44,7 @@ void save(const std::filesystem::path &folder, const eddy_port &port, const eddy
 
 void RunCommand::execute(const Source &source) const {
   Session session(source, threads);
+  std::optional<ProfileView> profile = session.profile(trace);
   Values values = gatherInputs(inputs, session.inputPorts());
   std::span<const eddy_value> outputs = session.run(values.views());
 
@@ -57,6 +58,10 @@ void RunCommand::execute(const Source &source) const {
     if (!outputFolder.empty())
       save(outputFolder, port, outputs[port.position]);
   }
+  if (profile)
+    fmt::print("{}", profile->tables());
+  if (profile && !trace.empty())
+    link::writeFile(trace, profile->trace());
 }
 
 } // namespace eddy::cli

@@ -38,7 +38,8 @@ Session::Session(const Source &source, int threads) {
 
 void Session::load(const std::filesystem::path &path) {
   // Reading the description first keeps a truncated or foreign library from being loaded at all.
-  prefix = link::parseDescription(link::readDescription(path)).getString("prefix").value_or("");
+  description = link::parseDescription(link::readDescription(path));
+  prefix = description.getString("prefix").value_or("");
   void *handle = dlopen(std::filesystem::absolute(path).c_str(), RTLD_NOW | RTLD_LOCAL);
   if (!handle) {
     // The loader passes over a library for another machine as if it were not there.
@@ -60,6 +61,14 @@ std::span<const eddy_value> Session::run(std::span<const eddy_value> inputs) {
   if (runValues(context.get(), inputs.data(), inputs.size(), outputs.data(), outputs.size()))
     throw Error("{}", message(context.get()));
   return outputs;
+}
+
+std::optional<ProfileView> Session::profile(const std::filesystem::path &trace) const {
+  if (const llvm::json::Value *sites = description.get("profile"))
+    return ProfileView(*sites, *find<runtime::Profile *(void *)>("_profile")(context.get()));
+  if (!trace.empty())
+    throw UsageError("--trace needs a model with --profile, or a library compiled with it");
+  return std::nullopt;
 }
 
 } // namespace eddy::cli

@@ -2,6 +2,7 @@
 
 #include "runtime/eddy.h"
 #include "tools/eddyc/Commands.h"
+#include "tools/eddyc/render/Profile.h"
 
 #include <memory>
 #include <span>
@@ -24,12 +25,16 @@ public:
   /// The result is valid until the next run.
   std::span<const eddy_value> run(std::span<const eddy_value> inputs);
 
+  /// Empty unless the library is profiled, which it must be if a `trace` file is named.
+  std::optional<ProfileView> profile(const std::filesystem::path &trace) const;
+
 private:
   void load(const std::filesystem::path &path);
   void compileAndLoad(const CompileOptions &options);
   template <typename Function>
   Function *find(const char *suffix) const;
 
+  llvm::json::Object description;
   std::string prefix;
   std::shared_ptr<void> library;
   std::shared_ptr<void> context;
