@@ -4,4 +4,4 @@ add_subdirectory(link)
 
 add_library(eddy_compiler STATIC Description.cpp MlirInput.cpp Pipeline.cpp)
 eddy_use_mlir(eddy_compiler)
-target_link_libraries(eddy_compiler PUBLIC $<TARGET_NAME_IF_EXISTS:eddy_onnx> eddy_passes eddy_cpu eddy_link onnx)
+target_link_libraries(eddy_compiler PUBLIC eddy_onnx eddy_passes eddy_cpu eddy_link onnx)

@@ -4,6 +4,7 @@
 #include <llvm/ADT/SetVector.h>
 #include <llvm/ADT/StringExtras.h>
 #include <llvm/Support/Path.h>
+#include <mlir/Interfaces/SideEffectInterfaces.h>
 
 using namespace mlir;
 
@@ -34,8 +35,8 @@ std::string describePlace(Location place) {
 SmallVector<std::string> describeOrigins(Operation *op) {
   llvm::SetVector<Location> places;
   op->walk<WalkOrder::PreOrder>([&](Operation *inner) {
-    // Constants are shared, so their locations say little.
-    if (!inner->hasTrait<OpTrait::ConstantLike>())
+    // Arithmetic is shared and moved about, so its locations say little.
+    if (inner != op && !isPure(inner))
       collectPlaces(inner->getLoc(), places);
   });
   auto lines = llvm::filter_to_vector(places, llvm::IsaPred<FileLineColRange>);

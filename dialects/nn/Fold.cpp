@@ -52,6 +52,19 @@ AffineMap splittingMap(ReshapeOp reshape, PatternRewriter &rewriter) {
   return AffineMap::get(parts.size(), 0, indices, rewriter.getContext());
 }
 
+/// If a reshape keeps all sizes but one, it keeps that too. As a view it then saves the copy that a
+/// strided source would need.
+bool restatesSizeOfStridedView(ReshapeOp reshape) {
+  auto view = reshape.getSource().getDefiningOp<ViewOp>();
+  if (!view || view.getType().getRank() != reshape.getType().getRank())
+    return false;
+  Polynomials sizes = sizesOf(view);
+  size_t differing = 0;
+  for (auto [before, after] : llvm::zip_equal(sizes, sizesOf(reshape)))
+    differing += before != after;
+  return differing <= 1 && !accessOf(view).isDense(sizes);
+}
+
 /// Puts constant symbols into the map, and zero for the index along an axis of size 1.
 bool simplifyMap(ViewOp view) {
   Builder builder(view.getContext());
@@ -155,7 +168,9 @@ OpFoldResult ReshapeOp::fold(FoldAdaptor adaptor) {
 }
 
 LogicalResult ReshapeOp::canonicalize(ReshapeOp op, PatternRewriter &rewriter) {
-  AffineMap map = splittingMap(op, rewriter);
+  AffineMap map = restatesSizeOfStridedView(op)
+                      ? rewriter.getMultiDimIdentityMap(op.getType().getRank())
+                      : splittingMap(op, rewriter);
   if (!map)
     return failure();
   rewriter.replaceOpWithNewOp<ViewOp>(op, op.getType(), op.getSource(), map, ValueRange(),

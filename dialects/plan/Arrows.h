@@ -35,6 +35,7 @@ public:
   explicit Conflicts(llvm::ArrayRef<Actor> actors);
 
   /// Why the actor at `first` must finish before the later one at `second` starts, or empty.
+  /// Actors that conflict in one order also do in the other.
   llvm::StringRef between(size_t first, size_t second) const;
 
 private:

@@ -2,6 +2,8 @@
 #include "passes/Rewriting.h"
 #include "passes/kernels/Nest.h"
 
+#include <mlir/IR/Matchers.h>
+
 using namespace mlir;
 
 namespace eddy {
@@ -57,10 +59,19 @@ void copyUnlessDense(nn::ViewOp view) {
     return;
   OpBuilder builder(view);
   Location loc = view.getLoc();
-  Value copy = nn::createMap(
-      builder, loc, nn::createDims(builder, loc, view), view.getType().getElementType(),
-      [&](ValueRange indices) { return nn::createExtract(builder, loc, view, indices); });
-  view.replaceAllUsesWith(nn::createCast(builder, loc, copy, view.getType()));
+  // Like other maps it has no axes of size 1, or it could not become their epilogue.
+  SmallVector<Value> sizes = nn::createDims(builder, loc, view);
+  auto isUnit = [](Value size) { return matchPattern(size, m_One()); };
+  auto read = [&](ValueRange indices) {
+    auto next = indices.begin();
+    return nn::createExtract(builder, loc, view, llvm::map_to_vector(sizes, [&](Value size) {
+                               return isUnit(size) ? nn::createIndex(builder, loc, 0) : *next++;
+                             }));
+  };
+  Value copy = nn::createMap(builder, loc, llvm::filter_to_vector(sizes, std::not_fn(isUnit)),
+                             view.getType().getElementType(), read);
+  view.replaceAllUsesWith(
+      nn::createCast(builder, loc, nn::createReshape(builder, loc, copy, sizes), view.getType()));
   view.erase();
 }
 
