@@ -48,6 +48,7 @@ const std::array kStages{
             // Copies come before fusion so that their producers can write the wanted order.
             passes.addPass(createMaterializePass());
             passes.addPass(createFusePass());
+            passes.addPass(createWinogradPass());
             passes.addPass(
                 createPackWeightsPass({.panelBits = settings.target.panelWidth(32) * 32}));
           }},

@@ -107,6 +107,19 @@ def FusePass : ModulePass<"fuse"> {
                     Statistic<"epilogues", "epilogues", "Maps made epilogues">];
 }
 
+def WinogradPass : ModulePass<"winograd"> {
+  let summary = "Compute 3x3 convolutions in 4x4 tiles";
+  let description = [{
+    A convolution becomes an input transform, 36 products, and an output transform that takes over the
+    epilogue. That is a quarter of the multiplications, and four times the weights.
+
+    It applies to ungrouped f32 convolutions with constant weights and unit strides, at least 16 input
+    and output channels, and a fixed image of at least 16 tiles. A NaN or an infinity in the input may
+    turn every result of the tiles that read it into NaN.
+  }];
+  let dependentDialects = ["::eddy::plan::PlanDialect", "::mlir::scf::SCFDialect"];
+}
+
 def PackWeightsPass : ModulePass<"pack-weights"> {
   let summary = "Store constants in the order in which kernels read them";
   let description = [{

@@ -1,1 +1,1 @@
-eddy_add_library(eddy_cpu eddy_passes)
+eddy_add_library(eddy_cpu)

@@ -97,7 +97,6 @@ void registerCpuDialects(DialectRegistry &registry) {
 void registerCpuPasses() {
   registerPass([] { return createVectorizeKernelsPass(); });
   registerPass(createLowerMathPass);
-  registerPass(createWinogradPass);
 }
 
 } // namespace eddy::cpu

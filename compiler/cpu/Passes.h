@@ -6,10 +6,6 @@
 
 namespace eddy::cpu {
 
-/// `--winograd`: rewrites the 3x3 convolutions in `nn` that gain from it. It belongs after `--fuse`
-/// and before `--pack-weights`.
-std::unique_ptr<mlir::Pass> createWinogradPass();
-
 /// `--vectorize-kernels`: replaces the linalg ops of each kernel with vector loops over pointers.
 std::unique_ptr<mlir::Pass> createVectorizeKernelsPass(std::optional<Target> target = {});
 

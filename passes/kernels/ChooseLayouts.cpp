@@ -49,6 +49,21 @@ std::optional<nn::StridedAccess> leadingAccess(const Nest &nest, ArrayRef<int64_
   return lead;
 }
 
+/// The axis of `image` that a convolution, its only reader, sums over without sliding along it.
+std::optional<int64_t> channelAxisOf(Value image) {
+  auto read = image.hasOneUse() ? dyn_cast<nn::ExtractOp>(*image.user_begin()) : nullptr;
+  std::optional<Nest> nest = read ? Nest::around(read) : std::nullopt;
+  auto product = nest ? nest->asProduct() : std::nullopt;
+  if (!product || !nn::constantOf(product->second.getSource()))
+    return std::nullopt;
+  size_t reducedCount = cast<nn::ReduceOp>(nest->op()).getExtents().size();
+  nn::Polynomials reduced = nest->polynomialsOf(nest->indices().take_back(reducedCount));
+  for (auto [axis, index] : llvm::enumerate(nest->polynomialsOf(read.getIndices())))
+    if (reducedCount > 1 && llvm::is_contained(reduced, index))
+      return axis;
+  return std::nullopt;
+}
+
 void orderAxes(const Nest &nest, Order &parallel, Order &reduced) {
   if (std::optional<nn::StridedAccess> lead = leadingAccess(nest, reduced))
     sortByStride(reduced, *lead);
@@ -87,6 +102,10 @@ void layOutNest(Operation *op) {
   Order parallel = axesOfSeveralElements(nest.extents, 0, type.getRank());
   Order reduced = axesOfSeveralElements(nest.extents, type.getRank(), nest.extents.size());
   orderAxes(nest, parallel, reduced);
+  // Padding an image is the cheapest place to make it channels-last.
+  if (std::optional<int64_t> channel = reduce ? std::nullopt : channelAxisOf(op->getResult(0)))
+    if (auto *at = llvm::find(parallel, *channel); at != parallel.end())
+      std::rotate(at, at + 1, parallel.end());
   Order order = parallel;
   order.append(reduced);
   if (llvm::equal(order, llvm::seq<int64_t>(nest.extents.size())) ||

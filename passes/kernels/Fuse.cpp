@@ -93,9 +93,15 @@ bool feedsMatrixProduct(nn::ExtractOp read) {
   });
 }
 
+/// Two copies of a multiplication may be contracted differently, and an ArgMax compares its copies.
+bool isCheapAndReproducible(const Nest &map) {
+  auto multiplies = [](arith::MulFOp) { return WalkResult::interrupt(); };
+  return map.cost() <= kCheapCost && !map.op()->walk(multiplies).wasInterrupted();
+}
+
 /// Whether storing the map would cost a pass over memory that an epilogue does not save.
 bool isWorthRepeating(const Nest &map) {
-  return map.cost() <= kCheapCost && llvm::none_of(map.reads(), [&](nn::ExtractOp read) {
+  return isCheapAndReproducible(map) && llvm::none_of(map.reads(), [&](nn::ExtractOp read) {
            Value source = read.getSource();
            return source.hasOneUse() && source.getDefiningOp() &&
                   nn::productOf(nn::sizesOf(source)) == nn::productOf(map.extents);
@@ -122,7 +128,7 @@ bool shouldInlineEverywhere(nn::MapOp map) {
 bool inlineIntoReaders(nn::MapOp map) {
   mergeEqualReads(map);
   Nest nest(map);
-  bool isFree = nest.reads().empty() && nest.cost() <= kCheapCost;
+  bool isFree = nest.reads().empty() && isCheapAndReproducible(nest);
   if (!isFree && !shouldInlineEverywhere(map))
     return false;
   for (Operation *user : llvm::make_early_inc_range(map->getUsers()))

@@ -2,17 +2,20 @@
 // instead of 144. The input and output transforms are scatters; between them is a batch of
 // products.
 
-#include "compiler/cpu/Passes.h"
 #include "dialects/nn/Constants.h"
+#include "passes/Passes.h"
 #include "passes/Rewriting.h"
 #include "passes/kernels/Nest.h"
 
-#include <mlir/Dialect/SCF/IR/SCF.h>
 #include <mlir/IR/IRMapping.h>
 
 using namespace mlir;
 
-namespace eddy::cpu {
+namespace eddy {
+
+#define GEN_PASS_DEF_WINOGRADPASS
+#include "passes/Passes.h.inc"
+
 namespace {
 
 constexpr int64_t kTaps = 3, kTile = 4, kPatch = kTile + kTaps - 1;
@@ -58,7 +61,7 @@ bool pairWithSpatialAxis(Convolution &found, const nn::StridedAccess &image, int
 }
 
 std::optional<Convolution> matchConvolution(nn::ReduceOp reduce) {
-  eddy::Nest nest(reduce);
+  Nest nest(reduce);
   auto product = nest.asProduct();
   int64_t rank = reduce.getType().getRank();
   if (!product || !product->first.getType().isF32() || reduce.getExtents().size() != 3 || rank < 3)
@@ -295,17 +298,7 @@ private:
   SmallVector<Value> sizes, tiles;
 };
 
-class WinogradPass : public PassWrapper<WinogradPass, OperationPass<ModuleOp>> {
-public:
-  MLIR_DEFINE_EXPLICIT_INTERNAL_INLINE_TYPE_ID(WinogradPass)
-
-  StringRef getArgument() const override { return "winograd"; }
-  StringRef getDescription() const override { return "Compute 3x3 convolutions in 4x4 tiles"; }
-
-  void getDependentDialects(DialectRegistry &registry) const override {
-    registry.insert<scf::SCFDialect>();
-  }
-
+struct Winograd : impl::WinogradPassBase<Winograd> {
   void runOnOperation() override {
     bool changed = false;
     for (Operation *op : collectOps<nn::ReduceOp>(getOperation())) {
@@ -321,7 +314,4 @@ public:
 };
 
 } // namespace
-
-std::unique_ptr<Pass> createWinogradPass() { return std::make_unique<WinogradPass>(); }
-
-} // namespace eddy::cpu
+} // namespace eddy
