@@ -49,8 +49,8 @@ const std::array kStages{
             passes.addPass(createMaterializePass());
             passes.addPass(createFusePass());
             passes.addPass(createWinogradPass());
-            passes.addPass(
-                createPackWeightsPass({.panelBits = settings.target.panelWidth(32) * 32}));
+            passes.addPass(createPackWeightsPass({.panelBits = settings.target.panelWidth(32) * 32,
+                                                  .half = settings.options.halfWeights}));
           }},
     Stage{"kernels", [](OpPassManager &passes,
                         const Settings &) { passes.addPass(createOutlineKernelsPass()); }},

@@ -29,6 +29,8 @@ struct CompileOptions {
   std::string triple;
   /// Makes the library time its loops, actors and kernels.
   bool profile = false;
+  /// Stores the weights of products as fp16. Sums stay fp32.
+  bool halfWeights = false;
   /// Links a random order of the actors, among those that the arrows allow.
   std::optional<uint64_t> shuffleSeed;
 };

@@ -127,7 +127,11 @@ def PackWeightsPass : ModulePass<"pack-weights"> {
     matrix-matrix and matrix-vector code. Other constants are transposed so that vector loads are
     consecutive.
   }];
-  let options = [Option<"panelBits", "panel-bits", "int64_t", "512", "The width of a panel">];
+  let options = [
+    Option<"panelBits", "panel-bits", "int64_t", "512", "The width of a panel">,
+    Option<"half", "half", "bool", "false",
+           "Store f32 panels as f16, unless one overflows or the product is marked `exact`">
+  ];
 }
 
 def OutlineKernelsPass : ModulePass<"outline-kernels"> {

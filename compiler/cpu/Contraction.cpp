@@ -28,7 +28,8 @@ std::optional<Factors> findFactors(const Nest &nest) {
     return std::nullopt;
   const Body &body = nest.reduction->body;
   auto multiply = nest.reduction->term.getDefiningOp<arith::MulFOp>();
-  if (!multiply || body.ops.size() != 1 || body.inputs.size() != 2 ||
+  // A packed weight may also be widened.
+  if (!multiply || (body.ops.size() != 1 && !nest.hasPackedInput()) || body.inputs.size() != 2 ||
       !isa<Float32Type, Float64Type>(multiply.getType()))
     return std::nullopt;
   auto isLeft = [&](const Access &access) {
@@ -85,7 +86,7 @@ private:
 
   /// Panels in a block of packed weights: with the next block and some rows they fill the L2 cache.
   int64_t panelsPerBlock() const {
-    int64_t panelBytes = right.panelStride * bytesOf(element);
+    int64_t panelBytes = right.panelStride * bytesOf(right.buffer.element);
     int64_t unit = tilePanels(target, kTileRows);
     int64_t most = std::clamp(target.l2Bytes / 4 / panelBytes, unit,
                               kSumRowBytes / (width * bytesOf(element)));
@@ -131,7 +132,7 @@ private:
 
   /// The first tiles that use a block of weights each fetch a part of the next one.
   void prefetchNextBlock(TileProduct &tile, Index blockPanels, Index visit) const {
-    int64_t line = kCacheLineBytes / bytesOf(element);
+    int64_t line = kCacheLineBytes / bytesOf(right.buffer.element);
     int64_t shares = kUnrolledDepth * tilePanels(target, kTileRows) * width / line;
     Index size = blockPanels * right.panelStride;
     Value fetches = emitter.less(visit, shares);

@@ -40,7 +40,7 @@ class MicrokernelEmitter {
 public:
   MicrokernelEmitter(Emitter &emitter, const Target &target, int64_t rowCount,
                      const Parameters &product)
-      : emitter(emitter), product(product), element(product.panels.element),
+      : emitter(emitter), product(product), element(product.sums.element),
         lanes{target.lanes(8 * bytesOf(element))}, width(target.panelWidth(8 * bytesOf(element))),
         widePanels(tilePanels(target, rowCount)) {
     for (int64_t row : llvm::seq(rowCount))
@@ -78,8 +78,8 @@ private:
 
   State unpack(const Values &values) {
     return {emitter.indexOf(values[0]),
-            {values[1], element},
-            {values[2], element},
+            {values[1], product.panels.element},
+            {values[2], product.panels.element},
             Values(llvm::drop_begin(values, 3))};
   }
 
@@ -107,7 +107,7 @@ private:
         });
 
     Pointer panel = emitter.advance(product.panels, firstPanel * product.panelStride);
-    State state = repeat(product.runs, {product.start, panel, {ahead, element}, sums},
+    State state = repeat(product.runs, {product.start, panel, {ahead, panel.element}, sums},
                          [&](State &run) { addRun(run, columns); });
     for (auto [sum, place] : llvm::zip(state.sums, places))
       emitter.store(sum, place, lanes);
@@ -135,6 +135,8 @@ private:
         int64_t column = vector * lanes.count;
         Index offset = product.panelStride * (column / width) + column % width;
         weights[vector] = emitter.load(emitter.advance(state.panel, offset), lanes);
+        if (state.panel.element != element)
+          weights[vector] = arith::ExtFOp::create(emitter, lanes.typeOf(element), weights[vector]);
       }
       if (!factors[row])
         factors[row] =

@@ -13,10 +13,13 @@ namespace {
 
 bool sumsProducts(linalg::GenericOp generic) {
   Block &body = *generic.getBody();
-  if (generic.getNumDpsInputs() != 2 || generic.getNumDpsInits() != 1 ||
-      body.getOperations().size() != 3)
+  if (generic.getNumDpsInputs() != 2 || generic.getNumDpsInits() != 1)
     return false;
-  auto product = dyn_cast<arith::MulFOp>(body.front());
+  bool widens = isa<arith::ExtFOp>(body.front()) &&
+                body.front().getOperand(0) == body.getArgument(1) && body.front().hasOneUse();
+  if (body.getOperations().size() != (widens ? 4 : 3))
+    return false;
+  auto product = dyn_cast<arith::MulFOp>(widens ? *body.front().getNextNode() : body.front());
   return product && isa<Float32Type, Float64Type>(product.getType()) &&
          isa<arith::AddFOp>(product->getNextNode()) && body.getArgument(0).hasOneUse() &&
          body.getArgument(1).hasOneUse() && product->getNextNode()->hasOneUse();
@@ -45,7 +48,7 @@ bool isPackedProduct(linalg::GenericOp generic, const Target &target) {
   SmallVector<AffineMap> maps = generic.getIndexingMapsArray();
   auto rows = generic.getInputs()[0].getDefiningOp<memref::ReinterpretCastOp>();
   auto panels = generic.getInputs()[1].getDefiningOp<memref::ReinterpretCastOp>();
-  int64_t width = target.panelWidth(panels.getType().getElementTypeBitWidth());
+  int64_t width = target.panelWidth(rows.getType().getElementTypeBitWidth());
   return maps[0].isIdentity() && isZeroInteger(rows.getMixedStrides()[column]) &&
          mapsToPanels(maps[1], column, width) && panels.getType().hasStaticShape() &&
          panels.getStaticSizes().back() == width &&

@@ -1,6 +1,8 @@
 #include "dialects/nn/Constants.h"
 
+#include <llvm/ADT/StringExtras.h>
 #include <llvm/Support/CheckedArithmetic.h>
+#include <llvm/Support/xxhash.h>
 #include <mlir/IR/AsmState.h>
 #include <mlir/IR/DialectResourceBlobManager.h>
 #include <mlir/IR/Matchers.h>
@@ -26,7 +28,10 @@ TypedAttr makeConstant(RankedTensorType type, function_ref<void(MutableArrayRef<
     AsmResourceBlob blob = HeapAsmResourceBlob::allocate(size, kBlobAlignment);
     std::memset(blob.getMutableData().data(), 0, size);
     fill(blob.getMutableData());
-    return DenseResourceElementsAttr::get(type, "weights", std::move(blob));
+    // MLIR makes a repeated name unique by trying suffixes in turn, which is quadratic.
+    std::string name =
+        "weights_" + llvm::utohexstr(llvm::xxh3_64bits(StringRef(blob.getData().data(), size)));
+    return DenseResourceElementsAttr::get(type, name, std::move(blob));
   }
   SmallVector<char> bytes(size);
   fill(bytes);

@@ -7,6 +7,9 @@ namespace eddy {
 /// Where a size is not known, costs are estimated as if it were this.
 inline constexpr double kTypicalSize = 61;
 
+/// The attribute of a product that would magnify the rounding of its weights.
+inline constexpr llvm::StringLiteral kExact = "exact";
+
 /// The loops that run one region of a map, a reduction or a scatter.
 class Nest {
 public:

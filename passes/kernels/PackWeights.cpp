@@ -74,10 +74,32 @@ TypedAttr cutIntoPanels(const WeightWalk &walk, size_t columns, int64_t width) {
   });
 }
 
+/// The f32 `weights` rounded to f16, or unchanged if a finite one is too large for that.
+TypedAttr halved(TypedAttr weights) {
+  const char *source = nn::constantBytes(weights).data();
+  auto type =
+      cast<RankedTensorType>(weights.getType()).clone(Float16Type::get(weights.getContext()));
+  bool overflows = false;
+  TypedAttr rounded = nn::makeConstant(type, [&](MutableArrayRef<char> bytes) {
+    for (int64_t position : llvm::seq(type.getNumElements())) {
+      float wide = 0;
+      std::memcpy(&wide, source + position * sizeof(wide), sizeof(wide));
+      auto narrow = static_cast<_Float16>(wide);
+      overflows |= std::isfinite(wide) && std::isinf(static_cast<float>(narrow));
+      std::memcpy(bytes.data() + position * sizeof(narrow), &narrow, sizeof(narrow));
+    }
+  });
+  return overflows ? weights : rounded;
+}
+
 void readInstead(nn::ExtractOp read, TypedAttr weights, ValueRange indices) {
-  OpBuilder builder(read);
-  read.getSourceMutable().set(arith::ConstantOp::create(builder, read.getLoc(), weights));
-  read.getIndicesMutable().assign(indices);
+  ImplicitLocOpBuilder builder(read.getLoc(), read);
+  Value element =
+      nn::ExtractOp::create(builder, arith::ConstantOp::create(builder, weights), indices);
+  if (element.getType() != read.getType())
+    element = arith::ExtFOp::create(builder, read.getType(), element);
+  read.replaceAllUsesWith(element);
+  read.erase();
 }
 
 struct PackWeights : impl::PackWeightsPassBase<PackWeights> {
@@ -108,11 +130,14 @@ struct PackWeights : impl::PackWeightsPassBase<PackWeights> {
     size_t columns = walk->shape.size() - (nest.extents.size() - columnAxis);
     int64_t width = panelBits / read.getType().getIntOrFloatBitWidth();
 
-    SmallVector<int64_t> key{walk->offset, static_cast<int64_t>(columns)};
+    bool halves = half && read.getType().isF32() && !nest.op()->hasAttr(kExact);
+    SmallVector<int64_t> key{walk->offset, static_cast<int64_t>(columns), halves};
     llvm::append_range(key, llvm::concat<int64_t>(walk->shape, walk->strides));
     TypedAttr &weights = packed[{walk->source.getAsOpaquePointer(), key}];
-    if (!weights)
+    if (!weights) {
       weights = cutIntoPanels(*walk, columns, width);
+      weights = halves ? halved(weights) : weights;
+    }
 
     ImplicitLocOpBuilder builder(read.getLoc(), read);
     Value divisor = nn::createIndex(builder, read.getLoc(), width);

@@ -215,8 +215,11 @@ private:
       return arith::MulFOp::create(builder, pixel, weight);
     };
     SmallVector<Value> shape = concatenated(tiles, {index(kPatch * kPatch), sizes.back()});
-    return nn::createReduce(builder, loc, nn::Combiner::Add, shape, index(convolution.channels),
-                            builder.getF32Type(), term);
+    nn::ReduceOp products =
+        nn::createReduce(builder, loc, nn::Combiner::Add, shape, index(convolution.channels),
+                         builder.getF32Type(), term);
+    products->setAttr(kExact, builder.getUnitAttr());
+    return products;
   }
 
   Value transformOutput(Value products) {

@@ -73,6 +73,11 @@ void addModelFlags(CLI::App &app, CompileOptions &options) {
   app.add_flag("--profile", options.profile,
                "Time each loop, actor and node; run and bench print it")
       ->group(kModelFlags);
+  app.add_option_function<std::string>(
+         "--precision", [&](const std::string &name) { options.halfWeights = name == "fp16"; },
+         "fp16 halves the weights of matrix products; the default is fp32")
+      ->check(CLI::IsMember({"fp32", "fp16"}))
+      ->group(kModelFlags);
   app.add_option("--shuffle-seed", options.shuffleSeed)->group("");
 }
 
