@@ -36,7 +36,7 @@ SmallVector<std::string> describeOrigins(Operation *op) {
   llvm::SetVector<Location> places;
   op->walk<WalkOrder::PreOrder>([&](Operation *inner) {
     // Arithmetic is shared and moved about, so its locations say little.
-    if (inner != op && !isPure(inner))
+    if (inner->getNumRegions() == 0 && !isPure(inner))
       collectPlaces(inner->getLoc(), places);
   });
   auto lines = llvm::filter_to_vector(places, llvm::IsaPred<FileLineColRange>);

@@ -130,7 +130,8 @@ def test_pooling(check):
 
 
 def test_gather_and_scatter(check):
-    model = build("""(float[A, B] x, int64[K, 1] rows) => (float[K, 1, B] a, float[A, B] c, float[K, 1] d) {
+    model = build("""(float[A, B] x, int64[K, 1] rows)
+        => (float[K, 1, B] a, float[A, B] c, float[K, 1] d) {
         a = Gather (x, rows)
         b = GatherND (x, rows)
         c = ScatterND <reduction = "add"> (x, rows, b)

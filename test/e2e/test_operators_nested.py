@@ -40,7 +40,8 @@ def test_many_values_of_independent_ranks(check):
     nodes += "".join(f"f{i} = Reshape (v{i}, vec_neg1)\n" for i in range(8))
     flats = ", ".join(f"f{i}" for i in range(8))
     model = build(
-        f"(bool[8] flags, float[2] x) => (float[16] y) {{ {nodes} y = Concat <axis = 0> ({flats}) }}"
+        "(bool[8] flags, float[2] x) => (float[16] y) "
+        f"{{ {nodes} y = Concat <axis = 0> ({flats}) }}"
     )
     data_sets = [(ramp(8, seed=seed) > 0, ramp(2)) for seed in (0, 1)]
     check(model, data_sets, lambda flags, x: (np.where(flags[:, None], x, -x).ravel(),))

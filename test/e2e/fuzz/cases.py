@@ -11,7 +11,7 @@ from fuzz.block import SIZES, Block, Kind
 from fuzz.control import fill
 from fuzz.evaluate import Evaluator, UnsuitableError
 from support import values
-from support.eddyc import compile_model
+from support.eddyc import eddyc
 
 DATA_SETS = 3
 MAX_DRAWS = 12
@@ -38,10 +38,14 @@ class Case:
         return ["--shuffle-seed", self.seed] if self.seed % 2 else []
 
     def check(self, folder):
-        library = compile_model(self.model, folder, *self.flags())
-        for k, (inputs, outputs) in enumerate(self.data_sets):
-            got = library.run(*inputs, threads=1 + k % 2)
-            values.assert_same(got, outputs, where=f"data set {k}, output")
+        """One process does it all, since starting eddyc costs as much as compiling such a model."""
+        self.save(folder)
+        data = sorted(folder.glob("test_data_set_*"))
+        tolerances = "--rtol", values.RTOL, "--atol", values.ATOL
+        threads = "--threads", 1 + self.seed // 2 % 2
+        eddyc(
+            "verify", folder / "model.onnx", "--data", *data, *tolerances, *threads, *self.flags()
+        )
 
 
 def random_model(rng):
