@@ -167,6 +167,8 @@ def test_bench(scale):
     report = json.loads(eddyc("bench", scale.path, "--iterations", 7, "--threads", 2, "--json"))
     assert (report["iterations"], report["threads"]) == (7, 2)
     assert 0 < report["min_us"] <= report["median_us"] <= report["p90_us"]
+    assert report["start_up_us"] > 0
+    assert report["resident_bytes"] > 0
     assert "over 3 calls" in eddyc("bench", scale.path, "--iterations", 3)
 
 

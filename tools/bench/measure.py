@@ -30,6 +30,9 @@ class Result:
     compile_s: float | None = None
     # By thread count: each round's median time of a call.
     rounds_us: dict[int, list[float]] = field(default_factory=dict)
+    # Of each round on the fewest threads.
+    start_up_us: list[float] = field(default_factory=list)
+    resident_bytes: list[float] = field(default_factory=list)
     failure: str | None = None
 
     def median_us(self, threads: int) -> float:
@@ -63,7 +66,7 @@ class Engine(ABC):
 
     @abstractmethod
     def bench(self, artifact: Path, case: Path, threads: int) -> str:
-        """Checks the outputs of every data set, and returns JSON with `median_us`."""
+        """Checks the outputs of every data set, and returns what `eddyc bench --json` does."""
 
 
 class Eddyc(Engine):
@@ -124,4 +127,7 @@ def measure(
                 with recording_failure(result, "loading or running"):
                     report = json.loads(engine.bench(artifacts.get(engine, model), case, threads))
                     result.rounds_us.setdefault(threads, []).append(report["median_us"])
+                    if threads == min(thread_counts):
+                        result.start_up_us.append(report["start_up_us"])
+                        result.resident_bytes.append(report["resident_bytes"])
     return results

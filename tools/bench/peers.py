@@ -63,5 +63,6 @@ def open_iree(module: Path, threads: int) -> Run:
 
 
 OPENERS = {"onnxruntime": open_onnxruntime, "openvino": open_openvino, "iree": open_iree}
+PACKAGES = {"onnxruntime": "onnxruntime", "openvino": "openvino", "iree": "iree.runtime"}
 # The peers that compile ahead of time, and open what they compiled.
 COMPILERS = {"iree": compile_iree}

@@ -6,6 +6,7 @@ import re
 import textwrap
 from collections.abc import Sequence
 from pathlib import Path
+from statistics import median
 
 from bench.measure import Eddyc, Result
 
@@ -44,6 +45,18 @@ def time_table(results: Results, threads: int) -> str:
     return table(f"Microseconds a call on {threads} thread{plural} (eddyc's speed-up)", cells)
 
 
+def footprint_table(results: Results) -> str:
+    def cell(result: Result) -> str:
+        if result.failure:
+            return "failed"
+        return (
+            f"{median(result.start_up_us) / 1e3:,.1f} / {median(result.resident_bytes) / 1e6:.1f}"
+        )
+
+    cells = {model: {name: cell(row[name]) for name in row} for model, row in results.items()}
+    return table("Milliseconds to load and run once / megabytes resident", cells)
+
+
 def compile_table(results: Results, compilers: Sequence[str]) -> str:
     def cell(seconds: float | None) -> str:
         return "failed" if seconds is None else f"{seconds:.2f}"
@@ -58,7 +71,7 @@ def compile_table(results: Results, compilers: Sequence[str]) -> str:
 def to_markdown(results: Results, thread_counts: Sequence[int], compilers: Sequence[str]) -> str:
     parts = [f"Measured on {processor()}.\n"]
     parts += [time_table(results, threads) for threads in thread_counts]
-    parts.append(compile_table(results, compilers))
+    parts += [footprint_table(results), compile_table(results, compilers)]
     failures = [
         f"- {name} on {model}, {textwrap.shorten(result.failure, 200)}\n"
         for model, row in results.items()

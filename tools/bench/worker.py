@@ -7,34 +7,50 @@ another engine is timed.
     worker.py PEER bench MODEL|OUT CASE THREADS
 """
 
+import importlib
 import json
+import mmap
 import statistics
 import sys
 import time
 from pathlib import Path
 
 from bench.data import check_outputs, data_sets, load_tensors
-from bench.peers import COMPILERS, OPENERS
+from bench.peers import COMPILERS, OPENERS, PACKAGES
 
 WARM_UP_CALLS = 3
 MIN_CALLS = 5
 SECONDS = 0.5
 
 
-def bench(peer: str, model: Path, case: Path, threads: int) -> float:
-    """Checks every data set, then returns the median time of a call on the first."""
-    run = OPENERS[peer](model, threads)
-    for data in data_sets(case):
-        check_outputs(run(load_tensors(data, "input")), load_tensors(data, "output"))
+def resident_bytes() -> int:
+    return int(Path("/proc/self/statm").read_text().split()[1]) * mmap.PAGESIZE
+
+
+def bench(peer: str, model: Path, case: Path, threads: int) -> dict[str, float]:
+    """Measures the first data set as `eddyc bench --json` does, and checks every one."""
+    importlib.import_module(PACKAGES[peer])  # Loading the engine itself is not counted.
+    resident_before = resident_bytes()
     inputs = load_tensors(data_sets(case)[0], "input")
+    start = time.perf_counter()
+    run = OPENERS[peer](model, threads)
+    run(inputs)
+    start_up = time.perf_counter() - start
     for _ in range(WARM_UP_CALLS):
         run(inputs)
+    resident = resident_bytes() - resident_before
     times: list[float] = []
     deadline = time.perf_counter() + SECONDS
     while (start := time.perf_counter()) < deadline or len(times) < MIN_CALLS:
         run(inputs)
         times.append(time.perf_counter() - start)
-    return statistics.median(times)
+    for data in data_sets(case):
+        check_outputs(run(load_tensors(data, "input")), load_tensors(data, "output"))
+    return {
+        "median_us": statistics.median(times) * 1e6,
+        "start_up_us": start_up * 1e6,
+        "resident_bytes": resident,
+    }
 
 
 def main() -> None:
@@ -42,8 +58,7 @@ def main() -> None:
         case [peer, "compile", model, out]:
             COMPILERS[peer](Path(model), Path(out))
         case [peer, "bench", model, case, threads]:
-            seconds = bench(peer, Path(model), Path(case), int(threads))
-            print(json.dumps({"median_us": seconds * 1e6}))
+            print(json.dumps(bench(peer, Path(model), Path(case), int(threads))))
         case _:
             sys.exit(__doc__)
 

@@ -3,7 +3,9 @@
 #include "tools/eddyc/data/Inputs.h"
 
 #include <chrono>
+#include <fstream>
 #include <numeric>
+#include <unistd.h>
 
 namespace eddy::cli {
 namespace {
@@ -17,8 +19,12 @@ struct Budget {
 };
 
 /// The third call is the first that finds all its memory waiting in the context.
-constexpr Budget kWarmUp = {2, 50ms};
+constexpr Budget kWarmUp = {1, 50ms};
 constexpr Budget kDefaultBudget = {3, 1s};
+
+double microseconds(Clock::duration time) {
+  return std::chrono::duration<double, std::micro>(time).count();
+}
 
 /// Returns each call's microseconds, in ascending order.
 std::vector<double> timeCalls(Session &session, std::span<const eddy_value> inputs, Budget budget) {
@@ -29,19 +35,31 @@ std::vector<double> timeCalls(Session &session, std::span<const eddy_value> inpu
     Clock::time_point start = Clock::now();
     session.run(inputs);
     end = Clock::now();
-    times.push_back(std::chrono::duration<double, std::micro>(end - start).count());
+    times.push_back(microseconds(end - start));
   } while (std::ssize(times) < budget.leastCalls || end < deadline);
   std::ranges::sort(times);
   return times;
 }
 
+int64_t residentBytes() {
+  int64_t mappedPages = 0;
+  int64_t residentPages = 0;
+  std::ifstream("/proc/self/statm") >> mappedPages >> residentPages;
+  return residentPages * sysconf(_SC_PAGESIZE);
+}
+
 } // namespace
 
 void BenchCommand::execute(const Source &source) const {
+  int64_t residentBefore = residentBytes();
+  Clock::time_point start = Clock::now();
   Session session(source, threads);
+  double loading = microseconds(Clock::now() - start);
   std::optional<ProfileView> profile = session.profile(trace);
   Values values = gatherInputs(inputs, session.inputPorts());
+  double startUp = loading + timeCalls(session, values.views(), {1, 0s}).front();
   timeCalls(session, values.views(), kWarmUp);
+  int64_t resident = residentBytes() - residentBefore;
   if (profile)
     profile->reset();
   std::vector<double> times =
@@ -53,9 +71,9 @@ void BenchCommand::execute(const Source &source) const {
   double p90 = times[count * 9 / 10];
   if (json)
     fmt::print(R"({{"median_us": {:.3f}, "min_us": {:.3f}, "mean_us": {:.3f}, "p90_us": {:.3f}, )"
-               R"("iterations": {}, "threads": {}}})"
+               R"("iterations": {}, "threads": {}, "start_up_us": {:.1f}, "resident_bytes": {}}})"
                "\n",
-               median, times.front(), mean, p90, count, threads);
+               median, times.front(), mean, p90, count, threads, startUp, resident);
   else
     fmt::print(
         "median {:.2f} us (min {:.2f}, mean {:.2f}, p90 {:.2f}) over {} calls on {} thread{}\n",
