@@ -150,6 +150,7 @@ DialectRegistry allDialects() {
 
 std::vector<std::string> stageNames() {
   std::vector<std::string> names;
+  names.reserve(kStages.size());
   for (const Stage &stage : kStages)
     names.push_back(stage.name.str());
   return names;

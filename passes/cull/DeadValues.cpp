@@ -87,7 +87,7 @@ private:
     auto result = cast<OpResult>(value);
     mark(result.getOwner());
     if (isControl(result.getOwner()))
-      for (MutableOperandRange source : sourcesOf(result.getOwner()))
+      for (const MutableOperandRange &source : sourcesOf(result.getOwner()))
         mark(source[result.getResultNumber()].get());
   }
 
@@ -136,7 +136,7 @@ bool removeDeadValues(func::FuncOp function) {
     op->erase();
   // A dead value may still be yielded at a dead position of another op.
   for (auto &[op, dead] : narrowed)
-    for (MutableOperandRange source : sourcesOf(op))
+    for (const MutableOperandRange &source : sourcesOf(op))
       for (unsigned position : dead.set_bits())
         source[position].drop();
   for (auto &[op, dead] : narrowed)

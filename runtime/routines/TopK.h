@@ -3,12 +3,12 @@
 #include "runtime/Linkage.h"
 
 /// Calls `X(suffix, type)` for each element type.
-#define EDDY_TOP_K_TYPES(X)                                                                        \
-  X(f32, float)                                                                                    \
-  X(f64, double)                                                                                   \
-  X(i8, int8_t)                                                                                    \
-  X(i16, int16_t) X(i32, int32_t) X(i64, int64_t) X(u8, uint8_t) X(u16, uint16_t) X(u32, uint32_t) \
-      X(u64, uint64_t)
+// clang-format off
+#define EDDY_TOP_K_TYPES(X) \
+  X(f32, float) X(f64, double) \
+  X(i8, int8_t) X(i16, int16_t) X(i32, int32_t) X(i64, int64_t) \
+  X(u8, uint8_t) X(u16, uint16_t) X(u32, uint32_t) X(u64, uint64_t)
+// clang-format on
 
 namespace eddy::runtime {
 

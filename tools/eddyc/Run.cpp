@@ -14,7 +14,7 @@ constexpr int64_t kShownItems = 3;
 
 /// Lists the first `shown` of `count` things.
 std::string abridge(int64_t count, int64_t shown, llvm::function_ref<std::string(int64_t)> text) {
-  std::vector<std::string> parts;
+  llvm::SmallVector<std::string> parts;
   for (int64_t index = 0; index < std::min(count, shown); ++index)
     parts.push_back(text(index));
   if (count > shown)

@@ -73,6 +73,7 @@ Values readNamed(const std::vector<std::string> &arguments, Ports ports) {
 /// Open dimensions are 1. Floats lie in [0, 1); integers are 0 or 1, which most indices can be.
 eddy_value randomTensor(const eddy_port &port, std::mt19937 &random, Values &values) {
   std::vector<int64_t> dims;
+  dims.reserve(std::max(port.rank, 0));
   for (int32_t axis = 0; axis < port.rank; ++axis)
     dims.push_back(port.dims[axis].size < 0 ? 1 : port.dims[axis].size);
   std::string bytes;
