@@ -5,7 +5,7 @@ import os
 import sys
 from pathlib import Path
 
-from bench import report
+from bench import chart, report
 from bench.data import data_sets
 from bench.measure import Eddyc, Engine, Peer, measure
 from bench.peers import OPENERS
@@ -33,6 +33,7 @@ def make_parser() -> argparse.ArgumentParser:
     add("--threads", nargs="+", type=positive, default=[1, cores], help="default: 1 and all cores")
     add("--rounds", type=positive, default=5, help="turns that each engine gets (default: 5)")
     add("--json", type=Path, default=BUILD / "bench.json", help="default: build/bench.json")
+    add("--chart", type=Path, help="an SVG file for the speed-ups over the first peer")
     add("--export-only", action="store_true", help="stop after writing build/workloads")
     return parser
 
@@ -58,6 +59,8 @@ def find_cases(models: list[str], parser: argparse.ArgumentParser) -> list[Path]
 def main() -> int:
     parser = make_parser()
     args = parser.parse_args()
+    if args.chart and not args.peers:
+        parser.error("--chart needs a peer")
     cases = find_cases(args.models, parser)
     if args.export_only:
         return 0
@@ -73,6 +76,8 @@ def main() -> int:
     compilers = [engine.name for engine in engines if engine.ahead_of_time]
     print(report.to_markdown(results, thread_counts, compilers))
     args.json.write_text(report.to_json(results))
+    if args.chart:
+        args.chart.write_text(chart.to_svg(results, args.peers[0], thread_counts))
     return int(any(row[Eddyc.name].failure for row in results.values()))
 
 
