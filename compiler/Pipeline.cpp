@@ -5,13 +5,17 @@
 #include "compiler/Description.h"
 #include "compiler/Dialects.h"
 #include "compiler/MlirInput.h"
+#include "compiler/constants/Evaluate.h"
+#include "compiler/constants/Release.h"
 #include "compiler/cpu/Codegen.h"
 #include "compiler/link/Profiling.h"
+#include "compiler/link/Weights.h"
 #include "compiler/link/control/ControlCode.h"
 #include "dialects/Error.h"
 #include "dialects/Locations.h"
 #include "passes/Passes.h"
 
+#include <mlir/Parser/Parser.h>
 #include <mlir/Pass/PassManager.h>
 
 using namespace mlir;
@@ -29,6 +33,9 @@ struct Stage {
   void (*addPasses)(OpPassManager &passes, const Settings &settings);
 };
 
+void runModule(StringRef text, const Signature &signature, ArrayRef<eddy_value> inputs,
+               link::OutputUser use);
+
 const std::array kStages{
     Stage{"import", [](OpPassManager &, const Settings &) {}},
     Stage{"cull-branches", [](OpPassManager &passes,
@@ -37,6 +44,7 @@ const std::array kStages{
           [](OpPassManager &passes, const Settings &) {
             // Weights must be constants, rather than hoisted work, to be packed.
             passes.addPass(createFoldWeightsPass());
+            passes.addPass(constants::createEvaluateConstantsPass(runModule));
             passes.addPass(createHoistInvariantsPass());
             passes.addPass(createBatchProjectionsPass());
           }},
@@ -79,13 +87,17 @@ const std::array kStages{
 class Compilation {
 public:
   explicit Compilation(const CompileOptions &options)
-      : settings{options, cpu::Target::lookup(options.triple, options.cpu)},
-        context(allDialects(), MLIRContext::Threading::DISABLED) {
-    context.loadAllAvailableDialects();
-    context.printOpOnDiagnostic(false);
-    context.getDiagEngine().registerHandler([this](Diagnostic &diagnostic) { report(diagnostic); });
+      : Compilation(Settings{options, cpu::Target::lookup(options.triple, options.cpu)}) {
     bool isMlir = StringRef(options.model.extension().string()).equals_insensitive(".mlir");
     model = (isMlir ? readMlir : importOnnx)(options.model, options.inputs, context);
+  }
+
+  /// For a module that the compiler wrote itself.
+  Compilation(const Settings &settings, StringRef text, const Signature &signature)
+      : Compilation(settings) {
+    model = {parseSourceString<ModuleOp>(text, &context), signature};
+    if (!model.module)
+      throw Error("{}", firstError);
   }
 
   /// Continues to the end of the stage with this name.
@@ -99,6 +111,7 @@ public:
       next->addPasses(passes, settings);
       if (failed(passes.run(*model.module)))
         throw Error("internal error in stage {}: {}", next->name.str(), firstError);
+      constants::releaseUnused(*model.module);
     }
     return *model.module;
   }
@@ -124,6 +137,13 @@ public:
   const Signature &signature() const { return model.signature; }
 
 private:
+  explicit Compilation(Settings settings)
+      : settings(std::move(settings)), context(allDialects(), MLIRContext::Threading::DISABLED) {
+    context.loadAllAvailableDialects();
+    context.printOpOnDiagnostic(false);
+    context.getDiagEngine().registerHandler([this](Diagnostic &diagnostic) { report(diagnostic); });
+  }
+
   void report(Diagnostic &diagnostic) {
     std::string text = fmt::format("{}: {}", describe(diagnostic.getLocation()), diagnostic.str());
     if (diagnostic.getSeverity() != DiagnosticSeverity::Error)
@@ -138,6 +158,15 @@ private:
   const Stage *next = kStages.begin();
   std::string firstError;
 };
+
+/// With the baseline's instructions, results depend on neither the processor nor the target.
+void runModule(StringRef text, const Signature &signature, ArrayRef<eddy_value> inputs,
+               link::OutputUser use) {
+  CompileOptions options;
+  cpu::Target host = cpu::Target::lookup("", "native").baseline();
+  link::runInProcess(Compilation({options, host}, text, signature).buildArtifact(), host, inputs,
+                     use);
+}
 
 } // namespace
 
@@ -156,10 +185,13 @@ std::vector<std::string> stageNames() {
   return names;
 }
 
-void compileToLibrary(const CompileOptions &options, const std::filesystem::path &library) {
+void compileToLibrary(const CompileOptions &options, const std::filesystem::path &library,
+                      const std::filesystem::path &weightFile) {
   link::checkPrefix(options.prefix);
+  if (!weightFile.empty())
+    link::checkWeightPath(weightFile, library);
   Compilation compilation(options);
-  link::writeLibrary(compilation.buildArtifact(), compilation.target(), library);
+  link::writeLibrary(compilation.buildArtifact(), compilation.target(), library, weightFile);
 }
 
 std::string compileToText(const CompileOptions &options, const std::string &stage) {

@@ -38,8 +38,10 @@ struct CompileOptions {
 /// The stages after which the program can be printed, in order.
 std::vector<std::string> stageNames();
 
-/// Writes a shared library and its header. Like the functions below, throws `Error`.
-void compileToLibrary(const CompileOptions &options, const std::filesystem::path &library);
+/// Writes a shared library and its header. The weights go into the library, unless `weightFile` is
+/// named. Like the functions below, throws `Error`.
+void compileToLibrary(const CompileOptions &options, const std::filesystem::path &library,
+                      const std::filesystem::path &weightFile = {});
 
 /// Returns the program as it stands after `stage`.
 std::string compileToText(const CompileOptions &options, const std::string &stage);

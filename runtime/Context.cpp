@@ -11,7 +11,6 @@ constexpr uint64_t kMaxThreads = 1024;
 constexpr uint64_t kDefaultDepthLimit = 1'000'000;
 /// The size of `eddy_options` in the first version of the interface.
 constexpr size_t kMinOptionsBytes = 72;
-static_assert(sizeof(eddy_options) == kMinOptionsBytes, "copy only what the caller's struct has");
 
 constexpr eddy_allocator kDefaultAllocator = {
     [](void *, size_t bytes, size_t alignment) { return aligned_alloc(alignment, bytes); },
@@ -24,8 +23,11 @@ uint64_t limitOr(uint64_t limit, uint64_t fallback) {
 }
 
 eddy_options withDefaults(const eddy_options *given) {
-  bool readable = given && given->struct_size >= kMinOptionsBytes;
-  eddy_options options = readable ? *given : eddy_default_options();
+  eddy_options options = eddy_default_options();
+  // A caller that was built against an older header has fewer fields.
+  if (given && given->struct_size >= kMinOptionsBytes)
+    memcpy(&options, given,
+           given->struct_size < sizeof options ? given->struct_size : sizeof options);
   if (!options.allocator.allocate || !options.allocator.release)
     options.allocator = kDefaultAllocator;
   options.threads = options.threads ? options.threads : 1;
@@ -68,6 +70,7 @@ void initialize(Context &context, const eddy_options *given) {
   if (given)
     checkOptions(context, *given);
   checkCpuFeatures(context);
+  openWeights(context);
 
   const eddy_signature &signature = context.model->signature;
   context.inputSlots = reserveSlots(context, signature.inputs, signature.input_count);
@@ -108,6 +111,7 @@ void eddy_rt_destroy(Context *context) {
     return;
   context->threadPool.stop();
   context->pool.destroy();
+  closeWeights(*context);
   eddy_allocator allocator = context->options.allocator;
   allocator.release(allocator.user, context, sizeof(Context));
 }

@@ -24,6 +24,7 @@ struct Context : State {
   eddy_status creationStatus;
   eddy_status status;
   Stack stack;
+  void *weightMapping;
 
   Slot *inputSlots;
   Slot *outputSlots;
@@ -65,6 +66,9 @@ inline bool hasFlagSlot(const eddy_port &port) {
 
 /// Fails unless this CPU can run the model.
 void checkCpuFeatures(Context &context);
+/// Sets `weights`, or fails.
+void openWeights(Context &context);
+void closeWeights(Context &context);
 /// Checks the caller's values against the signature, and fills `inputSlots`.
 void takeInputs(Context &context, const eddy_value *const *inputs);
 /// Describes `outputSlots` to the caller, and returns the record that keeps them alive. If it

@@ -37,6 +37,7 @@ struct State {
   int64_t cancelled;
   char *arena;
   int64_t threads;
+  const char *weights;
 };
 
 /// A tensor's address together with the block that keeps it alive.

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "runtime/Linkage.h"
+#include "runtime/WeightFile.h"
 #include "runtime/eddy.h"
 
 namespace eddy::runtime {
@@ -17,6 +18,10 @@ struct Model {
   const bool *boxed;
   /// LLVM's names for the CPU features that the code may use, each between commas.
   const char *features;
+  const char *weights;
+  /// Null unless the weights are in a file instead: its name, and what it must start with.
+  const char *weightFile;
+  const WeightHeader *weightHeader;
 };
 
 extern "C" {

@@ -22,7 +22,8 @@ enum {
   EDDY_DEPTH_LIMIT = 7,
   EDDY_CANCELLED = 8,
   EDDY_UNSUPPORTED_HARDWARE = 9, /* the model was compiled for features that this machine lacks */
-  EDDY_SYSTEM_ERROR = 10         /* the system refused something, such as a thread */
+  EDDY_SYSTEM_ERROR = 10,        /* the system refused something, such as a thread */
+  EDDY_INVALID_WEIGHTS = 11      /* the weight file is missing, truncated or another library's */
 };
 
 /* Element types, numbered as in ONNX. A bool is one byte. Elements narrower than a byte are packed,
@@ -99,6 +100,8 @@ typedef struct eddy_options {
   uint64_t memory_limit;    /* bytes held from the allocator; default: none */
   uint64_t iteration_limit; /* per run, over all loops; default: none */
   uint64_t depth_limit;     /* nested recursive calls; default: 1,000,000 */
+  /* The file that `eddyc compile --weights` wrote; default: the one beside the library. */
+  const char *weights_path;
 } eddy_options;
 
 typedef struct eddy_dimension {
@@ -127,7 +130,7 @@ typedef struct eddy_signature {
 
 /* NOLINTBEGIN(modernize-use-nullptr): this is C. */
 static inline eddy_options eddy_default_options(void) {
-  eddy_options options = {sizeof(eddy_options), 0, {NULL, NULL, NULL}, 0, 0, 0, 0};
+  eddy_options options = {sizeof(eddy_options), 0, {NULL, NULL, NULL}, 0, 0, 0, 0, NULL};
   return options;
 }
 

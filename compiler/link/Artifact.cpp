@@ -51,10 +51,13 @@ void runLinker(const std::deque<PendingFile> &inputs, const PendingFile &output,
 }
 
 /// The description also has the prefix, by which a loader finds the library's functions.
-std::string embeddedDescription(const Artifact &artifact) {
+std::string embeddedDescription(const Artifact &artifact,
+                                const std::optional<WeightFile> &weightFile) {
   llvm::json::Object description =
       parseDescription(describe(artifact.description, artifact.signature));
   description["prefix"] = artifact.prefix;
+  if (weightFile)
+    description["weight_file"] = validText(weightFile->name);
   if (!artifact.profile.empty())
     description["profile"] = parseDescription(artifact.profile);
   return llvm::formatv("{0}", llvm::json::Value(std::move(description)));
@@ -62,17 +65,31 @@ std::string embeddedDescription(const Artifact &artifact) {
 
 } // namespace
 
+std::filesystem::path headerOf(const std::filesystem::path &library) {
+  return std::filesystem::path(library).replace_extension(".h");
+}
+
 void writeLibrary(const Artifact &artifact, const cpu::Target &target,
-                  const std::filesystem::path &library) {
+                  const std::filesystem::path &library, const std::filesystem::path &weightFile) {
   checkPrefix(artifact.prefix);
-  PendingFile result(library);
+  std::deque<PendingFile> outputs;
+  std::optional<WeightFile> separate;
+  if (!weightFile.empty())
+    outputs.emplace_back(weightFile).write([&](llvm::raw_ostream &out) {
+      separate = {weightFile.filename(), writeWeightFile(out, artifact.weights)};
+    });
+  outputs.emplace_back(headerOf(library)).write(headerText(artifact.prefix, artifact.signature));
+  PendingFile &result = outputs.emplace_back(library);
+
+  // The weights come first. Between code and its constants, 2 GB would put them out of its reach.
   std::deque<PendingFile> inputs;
-  inputs.emplace_back(library).write(compileEntryPoints(artifact, target));
+  inputs.emplace_back(library).write([&](llvm::raw_ostream &out) {
+    writeDataObject(out, target, separate ? std::vector<Weight>() : artifact.weights,
+                    embeddedDescription(artifact, separate));
+  });
+  inputs.emplace_back(library).write(compileEntryPoints(artifact, target, separate));
   for (const std::string &object : artifact.objects)
     inputs.emplace_back(library).write(object);
-  std::string description = embeddedDescription(artifact);
-  inputs.emplace_back(library).write(
-      [&](llvm::raw_ostream &out) { writeDataObject(out, target, artifact.weights, description); });
   const runtime::TargetFiles &files = target.isX86() ? runtime::kX86Files : runtime::kAArch64Files;
   for (std::string_view file : {files.object, files.libc, files.libm})
     inputs.emplace_back(library).write(llvm::StringRef(file));
@@ -82,11 +99,8 @@ void writeLibrary(const Artifact &artifact, const cpu::Target &target,
   runLinker(inputs, linked, library);
   inputs.clear();
   result.copy(linked);
-
-  PendingFile header(std::filesystem::path(library).replace_extension(".h"));
-  header.write(headerText(artifact.prefix, artifact.signature));
-  header.commit();
-  result.commit();
+  for (PendingFile &output : outputs)
+    output.commit();
 }
 
 } // namespace eddy::link

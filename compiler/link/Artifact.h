@@ -15,7 +15,7 @@ struct Target;
 
 namespace eddy::link {
 
-/// Constant bytes at an offset from the symbol `eddy_model_weights`, which is aligned to 64.
+/// Constant bytes at an offset from the start of the weights, which is aligned to 64.
 struct Weight {
   int64_t offset = 0;
   llvm::ArrayRef<char> bytes;
@@ -28,7 +28,7 @@ struct Artifact {
   Signature signature;
   /// The contents of object files. They define `eddy_model_main` (see runtime/Linkage.h).
   std::vector<std::string> objects;
-  /// They must not overlap. Gaps hold zeros.
+  /// In order, and without overlaps. Gaps hold zeros.
   std::vector<Weight> weights;
   int64_t arenaBytes = 0;
   /// The plan, as JSON.
@@ -40,9 +40,11 @@ struct Artifact {
 /// Throws `Error` unless a library's symbols can start with `prefix`.
 void checkPrefix(const std::string &prefix);
 
-/// Writes `library` and, beside it, its header: both or, throwing `Error`, neither.
+std::filesystem::path headerOf(const std::filesystem::path &library);
+
+/// Writes `library`, its header and any `weightFile`: all or, throwing `Error`, none.
 void writeLibrary(const Artifact &artifact, const cpu::Target &target,
-                  const std::filesystem::path &library);
+                  const std::filesystem::path &library, const std::filesystem::path &weightFile);
 
 /// Returns `plan`, a JSON object, with the signature added: the description that a library embeds.
 std::string describe(const std::string &plan, const Signature &signature);

@@ -2,6 +2,7 @@
 
 #include "compiler/cpu/Target.h"
 #include "compiler/link/Description.h"
+#include "compiler/link/Weights.h"
 
 #include <llvm/BinaryFormat/ELF.h>
 #include <llvm/Support/MathExtras.h>
@@ -40,11 +41,9 @@ Elf64_Ehdr fileHeader(const cpu::Target &target) {
 
 } // namespace
 
-void writeDataObject(llvm::raw_ostream &out, const cpu::Target &target, std::vector<Weight> weights,
-                     llvm::StringRef description) {
-  std::erase_if(weights, [](const Weight &weight) { return weight.bytes.empty(); });
-  std::ranges::sort(weights, {}, &Weight::offset);
-  uint64_t weightBytes = weights.empty() ? 0 : weights.back().offset + weights.back().bytes.size();
+void writeDataObject(llvm::raw_ostream &out, const cpu::Target &target,
+                     llvm::ArrayRef<Weight> weights, llvm::StringRef description) {
+  uint64_t weightBytes = totalBytes(weights);
 
   std::string names(1, '\0');
   auto name = [&](const std::string &text) {
@@ -82,8 +81,8 @@ void writeDataObject(llvm::raw_ostream &out, const cpu::Target &target, std::vec
 
   writeAt(out, 0, bytesOf(fileHeader(target)));
   writeAt(out, sizeof(Elf64_Ehdr), bytesOf(sections));
-  for (const Weight &weight : weights)
-    writeAt(out, sections[kWeights].sh_offset + weight.offset, weight.bytes);
+  writeAt(out, sections[kWeights].sh_offset, {});
+  writeWeights(out, weights);
   writeAt(out, sections[kDescription].sh_offset, {description.data(), description.size()});
   writeAt(out, sections[kSymbols].sh_offset, bytesOf(symbols));
   writeAt(out, sections[kNames].sh_offset, {names.data(), names.size()});

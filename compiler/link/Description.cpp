@@ -12,10 +12,6 @@ namespace {
 
 namespace json = llvm::json;
 
-std::string validText(const std::string &text) {
-  return json::isUTF8(text) ? text : json::fixUTF8(text);
-}
-
 json::Array describePorts(const std::vector<Port> &ports) {
   json::Array described;
   for (const Port &port : ports)
@@ -51,6 +47,10 @@ llvm::Expected<std::string> findDescription(const std::filesystem::path &library
 }
 
 } // namespace
+
+std::string validText(const std::string &text) {
+  return json::isUTF8(text) ? text : json::fixUTF8(text);
+}
 
 json::Object parseDescription(llvm::StringRef text) {
   llvm::Expected<json::Value> parsed = json::parse(text);

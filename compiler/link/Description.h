@@ -15,6 +15,9 @@ inline constexpr const char *kDescriptionSection = ".eddy.plan";
 /// Returns the description that a library embeds. Throws `Error` if `library` is not an artifact.
 std::string readDescription(const std::filesystem::path &library);
 
+/// JSON holds only UTF-8, so other bytes are replaced.
+std::string validText(const std::string &text);
+
 /// Throws `Error` unless `text` is a JSON object.
 llvm::json::Object parseDescription(llvm::StringRef text);
 

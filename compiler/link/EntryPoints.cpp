@@ -18,7 +18,7 @@ using llvm::Constant;
 
 // The constants below spell these out field by field.
 static_assert(sizeof(eddy_dimension) == 16 && sizeof(eddy_port) == 40);
-static_assert(sizeof(eddy_signature) == 40 && sizeof(runtime::Model) == 72);
+static_assert(sizeof(eddy_signature) == 40 && sizeof(runtime::Model) == 96);
 
 std::string featureList(const cpu::Target &target) {
   std::string list = ",";
@@ -43,8 +43,8 @@ public:
         pointer(builder.getPtrTy()), status(builder.getInt32Ty()), size(builder.getInt64Ty()),
         nothing(builder.getVoidTy()) {}
 
-  void emit(const cpu::Target &target) {
-    Constant *model = describeModel(target);
+  void emit(const cpu::Target &target, const std::optional<WeightFile> &weightFile) {
+    Constant *model = describeModel(target, describeWeights(weightFile));
     auto arguments = define("create", status, {pointer, pointer});
     returnRuntimeCall(isProfiled() ? "profiled_create" : "create",
                       {model, arguments[0], arguments[1]});
@@ -96,7 +96,16 @@ private:
         record(llvm::map_to_vector(ports, [&](auto &port) { return describePort(port); })));
   }
 
-  Constant *describeModel(const cpu::Target &target) {
+  Constant *describeWeights(const std::optional<WeightFile> &file) {
+    Constant *null = Constant::getNullValue(pointer);
+    if (!file)
+      return record({module.getOrInsertGlobal("eddy_model_weights", size), null, null});
+    auto words = std::bit_cast<std::array<uint64_t, 8>>(file->header);
+    Constant *header = llvm::ConstantDataArray::get(module.getContext(), llvm::ArrayRef(words));
+    return record({null, text(file->name), global(header)});
+  }
+
+  Constant *describeModel(const cpu::Target &target, Constant *weights) {
     const std::vector<Port> &inputs = artifact.signature.inputs;
     std::vector<Port> outputs = artifact.signature.outputs;
     std::string boxed;
@@ -109,8 +118,8 @@ private:
                 int64(outputs.size()), describePorts(outputs)});
     Constant *main = declare(isProfiled() ? "eddy_rt_profiled_main" : "eddy_model_main", nothing,
                              {pointer, pointer, pointer});
-    return global(record(
-        {signature, main, int64(artifact.arenaBytes), text(boxed), text(featureList(target))}));
+    return global(record({signature, main, int64(artifact.arenaBytes), text(boxed),
+                          text(featureList(target)), weights}));
   }
 
   llvm::Function *addFunction(const std::string &name, llvm::Type *result,
@@ -173,11 +182,12 @@ private:
 
 } // namespace
 
-std::string compileEntryPoints(const Artifact &artifact, const cpu::Target &target) {
+std::string compileEntryPoints(const Artifact &artifact, const cpu::Target &target,
+                               const std::optional<WeightFile> &weightFile) {
   llvm::LLVMContext context;
   llvm::Module module("entry points", context);
   module.setDataLayout(target.createMachine()->createDataLayout());
-  EntryPointEmitter(module, artifact).emit(target);
+  EntryPointEmitter(module, artifact).emit(target, weightFile);
   return cpu::compileToObject(module, target.baseline());
 }
 

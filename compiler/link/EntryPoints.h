@@ -1,11 +1,12 @@
 #pragma once
 
-#include "compiler/link/Artifact.h"
+#include "compiler/link/Weights.h"
 
 namespace eddy::link {
 
 /// Returns an object with the model's descriptor and the functions that its header declares. They
 /// run on any CPU of the target's architecture.
-std::string compileEntryPoints(const Artifact &artifact, const cpu::Target &target);
+std::string compileEntryPoints(const Artifact &artifact, const cpu::Target &target,
+                               const std::optional<WeightFile> &weightFile = {});
 
 } // namespace eddy::link

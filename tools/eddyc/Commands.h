@@ -16,6 +16,8 @@ struct Source {
   CompileOptions options;
   /// A flag that was given and that only means something for a model; empty if there is none.
   std::string compileFlag;
+  /// Where `compile` writes the weights, or a library finds them. Empty for the default.
+  std::filesystem::path weightFile;
 
   /// Looks at the file's contents.
   bool isLibrary() const;

@@ -17,7 +17,7 @@ void CompileCommand::execute(const Source &source) const {
     throw Error("'{}' is a library, not a model", model);
 
   if (stage.empty())
-    compileToLibrary(source.options, output);
+    compileToLibrary(source.options, output, source.weightFile);
   else if (output.empty())
     fmt::print("{}", compileToText(source.options, stage));
   else

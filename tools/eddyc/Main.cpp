@@ -94,6 +94,11 @@ void addThreadsFlag(CLI::App &app, int &threads) {
       ->capture_default_str();
 }
 
+void addWeightsFlag(CLI::App &app, Source &source) {
+  app.add_option("--weights", source.weightFile, "A library's weight file, if it is not beside it")
+      ->type_name("FILE");
+}
+
 void addTraceFlag(CLI::App &app, std::filesystem::path &trace) {
   app.add_option("--trace", trace, "Write a profile's timeline here, for Perfetto")
       ->type_name("FILE");
@@ -161,7 +166,11 @@ private:
         ->check(checkName)
         ->type_name("PREFIX")
         ->capture_default_str();
+    CLI::Option *weights = app.add_option("--weights", source.weightFile,
+                                          "Write the weights here, not into the library")
+                               ->type_name("FILE");
     app.add_option("--emit", compile.stage, "Print the program after a stage, or write it to -o")
+        ->excludes(weights)
         ->check(CLI::IsMember(stageNames()))
         ->type_name("STAGE");
     addTargetFlag(app, source.options);
@@ -176,6 +185,7 @@ private:
     app.add_option("--output-dir", run.outputFolder, "Write output_K.pb and output_K.npy here")
         ->type_name("DIR");
     addThreadsFlag(app, run.threads);
+    addWeightsFlag(app, source);
     addTraceFlag(app, run.trace);
   }
 
@@ -195,6 +205,7 @@ private:
         ->type_name("A")
         ->capture_default_str();
     addThreadsFlag(app, verify.threads);
+    addWeightsFlag(app, source);
   }
 
   void addBench() {
@@ -204,6 +215,7 @@ private:
                    "  eddyc bench net.so --data test_data_set_0 --threads 2 --json");
     addInputFlags(app, bench.inputs);
     addThreadsFlag(app, bench.threads);
+    addWeightsFlag(app, source);
     app.add_option("--iterations", bench.iterations, "Calls to time; by default a second's worth")
         ->check(CLI::Range(1, 100'000'000).description(""))
         ->type_name("N");

@@ -18,6 +18,9 @@ Function *Session::find(const char *suffix) const {
 Session::Session(const Source &source, int threads) {
   if (source.isLibrary())
     load(source.options.model);
+  else if (!source.weightFile.empty())
+    throw UsageError("--weights names a library's weight file, but '{}' is a model",
+                     source.options.model.string());
   else
     compileAndLoad(source.options);
   signature = find<const eddy_signature *()>("_signature")();
@@ -27,6 +30,8 @@ Session::Session(const Source &source, int threads) {
 
   eddy_options options = eddy_default_options();
   options.threads = threads;
+  if (!source.weightFile.empty())
+    options.weights_path = source.weightFile.c_str();
   void *created = nullptr;
   auto *destroy = find<void(void *)>("_destroy");
   eddy_status status =

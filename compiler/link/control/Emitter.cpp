@@ -99,18 +99,6 @@ Value Emitter::string(StringRef text) {
   return LLVM::AddressOfOp::create(*this, global);
 }
 
-Value Emitter::addressOf(StringRef externalData) {
-  auto global = module.lookupSymbol<LLVM::GlobalOp>(externalData);
-  if (!global) {
-    auto top = OpBuilder::atBlockBegin(module.getBody());
-    global = LLVM::GlobalOp::create(top, getLoc(), LLVM::LLVMArrayType::get(getI8Type(), 0),
-                                    /*isConstant=*/true, LLVM::Linkage::External, externalData,
-                                    Attribute());
-    global.setVisibility_(LLVM::Visibility::Hidden);
-  }
-  return LLVM::AddressOfOp::create(*this, global);
-}
-
 void Emitter::when(Value condition, function_ref<void()> then, function_ref<void()> otherwise) {
   auto branch = scf::IfOp::create(*this, condition, static_cast<bool>(otherwise));
   InsertionGuard guard(*this);

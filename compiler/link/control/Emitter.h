@@ -39,7 +39,6 @@ public:
   /// Calls `eddy_rt_NAME` with the state and `arguments`.
   mlir::Value callRuntime(llvm::StringRef name, mlir::Type result, mlir::ValueRange arguments);
   mlir::Value string(llvm::StringRef text);
-  mlir::Value addressOf(llvm::StringRef externalData);
 
   void when(mlir::Value condition, llvm::function_ref<void()> then,
             llvm::function_ref<void()> otherwise = {});

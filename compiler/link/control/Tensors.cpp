@@ -9,6 +9,13 @@ namespace {
 
 constexpr int64_t kWeightAlignment = 64;
 
+/// A tensor without an owner, `offset` bytes into the memory that a field of the state points to.
+Tensor tensorAt(Emitter &emitter, Type type, int64_t field, int64_t offset) {
+  Value start = emitter.load(emitter.pointerType(), emitter.state(), field);
+  start.getDefiningOp<LLVM::LoadOp>().setInvariant(true);
+  return {type, emitter.null(), emitter.advance(start, emitter.integer(offset)), {}};
+}
+
 } // namespace
 
 void StepLowering::lower(arith::ConstantOp op) {
@@ -19,9 +26,7 @@ void StepLowering::lower(arith::ConstantOp op) {
   auto [known, isNew] = weightOffsets.try_emplace(bytes, llvm::alignTo(end, kWeightAlignment));
   if (isNew)
     weights.push_back({known->second, bytes});
-  Value data =
-      emitter.advance(emitter.addressOf("eddy_model_weights"), emitter.integer(known->second));
-  define(op, Tensor(op.getType(), emitter.null(), data, {}));
+  define(op, tensorAt(emitter, op.getType(), offsetof(runtime::State, weights), known->second));
 }
 
 void StepLowering::lower(nn::DimOp op) {
@@ -58,11 +63,8 @@ void StepLowering::lower(nn::GrowOp op) {
 }
 
 void StepLowering::lower(plan::SlotOp op) {
-  Value arena =
-      emitter.load(emitter.pointerType(), emitter.state(), offsetof(runtime::State, arena));
-  arena.getDefiningOp<LLVM::LoadOp>().setInvariant(true);
-  Value data = emitter.advance(arena, emitter.integer(static_cast<int64_t>(op.getOffset())));
-  define(op, Tensor(op.getType(), emitter.null(), data, {}));
+  define(op, tensorAt(emitter, op.getType(), offsetof(runtime::State, arena),
+                      static_cast<int64_t>(op.getOffset())));
 }
 
 void StepLowering::lower(plan::AliasOp op) {

@@ -36,6 +36,7 @@ class Options(c.Structure):
         ("allocate", Allocate),
         ("release", Release),
         *fields(c.c_uint64, "user seed memory_limit iteration_limit depth_limit"),
+        ("weights_path", c.c_char_p),
     )
 
 
@@ -79,11 +80,10 @@ class Context:
         self.library.model_message.restype = c.c_char_p
         self.library.model_signature.restype = c.POINTER(Signature)
         self.options = Options(
-            struct_size=c.sizeof(Options),
             allocate=Allocate(self._allocate),
             release=Release(self._release),
             iteration_limit=iteration_limit,
-            **options,
+            **{"struct_size": c.sizeof(Options), **options},
         )
         self.handle = c.c_void_p()
         self._check(self.library.model_create(c.byref(self.options), c.byref(self.handle)))

@@ -55,8 +55,8 @@ Plan Plan::from(const Value &description) {
   ObjectMapper object(description, root);
   if (object && object.map("inputs", plan.inputs) && object.map("outputs", plan.outputs) &&
       object.map("arena_bytes", plan.arenaBytes) && object.map("weight_bytes", plan.weightBytes) &&
-      object.map("kernel_count", plan.kernelCount) && object.map("culled", plan.culled) &&
-      object.map("functions", plan.functions))
+      object.map("weight_file", plan.weightFile) && object.map("kernel_count", plan.kernelCount) &&
+      object.map("culled", plan.culled) && object.map("functions", plan.functions))
     return plan;
   throw Error("the plan's description is damaged: {}", llvm::toString(root.getError()));
 }
@@ -98,8 +98,8 @@ static std::string sizeText(int64_t bytes) {
 }
 
 std::string Plan::totals() const {
-  return fmt::format("kernels: {}, weights: {}, arena: {}", kernelCount, sizeText(weightBytes),
-                     sizeText(arenaBytes));
+  return fmt::format("kernels: {}, weights: {}{}, arena: {}", kernelCount, sizeText(weightBytes),
+                     weightFile ? " in " + *weightFile : "", sizeText(arenaBytes));
 }
 
 } // namespace eddy::cli

@@ -55,6 +55,7 @@ struct Plan {
   std::vector<Port> outputs;
   int64_t arenaBytes = 0;
   int64_t weightBytes = 0;
+  std::optional<std::string> weightFile;
   int64_t kernelCount = 0;
   std::vector<Culled> culled;
   std::vector<Function> functions;

@@ -1,0 +1,1 @@
+eddy_add_library(eddy_constants eddy_link)

@@ -1,0 +1,126 @@
+#include "compiler/constants/Safety.h"
+
+#include "dialects/Speculation.h"
+#include "dialects/nn/Constants.h"
+#include "passes/kernels/Nest.h"
+
+#include <llvm/ADT/TypeSwitch.h>
+#include <mlir/Dialect/Math/IR/Math.h>
+#include <mlir/Dialect/SCF/IR/SCF.h>
+#include <mlir/Interfaces/InferIntRangeInterface.h>
+
+using namespace mlir;
+
+namespace eddy::constants {
+namespace {
+
+/// The other functions come from the C library, whose last bit depends on its version.
+bool isReproducible(Operation *op) {
+  if (isa<math::ExpOp, math::TanhOp, math::ErfOp>(op))
+    return !op->getResult(0).getType().isF64();
+  return isa<arith::ArithDialect>(op->getDialect()) ||
+         isa<math::AbsFOp, math::AbsIOp, math::CeilOp, math::CopySignOp, math::FloorOp,
+             math::IsInfOp, math::IsNaNOp, math::RoundEvenOp, math::RoundOp, math::SqrtOp,
+             math::TruncOp>(op);
+}
+
+/// The intervals of integers, found in the order of their definitions.
+class Ranges {
+public:
+  void assume(Value index, int64_t extent) {
+    known.try_emplace(index, ConstantIntRanges::fromSigned(APInt(64, 0), APInt(64, extent - 1)));
+  }
+
+  void infer(Operation *op) {
+    auto inferring = dyn_cast<InferIntRangeInterface>(op);
+    if (!inferring || !llvm::all_of(op->getOperandTypes(), llvm::IsaPred<IntegerType>))
+      return;
+    inferring.inferResultRanges(
+        llvm::map_to_vector(op->getOperands(), [&](Value operand) { return of(operand); }),
+        [&](Value result, const ConstantIntRanges &range) { known.try_emplace(result, range); });
+  }
+
+  bool staysInRange(nn::ExtractOp read) const {
+    return llvm::equal(
+        read.getIndices(), read.getSource().getType().getShape(),
+        [&](Value index, int64_t size) { return size > 0 && of(index).umax().ult(size); });
+  }
+
+private:
+  ConstantIntRanges of(Value value) const {
+    if (APInt constant; matchPattern(value, m_ConstantInt(&constant)))
+      return ConstantIntRanges::constant(constant);
+    auto found = known.find(value);
+    return found != known.end()
+               ? found->second
+               : ConstantIntRanges::maxRange(value.getType().getIntOrFloatBitWidth());
+  }
+
+  DenseMap<Value, ConstantIntRanges> known;
+};
+
+bool isSafeScalar(Operation *op, const Ranges &ranges) {
+  if (auto read = dyn_cast<nn::ExtractOp>(op))
+    return ranges.staysInRange(read);
+  return isReproducible(op) && canRunAnywhere(op);
+}
+
+bool isSafeBody(Region &region) {
+  if (region.empty())
+    return true;
+  Nest nest(region);
+  Ranges ranges;
+  for (auto [index, extent] : llvm::zip_equal(nest.indices(), nest.extents)) {
+    int64_t runs = extent.asConstant().value_or(0);
+    if (runs <= 0)
+      return false;
+    ranges.assume(index, runs);
+  }
+  WalkResult result = region.walk([&](Operation *op) -> WalkResult {
+    ranges.infer(op);
+    return success(isa<nn::YieldOp, scf::IfOp, scf::YieldOp>(op) || isSafeScalar(op, ranges));
+  });
+  return !result.wasInterrupted();
+}
+
+bool isSafeView(nn::ViewOp view) {
+  std::optional<SmallVector<int64_t>> layout = nn::accessOf(view).asConstants();
+  return layout &&
+         nn::staysWithin(view.getSource().getType().getNumElements(), view.getType().getShape(),
+                         ArrayRef(*layout).drop_back(), layout->back());
+}
+
+bool isSafeConcat(nn::ConcatOp concat) {
+  SmallVector<int64_t> shape(concat.getType().getShape());
+  int64_t left = shape[concat.getAxis()];
+  for (Type piece : concat.getPieces().getTypes()) {
+    left -= shape[concat.getAxis()] = cast<ShapedType>(piece).getDimSize(concat.getAxis());
+    if (cast<ShapedType>(piece).getShape() != ArrayRef(shape))
+      return false;
+  }
+  return left == 0;
+}
+
+} // namespace
+
+bool isSafeToEvaluate(Operation *op) {
+  auto isFixed = [](Type type) {
+    auto tensor = dyn_cast<ShapedType>(type);
+    return !tensor || (tensor.hasStaticShape() && !llvm::is_contained(tensor.getShape(), 0));
+  };
+  if (op->getNumResults() != 1 || !isFixed(op->getResult(0).getType()) ||
+      !llvm::all_of(op->getOperandTypes(), isFixed))
+    return false;
+  return llvm::TypeSwitch<Operation *, bool>(op)
+      .Case<nn::MapOp, nn::ReduceOp>(
+          [](Operation *nest) { return llvm::all_of(nest->getRegions(), isSafeBody); })
+      .Case(isSafeView)
+      .Case(isSafeConcat)
+      .Case([](nn::ReshapeOp reshape) {
+        return reshape.getType().getNumElements() == reshape.getSource().getType().getNumElements();
+      })
+      .Case([](nn::FromScalarsOp) { return true; })
+      .Default([](Operation *scalar) { return isSafeScalar(scalar, {}); });
+}
+
+} // namespace eddy::constants

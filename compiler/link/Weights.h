@@ -1,0 +1,26 @@
+// The weights as one run of bytes, in a library or in a file of their own.
+#pragma once
+
+#include "compiler/link/Artifact.h"
+#include "runtime/WeightFile.h"
+
+#include <llvm/Support/raw_ostream.h>
+
+namespace eddy::link {
+
+/// What a library knows of its weight file.
+struct WeightFile {
+  /// Without its folder.
+  std::string name;
+  runtime::WeightHeader header;
+};
+
+uint64_t totalBytes(llvm::ArrayRef<Weight> weights);
+void writeWeights(llvm::raw_ostream &out, llvm::ArrayRef<Weight> weights);
+
+/// Throws `Error` if writing the weights of `library` to `path` would destroy another kind of file.
+void checkWeightPath(const std::filesystem::path &path, const std::filesystem::path &library);
+/// Returns the header that it wrote.
+runtime::WeightHeader writeWeightFile(llvm::raw_ostream &out, llvm::ArrayRef<Weight> weights);
+
+} // namespace eddy::link
