@@ -98,9 +98,15 @@ inline Scalar isNaN(const Scalar &x) { return x != x; }
 /// For a dividend that is not negative and a positive divisor.
 Scalar divideRoundingUp(const Scalar &dividend, const Scalar &divisor);
 
+Scalar floor(const Scalar &x);
+Scalar ceil(const Scalar &x);
+Scalar roundToEven(const Scalar &x);
+
 Scalar exp(const Scalar &x);
 Scalar log(const Scalar &x);
 Scalar sqrt(const Scalar &x);
+Scalar sin(const Scalar &x);
+Scalar cos(const Scalar &x);
 Scalar tanh(const Scalar &x);
 Scalar erf(const Scalar &x);
 inline Scalar sigmoid(const Scalar &x) { return 1 / (1 + exp(-x)); }

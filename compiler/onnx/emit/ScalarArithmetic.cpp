@@ -231,9 +231,15 @@ Scalar divideRoundingUp(const Scalar &dividend, const Scalar &divisor) {
   return dividend / divisor + (dividend % divisor != 0).to(dividend.type());
 }
 
+Scalar floor(const Scalar &x) { return apply<math::FloorOp>(x); }
+Scalar ceil(const Scalar &x) { return apply<math::CeilOp>(x); }
+Scalar roundToEven(const Scalar &x) { return apply<math::RoundEvenOp>(x); }
+
 Scalar exp(const Scalar &x) { return apply<math::ExpOp>(x); }
 Scalar log(const Scalar &x) { return apply<math::LogOp>(x); }
 Scalar sqrt(const Scalar &x) { return apply<math::SqrtOp>(x); }
+Scalar sin(const Scalar &x) { return apply<math::SinOp>(x); }
+Scalar cos(const Scalar &x) { return apply<math::CosOp>(x); }
 Scalar tanh(const Scalar &x) { return apply<math::TanhOp>(x); }
 Scalar erf(const Scalar &x) { return apply<math::ErfOp>(x); }
 

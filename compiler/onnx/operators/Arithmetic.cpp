@@ -1,3 +1,5 @@
+#include "compiler/onnx/operators/Arithmetic.h"
+
 #include "compiler/onnx/operators/Expansion.h"
 
 #include <mlir/Dialect/Math/IR/Math.h>
@@ -38,26 +40,14 @@ Scalar realPower(const Scalar &base, const Scalar &exponent) {
   if (std::optional<double> known = exponent.constantReal()) {
     if (*known == 0.5)
       return select(base == Scalar::lowest(base.type()), -base, abs(sqrt(base)));
+    if (*known == 0.75)
+      return realPower(base, 0.5) * sqrt(realPower(base, 0.5));
     if (*known == -1)
       return 1 / base;
     if (llvm::is_contained({0.0, 1.0, 2.0, 3.0, 4.0}, *known))
       return powerBySquaring(base, static_cast<int>(*known), 3);
   }
   return apply<mlir::math::PowFOp>(base, exponent);
-}
-
-Scalar power(const Scalar &base, const Scalar &exponent) {
-  if (isFloat(base.type()))
-    return realPower(base, exponent.to(base.type()));
-  Scalar rounded =
-      realPower(base.to(ElementType::Double), exponent.to(ElementType::Double)).to(base.type());
-  if (isFloat(exponent.type()))
-    return rounded;
-  // Doubles are not exact beyond 2^53. With a greater exponent, only 0, 1 and -1 stay in range.
-  constexpr int kExponentBits = 6;
-  Scalar wide = exponent.to(ElementType::Int64);
-  return select(wide >= 0 && wide < (1 << kExponentBits),
-                powerBySquaring(base, wide, kExponentBits), rounded);
 }
 
 Tensor expandPow(Node &node) {
@@ -88,6 +78,20 @@ Tensor expandMean(Node &node) {
 }
 
 } // namespace
+
+Scalar power(const Scalar &base, const Scalar &exponent) {
+  if (isFloat(base.type()))
+    return realPower(base, exponent.to(base.type()));
+  Scalar rounded =
+      realPower(base.to(ElementType::Double), exponent.to(ElementType::Double)).to(base.type());
+  if (isFloat(exponent.type()))
+    return rounded;
+  // Doubles are not exact beyond 2^53. With a greater exponent, only 0, 1 and -1 stay in range.
+  constexpr int kExponentBits = 6;
+  Scalar wide = exponent.to(ElementType::Int64);
+  return select(wide >= 0 && wide < (1 << kExponentBits),
+                powerBySquaring(base, wide, kExponentBits), rounded);
+}
 
 void addArithmeticOperators(Registry &registry) {
   registry.add("Abs", unary(abs));

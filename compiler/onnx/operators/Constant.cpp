@@ -2,8 +2,6 @@
 
 #include "compiler/onnx/operators/Expansion.h"
 
-#include <mlir/Dialect/Math/IR/Math.h>
-
 namespace eddy::importer {
 namespace {
 
@@ -34,7 +32,7 @@ Tensor expandConstantOfShape(Node &node) {
 
 Scalar countRealSteps(const Scalar &start, const Scalar &limit, const Scalar &delta) {
   Scalar span = limit.to(ElementType::Double) - start.to(ElementType::Double);
-  Scalar steps = apply<mlir::math::CeilOp>(span / delta.to(ElementType::Double));
+  Scalar steps = ceil(span / delta.to(ElementType::Double));
   return max(steps, 0).to(ElementType::Int64);
 }
 

@@ -40,16 +40,9 @@ Tensor expandConv(Node &node) {
   Tensor w = node.input(1);
   std::optional<Tensor> bias = node.optionalInput(2);
   Scalars spatial = spatialSizes(x);
-  requireRank(w, x.rank(), "W");
-  int64_t groups = node.integer("group");
-  if (groups < 1 || groups > INT32_MAX)
-    reject("it cannot have {} groups", groups);
-  require(x.size(1) == w.size(1) * groups && w.size(0) % groups == 0,
-          "X of shape {} does not suit W of shape {} with {} groups",
-          {x.shape(), w.shape(), groups});
-  if (node.has("kernel_shape"))
-    w = requireShape(w, joined(w.shape().take_front(2), scalarsOf(node.integers("kernel_shape"))),
-                     "W");
+  w = checkedKernels(node, w, x.rank());
+  int64_t groups = groupCount(node);
+  requireMatchingChannels(x, w, groups);
   if (bias)
     bias = requireShape(*bias, w.size(0), "B");
 

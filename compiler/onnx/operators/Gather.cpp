@@ -161,15 +161,57 @@ Tensor expandScatterND(Node &node) {
                         where.sliceRank(), [&](Scalars index) { return where.target(index); });
 }
 
+Tensor expandTensorScatter(Node &node) {
+  Tensor cache = node.input(0);
+  Tensor update = node.input(1);
+  int64_t axis = checkedAxis(node.integer("axis"), cache.rank());
+  if (axis == 0)
+    fault("the axis cannot be that of the batch");
+  requireRank(update, cache.rank(), "update");
+  Scalar capacity = cache.size(axis);
+  Scalar length = update.size(axis);
+  update = requireShape(update, replaced(cache.shape(), axis, length), "update");
+  require(length <= capacity, "an update of length {} does not fit a cache of {}",
+          {length, capacity});
+  Tensor starts = node.hasInput(2) ? requireShape(node.input(2), cache.size(0), "write_indices")
+                                   : filledWith(cache.size(0), 0);
+  bool wraps = node.choice("mode", {"linear", "circular"}) == "circular";
+  if (!wraps)
+    requireNone(starts, [&](const Scalar &start) { return start < 0 || start > capacity - length; },
+                "an update at {} of length {} does not fit a cache of {}", {length, capacity});
+  return scatter(cache, update.shape(), cache.rank(), [&](Scalars i, const Destination &result) {
+    Scalar at =
+        wraps ? (starts(i[0]) % capacity + capacity + i[axis]) % capacity : starts(i[0]) + i[axis];
+    result.store(replaced(i, axis, at), update.stored(i));
+  });
+}
+
+Tensor expandReverseSequence(Node &node) {
+  Tensor x = node.input(0);
+  int64_t time = checkedAxis(node.integer("time_axis"), x.rank());
+  int64_t batch = checkedAxis(node.integer("batch_axis"), x.rank());
+  if (time == batch)
+    reject("time_axis and batch_axis must differ");
+  Tensor lengths = requireShape(node.input(1), x.size(batch), "sequence_lens");
+  requireNone(lengths, [&](const Scalar &length) { return length < 0 || length > x.size(time); },
+              "the sequence length {} is not between 0 and {}", {x.size(time)});
+  return map(x.shape(), x.type(), [&](Scalars i) {
+    Scalar length = lengths(i[batch]);
+    return x.stored(replaced(i, time, select(i[time] < length, length - 1 - i[time], i[time])));
+  });
+}
+
 } // namespace
 
 void addGatherOperators(Registry &registry) {
   registry.add("Gather", expandGather);
   registry.add("GatherElements", expandGatherElements);
   registry.add("GatherND", expandGatherND);
+  registry.add("ReverseSequence", expandReverseSequence);
   registry.add("Scatter", expandScatterElements);
   registry.add("ScatterElements", expandScatterElements);
   registry.add("ScatterND", expandScatterND);
+  registry.add("TensorScatter", expandTensorScatter);
 }
 
 } // namespace eddy::importer

@@ -26,21 +26,41 @@ Tensor expandLeakyRelu(Node &node) {
              [&](Scalars i) { return select(x(i) < 0, x(i) * node.real("alpha"), x(i)); });
 }
 
+/// Zeros and NaN stay as they are.
+Scalar sign(const Scalar &x) { return select(x > 0, 1, select(x < 0, -1, x)); }
+
+/// The schema's function overflows for large inputs, and rounds to zero for very negative ones.
+Scalar softplus(const Scalar &x) { return relu(x) + apply<mlir::math::Log1pOp>(exp(-abs(x))); }
+
 } // namespace
 
 void addMathOperators(Registry &registry) {
-  registry.add("Ceil", unary(apply<mlir::math::CeilOp>));
+  registry.add("Acos", unary(apply<mlir::math::AcosOp>));
+  registry.add("Acosh", unary(apply<mlir::math::AcoshOp>));
+  registry.add("Asin", unary(apply<mlir::math::AsinOp>));
+  registry.add("Asinh", unary(apply<mlir::math::AsinhOp>));
+  registry.add("Atan", unary(apply<mlir::math::AtanOp>));
+  registry.add("Atanh", unary(apply<mlir::math::AtanhOp>));
+  registry.add("Ceil", unary(ceil));
+  registry.add("Cos", unary(cos));
+  registry.add("Cosh", unary(apply<mlir::math::CoshOp>));
   registry.add("Erf", unary([](const Scalar &x) {
                  return erf(isFloat(x.type()) ? x : x.to(ElementType::Double));
                }));
   registry.add("Exp", unary(exp));
-  registry.add("Floor", unary(apply<mlir::math::FloorOp>));
+  registry.add("Floor", unary(floor));
   registry.add("Gelu", expandGelu);
   registry.add("LeakyRelu", expandLeakyRelu);
   registry.add("Log", unary(log));
   registry.add("Relu", unary(relu));
+  registry.add("Round", unary(roundToEven));
   registry.add("Sigmoid", unary(sigmoid));
+  registry.add("Sign", unary(sign));
+  registry.add("Sin", unary(sin));
+  registry.add("Sinh", unary(apply<mlir::math::SinhOp>));
+  registry.add("Softplus", unary(softplus));
   registry.add("Sqrt", unary(sqrt));
+  registry.add("Tan", unary(apply<mlir::math::TanOp>));
   registry.add("Tanh", unary(tanh));
 }
 

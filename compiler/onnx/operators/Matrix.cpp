@@ -1,4 +1,5 @@
 #include "compiler/onnx/operators/Expansion.h"
+#include "compiler/onnx/operators/Search.h"
 
 namespace eddy::importer {
 namespace {
@@ -62,9 +63,44 @@ Tensor expandGemm(Node &node) {
   });
 }
 
+/// One step of Gaussian elimination on a batch of matrices: swaps the best pivot into row `k`, and
+/// clears the column below it. Returns the matrices and the determinants so far.
+Data eliminate(const Tensor &a, const Tensor &determinants, const Scalar &k) {
+  Tensor sizes = map(a.shape().drop_back(), a.type(),
+                     [&](Scalars i) { return select(i[1] < k, -1, abs(a(joined(i, k)))); });
+  Tensor best = locateExtreme(sizes, 1, Combine::Max);
+  auto pivotRow = [&](const Scalar &matrix, const Scalar &column) {
+    return a({matrix, best(matrix), column});
+  };
+  Tensor cleared = map(a.shape(), a.type(), [&](Scalars i) {
+    Scalar row = select(i[1] == best(i[0]), k, i[1]);
+    Scalar factor = select(pivotRow(i[0], k) == 0, 0, a({i[0], row, k}) / pivotRow(i[0], k));
+    return a({i[0], row, i[2]}) - factor * pivotRow(i[0], i[2]);
+  });
+  return {cleared, map(determinants.shape(), a.type(), [&](Scalars i) {
+            return determinants(i) * select(best(i) == k, pivotRow(i[0], k), -pivotRow(i[0], k));
+          })};
+}
+
+Tensor expandDet(Node &node) {
+  Tensor x = node.input(0);
+  if (x.rank() < 2)
+    fault("X must be a matrix, but has rank {}", x.rank());
+  require(x.size(-2) == x.size(-1), "X must be square, but has the shape {}", {x.shape()});
+  Scalars batch = x.shape().drop_back(2);
+  Tensor matrices =
+      cast(reshape(x, {product(batch), x.size(-1), x.size(-1)}), computeType(x.type()));
+  Loop loop{x.size(-1), {matrices, filledWith(product(batch), Scalar(1).to(matrices.type()))}};
+  Data results = loop.runInfallible([](const Scalar &k, const Data &carried) {
+    return Trip{eliminate(carried[0].versions[0], carried[1].versions[0], k)};
+  });
+  return reshape(cast(results[1].versions[0], x.type()), batch);
+}
+
 } // namespace
 
 void addMatrixOperators(Registry &registry) {
+  registry.add("Det", expandDet);
   registry.add("Gemm", expandGemm);
   registry.add("MatMul", expandMatMul);
 }

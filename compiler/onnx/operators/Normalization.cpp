@@ -1,3 +1,6 @@
+#include "compiler/onnx/operators/Normalization.h"
+
+#include "compiler/onnx/operators/Arithmetic.h"
 #include "compiler/onnx/operators/Expansion.h"
 
 namespace eddy::importer {
@@ -7,17 +10,11 @@ Axes axesFrom(int64_t first, int64_t rank) { return llvm::to_vector(llvm::seq(fi
 
 /// What Softmax and LogSoftmax share. Subtracting the maximum keeps the exponentials finite.
 struct Exponentials {
-  explicit Exponentials(const Node &node)
-      : x(node.input(0)), axes(axesOf(node, x.rank())),
+  Exponentials(const Tensor &x, const Axes &axes)
+      : x(x), axes(axes),
         peaks(reduceAxes(Combine::Max, x.shape(), axes, computeType(x.type()), x)),
         terms(map(x.shape(), peaks.type(), [&](Scalars i) { return exp(shifted(i)); })),
         sums(reduceAxes(Combine::Add, x.shape(), axes, peaks.type(), terms)) {}
-
-  /// Before opset 13, all axes from the given one on count as one.
-  static Axes axesOf(const Node &node, int64_t rank) {
-    int64_t axis = checkedAxis(node.integer("axis"), rank);
-    return axesFrom(axis, node.opset() < 13 ? rank : axis + 1);
-  }
 
   Scalar shifted(Scalars index) const { return x(index) - peaks(withoutAxes(index, axes)); }
 
@@ -26,19 +23,43 @@ struct Exponentials {
   Tensor peaks, terms, sums;
 };
 
-Tensor expandSoftmax(Node &node) {
-  Exponentials e(node);
-  Tensor scales = map(e.sums.shape(), e.sums.type(), [&](Scalars i) { return 1 / e.sums(i); });
-  return map(e.x.shape(), e.x.type(),
-             [&](Scalars i) { return e.terms(i) * scales(withoutAxes(i, e.axes)); });
+/// Before opset 13, all axes from the given one on count as one.
+Axes softmaxAxes(const Node &node) {
+  int64_t rank = node.input(0).rank();
+  int64_t axis = checkedAxis(node.integer("axis"), rank);
+  return axesFrom(axis, node.opset() < 13 ? rank : axis + 1);
 }
 
 Tensor expandLogSoftmax(Node &node) {
-  Exponentials e(node);
+  Exponentials e(node.input(0), softmaxAxes(node));
   Tensor logs = map(e.sums.shape(), e.sums.type(), [&](Scalars i) { return log(e.sums(i)); });
   return map(e.x.shape(), e.x.type(),
              [&](Scalars i) { return e.shifted(i) - logs(withoutAxes(i, e.axes)); });
 }
+
+/// The mean and variance along some axes. Taking them in two passes avoids cancellation.
+struct Moments {
+  Moments(const Tensor &x, const Axes &axes, double epsilon)
+      : x(x), axes(axes), means(average(x)),
+        variances(average([&](Scalars i) { return centred(i) * centred(i); })),
+        inverseDeviations(map(means.shape(), means.type(),
+                              [&](Scalars i) { return 1 / sqrt(variances(i) + epsilon); })) {}
+
+  Tensor average(llvm::function_ref<Scalar(Scalars)> term) const {
+    Tensor sums = reduceAxes(Combine::Add, x.shape(), axes, computeType(x.type()), term);
+    Scalar count = product(picked(x.shape(), axes)).to(sums.type());
+    return map(sums.shape(), sums.type(), [&](Scalars i) { return sums(i) / count; });
+  }
+
+  Scalar centred(Scalars index) const { return x(index) - means(withoutAxes(index, axes)); }
+  Scalar standardised(Scalars index) const {
+    return centred(index) * inverseDeviations(withoutAxes(index, axes));
+  }
+
+  Tensor x;
+  Axes axes;
+  Tensor means, variances, inverseDeviations;
+};
 
 Data expandLayerNormalization(Node &node) {
   Tensor x = node.input(0);
@@ -48,35 +69,139 @@ Data expandLayerNormalization(Node &node) {
     bias = broadcastTo(node.input(2), x.shape());
   int64_t first =
       node.integer("axis") == x.rank() ? x.rank() : checkedAxis(node.integer("axis"), x.rank());
-  Axes axes = axesFrom(first, x.rank());
-  Scalars rows = x.shape().take_front(first);
-  ElementType type = computeType(x.type());
-  Scalar count = product(x.shape().drop_front(first)).to(type);
-
-  Tensor sums = reduceAxes(Combine::Add, x.shape(), axes, type, x);
-  Tensor means = map(rows, type, [&](Scalars row) { return sums(row) / count; });
-  auto centred = [&](Scalars i) { return x(i) - means(i.take_front(first)); };
-  Tensor squares = reduceAxes(Combine::Add, x.shape(), axes, type,
-                              [&](Scalars i) { return centred(i) * centred(i); });
-  Tensor inverseDeviations = map(rows, type, [&](Scalars row) {
-    return 1 / sqrt(squares(row) / count + node.real("epsilon"));
-  });
+  Moments moments(x, axesFrom(first, x.rank()), node.real("epsilon"));
   Tensor y = map(x.shape(), x.type(), [&](Scalars i) {
-    Scalar scaled = centred(i) * inverseDeviations(i.take_front(first)) * scale(i);
+    Scalar scaled = moments.standardised(i) * scale(i);
     return bias ? scaled + (*bias)(i) : scaled;
   });
   auto stash = [&](const Tensor &statistic) {
-    return reshape(cast(statistic, node.elementType("stash_type")), withUnitAxes(x.shape(), axes));
+    return reshape(cast(statistic, node.elementType("stash_type")),
+                   withUnitAxes(x.shape(), moments.axes));
   };
-  return {y, stash(means), stash(inverseDeviations)};
+  return {y, stash(moments.means), stash(moments.inverseDeviations)};
+}
+
+Scalar channelsOf(const Tensor &x) {
+  if (x.rank() < 2)
+    fault("the input must have a batch and a channel axis, but has rank {}", x.rank());
+  return x.size(1);
+}
+
+Tensor expandInstanceNormalization(Node &node) {
+  Tensor x = node.input(0);
+  Tensor scale = requireShape(node.input(1), channelsOf(x), "scale");
+  Tensor bias = requireShape(node.input(2), channelsOf(x), "B");
+  Moments moments(x, axesFrom(2, x.rank()), node.real("epsilon"));
+  return map(x.shape(), x.type(),
+             [&](Scalars i) { return moments.standardised(i) * scale(i[1]) + bias(i[1]); });
+}
+
+Tensor expandGroupNormalization(Node &node) {
+  Tensor x = node.input(0);
+  int64_t groups = node.integer("num_groups");
+  require(groups > 0 && channelsOf(x) % groups == 0, "{} channels do not form {} groups",
+          {x.size(1), groups});
+  Shape channels{groups, x.size(1) / groups};
+  Tensor scale = reshape(requireShape(node.input(1), x.size(1), "scale"), channels);
+  Tensor bias = reshape(requireShape(node.input(2), x.size(1), "bias"), channels);
+  Tensor grouped = reshape(x, joined(x.size(0), channels, x.shape().drop_front(2)));
+  Moments moments(grouped, axesFrom(2, grouped.rank()), node.real("epsilon"));
+  Tensor y = map(grouped.shape(), x.type(), [&](Scalars i) {
+    return moments.standardised(i) * scale(i.slice(1, 2)) + bias(i.slice(1, 2));
+  });
+  return reshape(y, x.shape());
+}
+
+Data expandBatchNormalization(Node &node) {
+  Tensor given = node.input(0);
+  Tensor x = given.rank() == 1 ? unsqueeze(given, 1) : given;
+  // Opset 7 can keep statistics for every position too.
+  Shape features = node.integer("spatial", 1) ? Shape{channelsOf(x)}
+                                              : joined(channelsOf(x), x.shape().drop_front(2));
+  ElementType type = computeType(x.type());
+  auto parameter = [&](size_t input, llvm::StringRef role) {
+    return cast(requireShape(node.input(input), features, role), type);
+  };
+  Tensor scale = parameter(1, "scale"), bias = parameter(2, "B");
+  Tensor runningMeans = parameter(3, "the mean"), runningVariances = parameter(4, "the variance");
+  auto normalise = [&](const Tensor &means, const Tensor &variances) {
+    Tensor factors = map(features, type, [&](Scalars f) {
+      return scale(f) / sqrt(variances(f) + node.real("epsilon"));
+    });
+    Tensor y = map(x.shape(), x.type(), [&](Scalars i) {
+      Scalars f = i.slice(1, features.size());
+      return (x(i) - means(f)) * factors(f) + bias(f);
+    });
+    return reshape(y, given.shape());
+  };
+  if (node.opset() >= 14 ? !node.flag("training_mode") : !node.wantsOutput(1))
+    return {normalise(runningMeans, runningVariances)};
+
+  Axes axes = axesFrom(std::ssize(features), x.rank());
+  axes[0] = 0;
+  Moments batch(x, axes, 0);
+  double momentum = node.real("momentum");
+  auto update = [&](const Tensor &running, const Tensor &current) {
+    return map(features, node.datum(3).element,
+               [&](Scalars f) { return running(f) * momentum + current(f) * (1 - momentum); });
+  };
+  return {normalise(batch.means, batch.variances), update(runningMeans, batch.means),
+          update(runningVariances, batch.variances), cast(batch.means, x.type()),
+          cast(batch.variances, x.type())};
+}
+
+Tensor expandLpNormalization(Node &node) {
+  Tensor x = node.input(0);
+  int64_t axis = checkedAxis(node.integer("axis"), x.rank());
+  int64_t p = node.integer("p");
+  if (p != 1 && p != 2)
+    reject("p must be 1 or 2, but is {}", p);
+  Tensor sums = reduceAxes(Combine::Add, x.shape(), axis, computeType(x.type()),
+                           [&](Scalars i) { return p == 1 ? abs(x(i)) : x(i) * x(i); });
+  Tensor norms =
+      map(sums.shape(), sums.type(), [&](Scalars i) { return p == 1 ? sums(i) : sqrt(sums(i)); });
+  return map(x.shape(), x.type(), [&](Scalars i) {
+    return select(norms(erased(i, axis)) == 0, 0, x(i) / norms(erased(i, axis)));
+  });
+}
+
+Tensor expandLrn(Node &node) {
+  Tensor x = node.input(0);
+  int64_t size = node.integer("size");
+  if (size < 1 || size > INT32_MAX)
+    reject("size cannot be {}", size);
+  Scalar channels = channelsOf(x);
+  ElementType type = computeType(x.type());
+  Tensor squares = reduce(Combine::Add, x.shape(), Scalar(size), type, [&](Scalars i, Scalars k) {
+    Index at = replaced(i, 1, i[1] + k[0] - (size - 1) / 2);
+    return ifElse(
+        at[1] >= 0 && at[1] < channels, [&] { return x(at) * x(at); },
+        [&] { return Scalar(0).to(type); });
+  });
+  double weight = node.real("alpha") / static_cast<double>(size);
+  return map(x.shape(), x.type(), [&](Scalars i) {
+    return x(i) / power(node.real("bias") + weight * squares(i), node.real("beta"));
+  });
 }
 
 } // namespace
 
+Tensor softmax(const Tensor &x, const Axes &axes) {
+  Exponentials e(x, axes);
+  Tensor scales = map(e.sums.shape(), e.sums.type(), [&](Scalars i) { return 1 / e.sums(i); });
+  return map(x.shape(), x.type(),
+             [&](Scalars i) { return e.terms(i) * scales(withoutAxes(i, axes)); });
+}
+
 void addNormalizationOperators(Registry &registry) {
+  registry.add("BatchNormalization", expandBatchNormalization);
+  registry.add("GroupNormalization", expandGroupNormalization);
+  registry.add("InstanceNormalization", expandInstanceNormalization);
+  registry.add("LRN", expandLrn);
   registry.add("LayerNormalization", expandLayerNormalization);
   registry.add("LogSoftmax", expandLogSoftmax);
-  registry.add("Softmax", expandSoftmax);
+  registry.add("LpNormalization", expandLpNormalization);
+  registry.add("Softmax", [](Node &node) { return softmax(node.input(0), softmaxAxes(node)); });
 }
 
 } // namespace eddy::importer

@@ -1,3 +1,4 @@
+#include "compiler/onnx/operators/Arithmetic.h"
 #include "compiler/onnx/operators/Expansion.h"
 #include "compiler/onnx/operators/Window.h"
 
@@ -69,28 +70,62 @@ Tensor expandAveragePool(Node &node) {
   return map(sums.shape(), x.type(), [&](Scalars i) { return sums(i) / counts(i.drop_front(2)); });
 }
 
-Tensor poolGlobally(const Node &node, Combine combine) {
+/// The p of an Lp norm.
+double normOrder(const Node &node) {
+  int64_t p = node.integer("p");
+  if (p < 1)
+    reject("p must be positive, but is {}", p);
+  return static_cast<double>(p);
+}
+
+Tensor expandLpPool(Node &node) {
   Tensor x = node.input(0);
+  double p = normOrder(node);
+  Tensor sums = pool(Combine::Add, x, poolingWindow(node, x), Scalar(0).to(computeType(x.type())),
+                     [&](Scalars, Scalars at) { return power(abs(x(at)), p); });
+  return map(sums.shape(), x.type(), [&](Scalars i) { return power(sums(i), 1 / p); });
+}
+
+using Transform = llvm::function_ref<Scalar(const Scalar &)>;
+
+/// Combines `before` of each element of a plane, and applies `after` to the result.
+Tensor poolGlobally(const Tensor &x, Combine combine, Transform before, Transform after) {
   if (x.rank() < 2)
     fault("X must have a batch and a channel axis, but has rank {}", x.rank());
   Scalars planes = x.shape().take_front(2);
   Scalars spatial = x.shape().drop_front(2);
   Tensor combined = reduce(combine, planes, spatial, computeType(x.type()),
-                           [&](Scalars plane, Scalars at) { return x(joined(plane, at)); });
-  Tensor pooled = combine == Combine::Max
-                      ? cast(combined, x.type())
-                      : map(planes, x.type(), [&](Scalars plane) {
-                          return combined(plane) / product(spatial).to(combined.type());
-                        });
+                           [&](Scalars plane, Scalars at) { return before(x(joined(plane, at))); });
+  Tensor pooled = map(planes, x.type(), [&](Scalars plane) { return after(combined(plane)); });
   return reshape(pooled, joined(planes, Shape(spatial.size(), 1)));
+}
+
+Tensor expandGlobalAveragePool(Node &node) {
+  Tensor x = node.input(0);
+  return poolGlobally(x, Combine::Add, std::identity(), [&](const Scalar &sum) {
+    return sum / product(x.shape().drop_front(2)).to(sum.type());
+  });
+}
+
+Tensor expandGlobalMaxPool(Node &node) {
+  return poolGlobally(node.input(0), Combine::Max, std::identity(), std::identity());
+}
+
+Tensor expandGlobalLpPool(Node &node) {
+  double p = normOrder(node);
+  return poolGlobally(
+      node.input(0), Combine::Add, [&](const Scalar &x) { return power(abs(x), p); },
+      [&](const Scalar &sum) { return power(sum, 1 / p); });
 }
 
 } // namespace
 
 void addPoolingOperators(Registry &registry) {
   registry.add("AveragePool", expandAveragePool);
-  registry.add("GlobalAveragePool", [](Node &node) { return poolGlobally(node, Combine::Add); });
-  registry.add("GlobalMaxPool", [](Node &node) { return poolGlobally(node, Combine::Max); });
+  registry.add("GlobalAveragePool", expandGlobalAveragePool);
+  registry.add("GlobalLpPool", expandGlobalLpPool);
+  registry.add("GlobalMaxPool", expandGlobalMaxPool);
+  registry.add("LpPool", expandLpPool);
   registry.add("MaxPool", expandMaxPool);
 }
 

@@ -111,7 +111,9 @@ Tensor Layer::projectInput(int64_t direction) const {
   if (!bias)
     return products;
   Tensor both = map(r.size(1), products.type(), [&](Scalars gate) {
-    return (*bias)({direction, gate[0]}) + (*bias)({direction, gate[0] + r.size(1)});
+    Scalar isShared = gate[0] < stateShape[1] * (cell.gates - cell.gatesWithOwnBias);
+    return (*bias)({direction, gate[0]}) +
+           select(isShared, (*bias)({direction, gate[0] + r.size(1)}), 0);
   });
   return map(products.shape(), products.type(),
              [&](Scalars i) { return products(i) + both(i[2]); });

@@ -30,6 +30,8 @@ struct RecurrentCell {
   std::function<llvm::SmallVector<Tensor, 2>(const RecurrentDirection &, const Tensor &projected,
                                              llvm::ArrayRef<Tensor> states)>
       step;
+  /// How many of the last gates leave `Rb` out of that sum, because `step` adds it elsewhere.
+  int64_t gatesWithOwnBias = 0;
 };
 
 /// Runs `cell` over the node's input, in every direction and layout. Returns Y and the last states.

@@ -43,9 +43,65 @@ Scalar mean(const Scalar &sum, const Scalar &count) { return sum / count.to(sum.
 
 Scalar square(const Scalar &x) { return x * x; }
 
+/// Integers are taken as doubles.
+Scalar asReal(const Scalar &x) { return isFloat(x.type()) ? x : x.to(ElementType::Double); }
+
+Scalar root(const Scalar &sum, const Scalar &) { return sqrt(asReal(sum)); }
+
+Scalar logarithm(const Scalar &sum, const Scalar &) { return log(asReal(sum)); }
+
+/// Subtracting the maximum keeps the exponentials finite.
+Tensor expandReduceLogSumExp(Node &node) {
+  Tensor x = node.input(0);
+  Axes axes = reducedAxes(node, x.rank());
+  ElementType type = isFloat(x.type()) ? computeType(x.type()) : ElementType::Double;
+  Tensor peaks = reduceAxes(Combine::Max, x.shape(), axes, type, x);
+  auto shift = [&](Scalars i) {
+    return select(abs(peaks(i)) < Scalar::highest(type), peaks(i), 0);
+  };
+  Tensor sums = reduceAxes(Combine::Add, x.shape(), axes, type, [&](Scalars i) {
+    return exp(x(i).to(type) - shift(withoutAxes(i, axes)));
+  });
+  Tensor result = map(sums.shape(), x.type(), [&](Scalars i) { return log(sums(i)) + shift(i); });
+  return node.flag("keepdims") ? reshape(result, withUnitAxes(x.shape(), axes)) : result;
+}
+
+/// The running sums or products along an axis.
+Tensor accumulate(const Node &node, Combine combine) {
+  Tensor x = node.input(0);
+  int64_t axis =
+      decide(checkedAxes(node.scalar(1).to(ElementType::Int64), x.rank())[0], 0, x.rank() - 1);
+  int64_t step = node.flag("reverse") ? -1 : 1;
+  bool isExclusive = node.flag("exclusive");
+  ElementType type = computeType(x.type());
+  auto storeNext = [&](Scalars index, const Destination &totals) {
+    Index here = replaced(index, axis, step > 0 ? index[axis] : x.size(axis) - 1 - index[axis]);
+    Index before = replaced(here, axis, here[axis] - step);
+    totals.store(here, ifElse(
+                           index[axis] == 0,
+                           [&] {
+                             return isExclusive ? Scalar(combine == Combine::Mul ? 1 : 0).to(type)
+                                                : x(here);
+                           },
+                           [&] {
+                             Scalar term = x(isExclusive ? before : here);
+                             return combine == Combine::Mul ? totals.load(before) * term
+                                                            : totals.load(before) + term;
+                           }));
+  };
+  return cast(scatter(uninitialised(x.shape(), type), x.shape(), x.rank() - 1 - axis, storeNext),
+              x.type());
+}
+
 } // namespace
 
 void addReductionOperators(Registry &registry) {
+  registry.add("CumProd", [](Node &node) { return accumulate(node, Combine::Mul); });
+  registry.add("CumSum", [](Node &node) { return accumulate(node, Combine::Add); });
+  registry.add("ReduceL1", Reduction{Combine::Add, abs});
+  registry.add("ReduceL2", Reduction{Combine::Add, square, root});
+  registry.add("ReduceLogSum", Reduction{Combine::Add, nullptr, logarithm});
+  registry.add("ReduceLogSumExp", expandReduceLogSumExp);
   registry.add("ReduceMax", Reduction{Combine::Max});
   registry.add("ReduceMean", Reduction{Combine::Add, nullptr, mean});
   registry.add("ReduceMin", Reduction{Combine::Min});

@@ -106,12 +106,48 @@ Tensor expandTile(Node &node) {
   return tiled;
 }
 
+/// The side of the blocks that DepthToSpace and SpaceToDepth move.
+int64_t blockSize(const Node &node, const Tensor &x) {
+  requireRank(x, 4, "the input");
+  int64_t side = node.integer("blocksize");
+  if (side < 1 || side > INT16_MAX)
+    reject("blocksize cannot be {}", side);
+  return side;
+}
+
+Tensor expandDepthToSpace(Node &node) {
+  Tensor x = node.input(0);
+  int64_t side = blockSize(node, x);
+  require(x.size(1) % (side * side) == 0, "{} channels do not fill blocks of side {}",
+          {x.size(1), side});
+  Shape shape{x.size(0), x.size(1) / (side * side), x.size(2) * side, x.size(3) * side};
+  requireValidShape(shape);
+  bool isDepthFirst = node.choice("mode", {"DCR", "CRD"}) == "DCR";
+  Shape depth = isDepthFirst ? Shape{side, side, shape[1]} : Shape{shape[1], side, side};
+  Tensor blocks = reshape(x, joined(x.size(0), depth, x.shape().drop_front(2)));
+  return reshape(transpose(blocks, isDepthFirst ? Axes{0, 3, 4, 1, 5, 2} : Axes{0, 1, 4, 2, 5, 3}),
+                 shape);
+}
+
+Tensor expandSpaceToDepth(Node &node) {
+  Tensor x = node.input(0);
+  int64_t side = blockSize(node, x);
+  require(x.size(2) % side == 0 && x.size(3) % side == 0,
+          "the shape {} does not divide into blocks of side {}", {x.shape(), side});
+  Shape shape{x.size(0), x.size(1) * (side * side), x.size(2) / side, x.size(3) / side};
+  requireValidShape(shape);
+  Tensor blocks = reshape(x, {x.size(0), x.size(1), shape[2], side, shape[3], side});
+  return reshape(transpose(blocks, {0, 3, 5, 1, 2, 4}), shape);
+}
+
 } // namespace
 
 void addSliceOperators(Registry &registry) {
   registry.add("Concat", expandConcat);
+  registry.add("DepthToSpace", expandDepthToSpace);
   registry.add("Expand", expandExpand);
   registry.add("Slice", expandSlice);
+  registry.add("SpaceToDepth", expandSpaceToDepth);
   registry.add("Split", expandSplit);
   registry.add("Tile", expandTile);
   registry.add("Transpose", expandTranspose);

@@ -2,42 +2,60 @@
 
 namespace eddy::importer {
 
-Window::Window(const Node &node, Scalars input, Scalars kernel)
-    : input(input), kernel(kernel), strides(node.integers("strides", input.size(), 1)),
-      dilations(node.integers("dilations", input.size(), 1)), mayOverhang(node.flag("ceil_mode")) {
-  size_t rank = input.size();
-  if (kernel.size() != rank)
-    fault("its kernel has {} spatial axes, but its input has {}", kernel.size(), rank);
-  llvm::SmallVector<int64_t> pads = node.integers("pads", 2 * rank, 0);
+WindowAttributes::WindowAttributes(const Node &node, size_t rank)
+    : strides(node.integers("strides", rank, 1)), dilations(node.integers("dilations", rank, 1)),
+      pads(node.integers("pads", 2 * rank, 0)),
+      autoPad(node.choice("auto_pad", {"NOTSET", "VALID", "SAME_UPPER", "SAME_LOWER"})) {
   auto isOutside = [](int64_t least) {
     return [least](int64_t n) { return n < least || n > INT32_MAX; };
   };
   if (llvm::any_of(strides, isOutside(1)) || llvm::any_of(dilations, isOutside(1)) ||
       llvm::any_of(pads, isOutside(0)))
     reject("strides and dilations must be positive, pads not negative, and all below 2^31");
-  llvm::StringRef autoPad =
-      node.choice("auto_pad", {"NOTSET", "VALID", "SAME_UPPER", "SAME_LOWER"});
   if (autoPad != "NOTSET")
     pads.assign(2 * rank, 0);
+}
+
+Scalar WindowAttributes::shareBefore(const Scalar &total) const {
+  return autoPad == "SAME_UPPER" ? total / 2 : total - total / 2;
+}
+
+Scalar WindowAttributes::span(Scalars kernel, size_t axis) const {
+  require(kernel[axis] >= 1 && kernel[axis] <= INT32_MAX, "{} is not a kernel's shape", {kernel});
+  return (kernel[axis] - 1) * dilations[axis] + 1;
+}
+
+Index WindowAttributes::inPadded(Scalars outputIndex, Scalars kernelIndex) const {
+  Index index;
+  for (auto [axis, at, offset] : llvm::enumerate(outputIndex, kernelIndex))
+    index.push_back(at * strides[axis] + offset * dilations[axis]);
+  return index;
+}
+
+Window::Window(const Node &node, Scalars input, Scalars kernel)
+    : WindowAttributes(node, input.size()), input(input), kernel(kernel),
+      mayOverhang(node.flag("ceil_mode")) {
+  size_t rank = input.size();
+  if (kernel.size() != rank)
+    fault("its kernel has {} spatial axes, but its input has {}", kernel.size(), rank);
   padBefore = scalarsOf(llvm::ArrayRef(pads).take_front(rank));
   padAfter = scalarsOf(llvm::ArrayRef(pads).take_back(rank));
   for (size_t axis : llvm::seq(rank))
-    placeAlong(axis, autoPad, mayOverhang && autoPad == "NOTSET");
+    placeAlong(axis, mayOverhang && autoPad == "NOTSET");
 }
 
-void Window::placeAlong(size_t axis, llvm::StringRef autoPad, bool roundsUp) {
+void Window::placeAlong(size_t axis, bool roundsUp) {
   const Scalar &size = input[axis];
   int64_t stride = strides[axis];
-  require(kernel[axis] >= 1 && kernel[axis] <= INT32_MAX, "{} is not a kernel's shape", {kernel});
-  Scalar span = (kernel[axis] - 1) * dilations[axis] + 1;
-  if (autoPad.starts_with("SAME")) {
+  Scalar covered = span(kernel, axis);
+  if (padsToSame()) {
     output.push_back(divideRoundingUp(size, stride));
-    Scalar total = max((output.back() - 1) * stride + span - size, 0);
-    padBefore[axis] = autoPad == "SAME_UPPER" ? total / 2 : total - total / 2;
+    Scalar total = max((output.back() - 1) * stride + covered - size, 0);
+    padBefore[axis] = shareBefore(total);
     padAfter[axis] = total - padBefore[axis];
     return;
   }
-  Scalar room = size + (padBefore[axis] + padAfter[axis] - span);
+  Scalar room = size + (padBefore[axis] + padAfter[axis] - covered);
   require(room > (roundsUp ? -stride : -1),
           "a kernel of shape {} does not fit an input of shape {}", {kernel, input});
   if (!roundsUp) {
@@ -47,13 +65,6 @@ void Window::placeAlong(size_t axis, llvm::StringRef autoPad, bool roundsUp) {
   // A window that would start in the padding after the input is left out.
   Scalar last = (room + (stride - 1)) / stride;
   output.push_back(select(last * stride >= size + padBefore[axis], last, last + 1));
-}
-
-Index Window::inPadded(Scalars outputIndex, Scalars kernelIndex) const {
-  Index index;
-  for (auto [axis, at, offset] : llvm::enumerate(outputIndex, kernelIndex))
-    index.push_back(at * strides[axis] + offset * dilations[axis]);
-  return index;
 }
 
 Index Window::inInput(Scalars outputIndex, Scalars kernelIndex) const {
@@ -74,6 +85,27 @@ Scalars spatialSizes(const Tensor &x) {
   if (x.rank() < 3)
     fault("X must have a batch, a channel and a spatial axis, but has rank {}", x.rank());
   return x.shape().drop_front(2);
+}
+
+int64_t groupCount(const Node &node) {
+  int64_t groups = node.integer("group", 1);
+  if (groups < 1 || groups > INT32_MAX)
+    reject("it cannot have {} groups", groups);
+  return groups;
+}
+
+Tensor checkedKernels(const Node &node, const Tensor &w, int64_t rank) {
+  requireRank(w, rank, "W");
+  if (!node.has("kernel_shape"))
+    return w;
+  return requireShape(w, joined(w.shape().take_front(2), scalarsOf(node.integers("kernel_shape"))),
+                      "W");
+}
+
+void requireMatchingChannels(const Tensor &x, const Tensor &w, int64_t groups) {
+  require(x.size(1) == w.size(1) * groups && w.size(0) % groups == 0,
+          "X of shape {} does not suit W of shape {} with {} groups",
+          {x.shape(), w.shape(), groups});
 }
 
 } // namespace eddy::importer

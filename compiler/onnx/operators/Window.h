@@ -4,15 +4,29 @@
 
 namespace eddy::importer {
 
-/// How the kernel of a convolution or pooling slides over the spatial axes of its input.
-class Window {
-public:
-  /// Reads `strides`, `dilations`, `pads`, `auto_pad` and `ceil_mode`.
-  Window(const Node &node, Scalars input, Scalars kernel);
+/// A node's `strides`, `dilations`, `pads` and `auto_pad`, checked.
+struct WindowAttributes {
+  WindowAttributes(const Node &node, size_t rank);
 
+  bool padsToSame() const { return autoPad.starts_with("SAME"); }
+  /// The part of an automatic padding that comes first.
+  Scalar shareBefore(const Scalar &total) const;
+  /// How many positions the dilated kernel covers along one axis. Checks the kernel's size.
+  Scalar span(Scalars kernel, size_t axis) const;
   /// The position in the padded input that an element of the kernel meets, for one output position.
   Index inPadded(Scalars outputIndex, Scalars kernelIndex) const;
-  /// The same position in the input itself. It may lie outside.
+
+  llvm::SmallVector<int64_t> strides, dilations, pads;
+  llvm::StringRef autoPad;
+};
+
+/// How the kernel of a convolution or pooling slides over the spatial axes of its input.
+class Window : public WindowAttributes {
+public:
+  /// Also reads `ceil_mode`.
+  Window(const Node &node, Scalars input, Scalars kernel);
+
+  /// As `inPadded`, but in the input itself. The position may lie outside.
   Index inInput(Scalars outputIndex, Scalars kernelIndex) const;
   Scalar isInside(Scalars inputIndex) const;
 
@@ -20,14 +34,21 @@ public:
   Shape padBefore, padAfter;
 
 private:
-  void placeAlong(size_t axis, llvm::StringRef autoPad, bool roundsUp);
+  void placeAlong(size_t axis, bool roundsUp);
 
-  llvm::SmallVector<int64_t> strides, dilations;
   /// With `ceil_mode`, the last window may reach beyond the padding.
   bool mayOverhang = false;
 };
 
 /// The sizes after the batch and channel axes. Faults if there are none.
 Scalars spatialSizes(const Tensor &x);
+
+/// The `group` attribute, checked.
+int64_t groupCount(const Node &node);
+
+/// The weights of a convolution, checked against `kernel_shape` and the rank of its input.
+Tensor checkedKernels(const Node &node, const Tensor &w, int64_t rank);
+
+void requireMatchingChannels(const Tensor &x, const Tensor &w, int64_t groups);
 
 } // namespace eddy::importer

@@ -1,0 +1,10 @@
+#pragma once
+
+#include "compiler/onnx/emit/Scalar.h"
+
+namespace eddy::importer {
+
+/// As Pow computes it, in the type of `base`. Common constant exponents need no library call.
+Scalar power(const Scalar &base, const Scalar &exponent);
+
+} // namespace eddy::importer
