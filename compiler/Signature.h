@@ -36,6 +36,8 @@ struct Port {
 struct Signature {
   std::vector<Port> inputs;
   std::vector<Port> outputs;
+  /// The model's constant strings, by their handles. The strings of inputs are looked up in them.
+  std::vector<std::string> strings;
 };
 
 } // namespace eddy

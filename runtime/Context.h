@@ -25,6 +25,9 @@ struct Context : State {
   eddy_status status;
   Stack stack;
   void *weightMapping;
+  StringPool strings;
+  /// How many words all runs have taken from the random stream.
+  uint64_t draws;
 
   Slot *inputSlots;
   Slot *outputSlots;
@@ -45,6 +48,15 @@ struct Context : State {
 
 inline Context &contextOf(State *state) { return *static_cast<Context *>(state); }
 
+/// The bytes stay where they are until the run ends.
+inline eddy_string stringOf(const Context &context, int64_t handle) {
+  const ConstantStrings &constants = context.model->strings;
+  if (handle >= constants.count)
+    return context.strings.entries[handle - constants.count];
+  const int64_t *start = constants.starts + handle;
+  return {constants.bytes + start[0], static_cast<size_t>(start[1] - start[0])};
+}
+
 /// Ends the run, or the creation of the context, with the message written so far.
 [[noreturn, gnu::cold]] void unwind(Context &context, eddy_status status);
 /// Adds to the message, and unwinds.
@@ -63,6 +75,9 @@ inline bool isCancelled(const State &state) {
 inline bool hasFlagSlot(const eddy_port &port) {
   return port.optional && port.kind == EDDY_SEQUENCE;
 }
+
+/// Consumes a sequence, and returns an equal one that has a count of one.
+Block *unshareSequence(Context &context, Block *sequence);
 
 /// Fails unless this CPU can run the model.
 void checkCpuFeatures(Context &context);

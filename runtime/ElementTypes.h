@@ -28,4 +28,14 @@ constexpr const ElementType &elementType(int32_t type) {
   return kElementTypes[type >= 0 && type <= EDDY_INT2 ? type : 0];
 }
 
+/// An element of a type narrower than a byte, as the byte that generated code holds it in.
+inline char packedElement(int32_t type, const void *packed, uint64_t index) {
+  int64_t bits = elementType(type).bits;
+  uint64_t offset = index * bits;
+  auto top = static_cast<uint8_t>(static_cast<const uint8_t *>(packed)[offset / 8]
+                                  << (8 - bits - offset % 8));
+  bool isSigned = type == EDDY_INT4 || type == EDDY_INT2;
+  return static_cast<char>((isSigned ? static_cast<int8_t>(top) : top) >> (8 - bits));
+}
+
 } // namespace eddy::runtime

@@ -95,12 +95,17 @@ private:
            elementType(value.type).name);
     if (value.device != EDDY_DEVICE_HOST)
       fail(blame(), EDDY_INVALID_INPUT, "must be in host memory");
-    int64_t elementBytes = elementType(port.type).bits / 8;
+    int64_t bits = elementType(port.type).bits;
+    int64_t elementBytes = (bits + 7) / 8;
     int64_t bytes = readShape(value, slot, elementBytes);
     if (bytes > 0 && !value.data)
       fail(blame(), EDDY_INVALID_INPUT, "has elements, but a null pointer to them");
 
     slot.data = bytes > 0 ? const_cast<void *>(value.data) : context.arena;
+    if (bits < 8)
+      return unpack(slot, bytes);
+    if (port.type == EDDY_STRING)
+      return intern(slot, bytes / elementBytes);
     bool aligned = (reinterpret_cast<uintptr_t>(slot.data) & (elementBytes - 1)) == 0;
     if (aligned && (port.type != EDDY_BOOL || holdsOnlyZerosAndOnes(slot.data, bytes)))
       return nullptr;
@@ -117,7 +122,29 @@ private:
     return block;
   }
 
-  /// Returns the tensor's size in bytes.
+  [[gnu::cold]] Block *unpack(Slot &slot, int64_t count) {
+    Header *block = header(eddy_rt_allocate(&context, count));
+    for (int64_t index = 0; index < count; ++index)
+      block->data()[index] = packedElement(port.type, slot.data, index);
+    slot.data = block->data();
+    return block;
+  }
+
+  [[gnu::cold]] Block *intern(Slot &slot, int64_t count) {
+    Header *block = header(eddy_rt_allocate(&context, count * int64_t{sizeof(int64_t)}));
+    for (int64_t index = 0; index < count; ++index) {
+      eddy_string text;
+      memcpy(&text, static_cast<const char *>(slot.data) + index * sizeof text, sizeof text);
+      if (text.length > (text.data ? Pool::kMaxBytes : 0))
+        fail(blame(), EDDY_INVALID_INPUT, "has a string of %zu bytes at position %ld%s",
+             text.length, index, text.data ? "" : ", but a null pointer to them");
+      reinterpret_cast<int64_t *>(block->data())[index] = context.model->intern(context, text);
+    }
+    slot.data = block->data();
+    return block;
+  }
+
+  /// Returns the tensor's size in bytes, counting one for a packed element.
   int64_t readShape(const eddy_value &value, Slot &slot, int64_t elementBytes) {
     if (value.rank < 0 || value.rank > kMaxRank)
       fail(blame(), EDDY_INVALID_INPUT, "has rank %d, outside 0 to %ld", value.rank, kMaxRank);

@@ -61,6 +61,9 @@ void eddy_model_main(State *state, const Slot *inputs, Slot *outputs);
 /// Ends a run that was cancelled or has no iterations left, in the loop that `where` names.
 [[noreturn]] void eddy_rt_interrupt(State *state, const char *where);
 
+/// The next word of the context's random stream.
+uint64_t eddy_rt_draw(State *state);
+
 /// Returns a block with a count of one. A size that overflowed arrives as a negative one.
 Block *eddy_rt_allocate(State *state, int64_t bytes);
 /// Takes back a block whose count has reached zero, and releases the blocks that it holds.

@@ -2,12 +2,11 @@
 #pragma once
 
 #include "runtime/Linkage.h"
+#include "runtime/Strings.h"
 #include "runtime/WeightFile.h"
 #include "runtime/eddy.h"
 
 namespace eddy::runtime {
-
-struct Context;
 
 /// The constant description of a model. compiler/link/EntryPoints.cpp emits it field by field.
 struct Model {
@@ -22,6 +21,9 @@ struct Model {
   /// Null unless the weights are in a file instead: its name, and what it must start with.
   const char *weightFile;
   const WeightHeader *weightHeader;
+  ConstantStrings strings;
+  /// Null unless an input holds strings, so that other models do not link it.
+  decltype(&eddy_rt_intern) intern;
 };
 
 extern "C" {

@@ -16,21 +16,64 @@ bool isPlainTensor(const Model &model, size_t output) {
   return port.kind == EDDY_TENSOR && !port.optional && !model.boxed[output];
 }
 
-/// A tensor without an owner may lie in an input or in the arena, which do not last.
-void makeOwned(Context &context, Slot &tensor, int32_t type) {
-  if (tensor.owner)
-    return;
-  int64_t bytes = elementType(type).bits / 8;
-  for (int64_t axis = 0; axis < tensor.rank; ++axis)
-    bytes *= tensor.dims[axis];
-  Header *copy = header(eddy_rt_allocate(&context, bytes));
+/// Whether the caller sees elements of this type in another form than generated code does.
+bool isConverted(int32_t type) { return type == EDDY_STRING || elementType(type).bits < 8; }
+
+Header *copied(Context &context, const void *data, int64_t bytes) {
+  Header *block = header(eddy_rt_allocate(&context, bytes));
   if (bytes > 0)
-    memcpy(copy->data(), tensor.data, bytes);
-  tensor.owner = copy;
-  tensor.data = copy->data();
+    memcpy(block->data(), data, bytes);
+  return block;
 }
 
-/// Gives every tensor an owner, and returns the bytes that describing the outputs takes.
+[[gnu::cold]] Header *packed(Context &context, const uint8_t *elements, int64_t count,
+                             int64_t bits) {
+  int64_t bytes = (count * bits + 7) / 8;
+  Header *block = header(eddy_rt_allocate(&context, bytes));
+  auto *data = static_cast<uint8_t *>(memset(block->data(), 0, bytes));
+  for (int64_t index = 0; index < count; ++index)
+    data[index * bits / 8] |= (elements[index] & ((1 << bits) - 1)) << (index * bits % 8);
+  return block;
+}
+
+/// The block holds the `eddy_string`s and then their bytes.
+[[gnu::cold]] Header *spelledOut(Context &context, const int64_t *handles, int64_t count) {
+  size_t bytes = count * sizeof(eddy_string);
+  for (int64_t index = 0; index < count && bytes <= Pool::kMaxBytes; ++index)
+    bytes += stringOf(context, handles[index]).length;
+  Header *block = header(eddy_rt_allocate(&context, static_cast<int64_t>(bytes)));
+  auto *strings = reinterpret_cast<eddy_string *>(block->data());
+  char *next = reinterpret_cast<char *>(strings + count);
+  for (int64_t index = 0; index < count; ++index) {
+    auto [data, length] = stringOf(context, handles[index]);
+    strings[index] = {static_cast<char *>(memcpy(next, data, length)), length};
+    next += length;
+  }
+  return block;
+}
+
+/// A tensor without an owner may lie in an input or in the arena, which do not last.
+void makePublic(Context &context, Slot &tensor, int32_t type) {
+  if (tensor.owner && !isConverted(type))
+    return;
+  int64_t count = 1;
+  for (int64_t axis = 0; axis < tensor.rank; ++axis)
+    count *= tensor.dims[axis];
+  int64_t bits = elementType(type).bits;
+  Header *block = nullptr;
+  if (type == EDDY_STRING)
+    block = spelledOut(context, static_cast<const int64_t *>(tensor.data), count);
+  else if (bits < 8)
+    block = packed(context, static_cast<const uint8_t *>(tensor.data), count, bits);
+  else
+    block = copied(context, tensor.data, count * (bits / 8));
+  context.pool.release(tensor.owner);
+  tensor.owner = block;
+  tensor.data = block->data();
+}
+
+/// Gives every tensor an owner and its public form, and returns the bytes that describing the
+/// outputs takes.
 int64_t prepare(Context &context) {
   constexpr int64_t kValueBytes = sizeof(eddy_value);
   constexpr int64_t kDimBytes = sizeof(int64_t);
@@ -40,15 +83,18 @@ int64_t prepare(Context &context) {
   for (size_t index = 0; index < model.signature.output_count; ++index, ++slot) {
     const eddy_port &port = model.signature.outputs[index];
     if (isPlainTensor(model, index)) {
-      makeOwned(context, *slot, port.type);
+      makePublic(context, *slot, port.type);
       bytes += slot->rank * kDimBytes;
       continue;
     }
     slot += hasFlagSlot(port);
+    // Two outputs may be one sequence, whose items must not be converted twice.
+    if (isConverted(port.type))
+      slot->owner = unshareSequence(context, slot->owner);
     int64_t length = eddy_rt_sequence_length(slot->owner);
     bytes += (length + 1) * kValueBytes;
     for (int64_t position = 0; position < length; ++position)
-      makeOwned(context, itemAt(slot->owner, position), port.type);
+      makePublic(context, itemAt(slot->owner, position), port.type);
   }
   return bytes;
 }

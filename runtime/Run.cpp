@@ -12,11 +12,13 @@ namespace {
     fail(context, EDDY_CANCELLED, "the run was cancelled before it started");
   context.iterationsLeft = static_cast<int64_t>(context.options.iteration_limit);
   context.stack = {};
+  context.strings = {};
   takeInputs(context, inputs);
   context.model->main(&context, context.inputSlots, context.outputSlots);
   Block *published = publishOutputs(context, outputs);
 
   context.pool.release(context.stack.storage.owner);
+  context.pool.release(context.strings.memory);
   context.pool.release(context.inputs);
   context.earlierOutputs = context.latestOutputs;
   context.latestOutputs = published;

@@ -82,6 +82,10 @@ int64_t shapeJoin(Context &context, const Block *sequence, int64_t axis, bool st
 
 } // namespace
 
+Block *unshareSequence(Context &context, Block *sequence) {
+  return makeWritable(&context, header(sequence), sequence->length, 0);
+}
+
 Block *eddy_rt_sequence_empty(State *state) {
   Header *sequence = header(eddy_rt_allocate(state, 0));
   sequence->stride = slotBytes(0);

@@ -2,8 +2,6 @@
 
 #include "compiler/cpu/Codegen.h"
 #include "compiler/link/Ports.h"
-#include "dialects/Error.h"
-#include "runtime/ElementTypes.h"
 #include "runtime/Model.h"
 
 #include <llvm/IR/IRBuilder.h>
@@ -18,7 +16,7 @@ using llvm::Constant;
 
 // The constants below spell these out field by field.
 static_assert(sizeof(eddy_dimension) == 16 && sizeof(eddy_port) == 40);
-static_assert(sizeof(eddy_signature) == 40 && sizeof(runtime::Model) == 96);
+static_assert(sizeof(eddy_signature) == 40 && sizeof(runtime::Model) == 136);
 
 std::string featureList(const cpu::Target &target) {
   std::string list = ",";
@@ -26,14 +24,6 @@ std::string featureList(const cpu::Target &target) {
   for (const auto &feature : machine->getMCSubtargetInfo()->getEnabledProcessorFeatures())
     list += std::string(feature.Key) + ",";
   return list;
-}
-
-/// The runtime passes elements on as they lie in memory, so each must be one plain number.
-void checkElementType(const Port &port) {
-  const runtime::ElementType &type = runtime::elementType(port.elementType);
-  if (type.bits < 8 || type.bits > 64 || port.elementType == EDDY_COMPLEX64)
-    throw Error("'{}' has the element type {}, which is not supported for inputs and outputs",
-                port.name, type.name);
 }
 
 class EntryPointEmitter {
@@ -79,7 +69,6 @@ private:
   Constant *int64(int64_t value) { return builder.getInt64(value); }
 
   Constant *describePort(const Port &port) {
-    checkElementType(port);
     const std::vector<Port::Dimension> *shape = fixedShape(port);
     llvm::SmallVector<Constant *> dims;
     if (shape)
@@ -105,6 +94,22 @@ private:
     return record({null, text(file->name), global(header)});
   }
 
+  Constant *integers(llvm::ArrayRef<int64_t> values) {
+    return global(llvm::ConstantDataArray::get(module.getContext(), values));
+  }
+
+  Constant *describeStrings(llvm::ArrayRef<std::string> strings) {
+    std::string bytes;
+    llvm::SmallVector<int64_t> starts{0};
+    for (const std::string &string : strings)
+      starts.push_back(std::ssize(bytes += string));
+    auto sorted = llvm::to_vector(llvm::seq<int64_t>(std::ssize(strings)));
+    std::ranges::sort(sorted, {}, [&](int64_t handle) {
+      return std::pair(strings[handle].size(), llvm::StringRef(strings[handle]));
+    });
+    return record({int64(std::ssize(strings)), integers(starts), text(bytes), integers(sorted)});
+  }
+
   Constant *describeModel(const cpu::Target &target, Constant *weights) {
     const std::vector<Port> &inputs = artifact.signature.inputs;
     std::vector<Port> outputs = artifact.signature.outputs;
@@ -118,8 +123,12 @@ private:
                 int64(outputs.size()), describePorts(outputs)});
     Constant *main = declare(isProfiled() ? "eddy_rt_profiled_main" : "eddy_model_main", nothing,
                              {pointer, pointer, pointer});
-    return global(record({signature, main, int64(artifact.arenaBytes), text(boxed),
-                          text(featureList(target)), weights}));
+    Constant *intern = llvm::Constant::getNullValue(pointer);
+    if (llvm::any_of(inputs, [](const Port &port) { return port.elementType == EDDY_STRING; }))
+      intern = declare("eddy_rt_intern", size, {pointer, pointer, size});
+    return global(
+        record({signature, main, int64(artifact.arenaBytes), text(boxed), text(featureList(target)),
+                weights, describeStrings(artifact.signature.strings), intern}));
   }
 
   llvm::Function *addFunction(const std::string &name, llvm::Type *result,

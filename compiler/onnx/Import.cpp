@@ -4,6 +4,7 @@
 #include "compiler/onnx/Inputs.h"
 #include "compiler/onnx/Outputs.h"
 #include "compiler/onnx/emit/Decisions.h"
+#include "compiler/onnx/model/ConstantStrings.h"
 #include "compiler/onnx/model/ModelFile.h"
 #include "compiler/onnx/operators/Registry.h"
 #include "dialects/ctl/Ops.h"
@@ -26,6 +27,7 @@ ImportedModel translate(const std::filesystem::path &file, const InputOptions &o
 
   Origin origin(&context, "the model");
   ImportedModel imported{mlir::ModuleOp::create(Origin::current())};
+  ConstantStrings strings(imported.signature.strings);
   Scope body;
   Scope::Entry entry(body);
   Arguments inputs = declareInputs(graph, options, imported.signature.inputs);

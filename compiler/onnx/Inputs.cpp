@@ -5,6 +5,7 @@
 #include "compiler/onnx/emit/Branch.h"
 #include "compiler/onnx/emit/Kernels.h"
 #include "compiler/onnx/emit/Sequence.h"
+#include "compiler/onnx/model/ConstantStrings.h"
 #include "dialects/nn/Ops.h"
 
 namespace eddy::importer {
@@ -103,6 +104,8 @@ Datum addPort(const Port &port, const DeclaredType &type) {
 
 Scalar parseElement(llvm::StringRef text, ElementType type) {
   unsigned bits = bitWidth(type);
+  if (type == ElementType::String)
+    return {Scalar(ConstantStrings::handleOf(text)).value(), type};
   if (type == ElementType::Bool && (text == "true" || text == "false"))
     return text == "true";
   if (double real = 0; isFloat(type) && !text.getAsDouble(real))

@@ -13,7 +13,8 @@ def Ctl_Dialect : Dialect {
     `ctl.case`), and the plan is built from the function forms (`ctl.partial`, `ctl.switch`,
     `ctl.call`, over `func.func`). A program may mix them.
 
-    Values are immutable, and the only effect is failure. An op's location names what failed.
+    Values are immutable, and the only effects are failure and random draws. An op's location names
+    what failed.
   }];
   let dependentDialects = ["::mlir::arith::ArithDialect", "::mlir::func::FuncDialect"];
   let useDefaultTypePrinterParser = 1;

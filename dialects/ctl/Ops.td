@@ -145,6 +145,22 @@ def Ctl_CheckOp : Ctl_Op<"check", [MemoryEffects<[MemWrite]>]> {
   let hasVerifier = 1;
 }
 
+// Random numbers
+
+def Ctl_DrawOp : Ctl_Op<"draw", [MemoryEffects<[MemWrite]>]> {
+  let summary = "The next 64 bits of the context's random stream";
+  let description = [{
+    The stream starts from the context's seed and goes on from run to run. A random tensor is an
+    `nn.map` that hashes one draw with each element's position.
+
+    ```mlir
+    %key = ctl.draw
+    ```
+  }];
+  let results = (outs I64:$result);
+  let assemblyFormat = "attr-dict";
+}
+
 // Function forms
 
 // Gives arguments to either a named function or a partial.

@@ -88,6 +88,7 @@ Conflicts::Conflicts(ArrayRef<Actor> actors) {
     does.calls = isa<CallOp, StackOp>(actor);
     actor->walk([&](Operation *op) {
       does.mayFail |= mayFail(op);
+      does.draws |= isa<ctl::DrawOp>(op);
       does.reliesOnChecks |= !isa<Actor>(op) && (!isSpeculatable(op) || mayTrap(op));
       if (auto slot = dyn_cast<SlotOp>(op))
         does.slotsTaken.push_back(rangeOf(slot));
@@ -112,6 +113,8 @@ StringRef Conflicts::between(size_t first, size_t second) const {
       return "nothing runs beside a call";
     if (one.mayFail && (other.mayFail || other.reliesOnChecks))
       return "one may fail the run";
+    if (one.draws && other.draws)
+      return "both draw random numbers";
     if (overlap(one.slotsUsed, other.slotsTaken))
       return "they use the same arena memory";
     if (llvm::any_of(other.updated, [&](Value root) { return one.used.contains(root); }))

@@ -43,6 +43,7 @@ private:
   struct Behaviour {
     bool calls = false;
     bool mayFail = false;
+    bool draws = false;
     bool reliesOnChecks = false;
     ByteRanges slotsTaken;
     ByteRanges slotsUsed;

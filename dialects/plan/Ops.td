@@ -47,7 +47,7 @@ def Plan_FuncOp : Plan_Op<"func", [Symbol, IsolatedFromAbove, NoRegionArguments]
   let description = [{
     It starts with an entrance and ends with an exit. Once it is `scheduled`, every other actor has
     an arrow in and an arrow out, and the arrows order every two actors that conflict: on arena
-    memory, on a value that one updates in place, or because the first may fail.
+    memory, on a value that one updates in place, on random draws, or because the first may fail.
 
     ```mlir
     plan.func scheduled @negate : (f32) -> f32 {

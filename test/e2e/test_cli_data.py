@@ -80,7 +80,7 @@ def test_sequences_and_optionals(compiled, declared, examples):
     [
         (X.astype(np.float64), "input 'x' must be float32, but is float64"),
         (X[0], "input 'x' must have shape [a, b, c], but has [3, 4]"),
-        (np.array(["text"]), "dtype '<U4'"),
+        (np.array(["text"]), "but is string"),
         (np.array([{}]), "dtype '|O'"),
         (np.zeros(2, "f4,f4"), "descr"),
     ],

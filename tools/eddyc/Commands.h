@@ -42,6 +42,7 @@ struct RunCommand {
   std::filesystem::path outputFolder;
   std::filesystem::path trace;
   int threads = 1;
+  uint64_t seed = 0;
 
   void execute(const Source &source) const;
 };
@@ -51,6 +52,7 @@ struct VerifyCommand {
   double relativeTolerance = 1e-3;
   double absoluteTolerance = 1e-4;
   int threads = 1;
+  uint64_t seed = 0;
 
   void execute(const Source &source) const;
 };

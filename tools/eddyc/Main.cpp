@@ -99,6 +99,12 @@ void addWeightsFlag(CLI::App &app, Source &source) {
       ->type_name("FILE");
 }
 
+void addSeedFlag(CLI::App &app, uint64_t &seed) {
+  app.add_option("--seed", seed, "Seed for the model's random operators")
+      ->type_name("N")
+      ->capture_default_str();
+}
+
 void addTraceFlag(CLI::App &app, std::filesystem::path &trace) {
   app.add_option("--trace", trace, "Write a profile's timeline here, for Perfetto")
       ->type_name("FILE");
@@ -186,6 +192,7 @@ private:
         ->type_name("DIR");
     addThreadsFlag(app, run.threads);
     addWeightsFlag(app, source);
+    addSeedFlag(app, run.seed);
     addTraceFlag(app, run.trace);
   }
 
@@ -206,6 +213,7 @@ private:
         ->capture_default_str();
     addThreadsFlag(app, verify.threads);
     addWeightsFlag(app, source);
+    addSeedFlag(app, verify.seed);
   }
 
   void addBench() {

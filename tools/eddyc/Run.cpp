@@ -43,7 +43,7 @@ void save(const std::filesystem::path &folder, const eddy_port &port, const eddy
 } // namespace
 
 void RunCommand::execute(const Source &source) const {
-  Session session(source, threads);
+  Session session(source, threads, seed);
   std::optional<ProfileView> profile = session.profile(trace);
   Values values = gatherInputs(inputs, session.inputPorts());
   std::span<const eddy_value> outputs = session.run(values.views());

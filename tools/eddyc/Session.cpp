@@ -15,7 +15,7 @@ Function *Session::find(const char *suffix) const {
   return reinterpret_cast<Function *>(symbol);
 }
 
-Session::Session(const Source &source, int threads) {
+Session::Session(const Source &source, int threads, uint64_t seed) {
   if (source.isLibrary())
     load(source.options.model);
   else if (!source.weightFile.empty())
@@ -32,6 +32,7 @@ Session::Session(const Source &source, int threads) {
   options.threads = threads;
   if (!source.weightFile.empty())
     options.weights_path = source.weightFile.c_str();
+  options.seed = seed;
   void *created = nullptr;
   auto *destroy = find<void(void *)>("_destroy");
   eddy_status status =

@@ -13,7 +13,7 @@ namespace eddy::cli {
 class Session {
 public:
   /// A model is first compiled to a temporary library.
-  Session(const Source &source, int threads);
+  Session(const Source &source, int threads, uint64_t seed = 0);
 
   std::span<const eddy_port> inputPorts() const {
     return {signature->inputs, signature->input_count};

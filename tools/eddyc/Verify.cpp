@@ -41,6 +41,8 @@ public:
 private:
   /// How far an element is beyond the tolerance. Only floats have one, and NaN equals NaN.
   double excess(const eddy_value &got, const eddy_value &want, int64_t index) {
+    if (got.type == EDDY_STRING)
+      return elementString(got, index) == elementString(want, index) ? 0 : 1;
     double actual = elementNumber(got, index);
     double expected = elementNumber(want, index);
     double error = std::abs(actual - expected);
@@ -106,7 +108,7 @@ void VerifyCommand::execute(const Source &source) const {
   for (double tolerance : {relativeTolerance, absoluteTolerance})
     if (!std::isfinite(tolerance) || tolerance < 0)
       throw UsageError("a tolerance cannot be {}", tolerance);
-  Session session(source, threads);
+  Session session(source, threads, seed);
   int failures = 0;
   for (const std::filesystem::path &folder : dataSets)
     failures += !verifyDataSet(*this, session, folder);

@@ -54,8 +54,8 @@ void StepLowering::lowerBlock(Block &block) {
 
 void StepLowering::lowerOp(Operation &op) {
   llvm::TypeSwitch<Operation *>(&op)
-      .Case<arith::ConstantOp, func::CallOp, ctl::CheckOp, ctl::FailOp, nn::DimOp, nn::ExtractOp,
-            nn::EmptyOp, nn::GrowOp, nn::SequenceEmptyOp, nn::SequenceLengthOp,
+      .Case<arith::ConstantOp, func::CallOp, ctl::CheckOp, ctl::FailOp, ctl::DrawOp, nn::DimOp,
+            nn::ExtractOp, nn::EmptyOp, nn::GrowOp, nn::SequenceEmptyOp, nn::SequenceLengthOp,
             nn::SequenceInsertOp, nn::SequenceEraseOp, nn::SequenceRankOp, nn::SequenceAtOp,
             nn::SequenceJoinOp, plan::SlotOp, plan::AliasOp, plan::FillOp, plan::RetainOp,
             plan::ReleaseOp, plan::LaunchOp, plan::ForkOp, plan::InvokeOp, plan::PackOp,
@@ -103,6 +103,10 @@ void StepLowering::lower(ctl::CheckOp op) {
 void StepLowering::lower(ctl::FailOp op) {
   fail(op.getMessage(), op.getValues());
   LLVM::UnreachableOp::create(emitter);
+}
+
+void StepLowering::lower(ctl::DrawOp op) {
+  define(op.getResult(), emitter.callRuntime("draw", emitter.getI64Type(), {}));
 }
 
 void StepLowering::lower(plan::TickOp) {

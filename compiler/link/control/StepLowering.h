@@ -21,13 +21,14 @@ public:
   std::vector<Weight> weights;
 
 private:
-  // Functions.cpp: values, jumps, calls, failures and frames.
+  // Functions.cpp: values, jumps, calls, failures, draws and frames.
   void lowerBlock(mlir::Block &block);
   void lowerOp(mlir::Operation &op);
   void copyScalarOp(mlir::Operation &op);
   void fail(llvm::StringRef message, mlir::ValueRange values);
   void lower(ctl::CheckOp op);
   void lower(ctl::FailOp op);
+  void lower(ctl::DrawOp op);
   void lower(mlir::func::CallOp op);
   void lower(plan::TickOp op);
   void lower(plan::DepthOp op);

@@ -2,6 +2,9 @@
 
 #include "compiler/onnx/emit/Scalar.h"
 
+#include "compiler/onnx/emit/Bits.h"
+#include "compiler/onnx/emit/Minifloats.h"
+
 #include <mlir/Dialect/Arith/IR/Arith.h>
 #include <mlir/IR/Matchers.h>
 
@@ -25,7 +28,9 @@ Scalar floatToFloat(const Scalar &x, ElementType type) {
 }
 
 Scalar integerToInteger(const Scalar &x, ElementType type) {
-  if (bitWidth(x.type()) == bitWidth(type))
+  if (bitWidth(type) < 8)
+    return bitCast(x.to(ElementType::UInt8), type);
+  if (x.type() != ElementType::Bool && byteWidth(x.type()) == byteWidth(type))
     return {x.value(), type};
   if (bitWidth(x.type()) > bitWidth(type))
     return convert<arith::TruncIOp>(x, type);
@@ -57,11 +62,14 @@ Scalar floatToInteger(Scalar x, ElementType type) {
 } // namespace
 
 Scalar Scalar::integer(int64_t number, ElementType type) {
-  APInt bits = APInt(64, number, /*isSigned=*/true).trunc(bitWidth(type));
-  return {Scope::current().constant(IntegerAttr::get(toMlir(type, Scope::context()), bits)), type};
+  Type stored = toMlir(type, Scope::context());
+  APInt bits = APInt(64, number, /*isSigned=*/true).trunc(stored.getIntOrFloatBitWidth());
+  return {Scope::current().constant(IntegerAttr::get(stored, bits)), type};
 }
 
 Scalar Scalar::real(double number, ElementType type) {
+  if (isMinifloat(type))
+    return toMinifloat(number, type, {.saturates = true});
   return {Scope::current().constant(FloatAttr::get(toMlir(type, Scope::context()), number)), type};
 }
 
@@ -74,7 +82,9 @@ Scalar Scalar::lowest(ElementType type) {
 Scalar Scalar::highest(ElementType type) {
   if (isFloat(type))
     return real(std::numeric_limits<double>::infinity(), type);
-  return integer(isSignedInteger(type) ? llvm::maxIntN(bitWidth(type)) : -1, type);
+  return integer(isSignedInteger(type) ? llvm::maxIntN(bitWidth(type))
+                                       : static_cast<int64_t>(llvm::maxUIntN(bitWidth(type))),
+                 type);
 }
 
 std::optional<int64_t> Scalar::constant() const {
@@ -96,6 +106,15 @@ Scalar Scalar::to(ElementType type) const {
     return {ssa, type};
   if (type == ElementType::Bool)
     return to(computeType(elementType)) != 0;
+  // Where an operator fills in zeros, it fills in empty strings.
+  if (type == ElementType::String && (is(0) || constantReal() == 0))
+    return integer(0, type);
+  if (type == ElementType::String || elementType == ElementType::String)
+    reject("it cannot use strings as numbers");
+  if (isMinifloat(elementType))
+    return fromMinifloat(*this).to(type);
+  if (isMinifloat(type))
+    return toMinifloat(*this, type);
   if (!isFloat(elementType))
     return isFloat(type) ? integerToFloat(*this, type) : integerToInteger(*this, type);
   if (!isFloat(type))

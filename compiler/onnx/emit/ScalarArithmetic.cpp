@@ -98,6 +98,13 @@ Scalar safeDivisor(const Scalar &divisor) {
   return {scope.append<arith::SelectOp>(traps, one, value), divisor.type()};
 }
 
+/// Strings are handles, of which only equality has a meaning.
+void unifyNumbers(Scalar &lhs, Scalar &rhs) {
+  unify(lhs, rhs);
+  if (lhs.type() == ElementType::String)
+    reject("it cannot add, multiply or order strings");
+}
+
 struct Comparison {
   arith::CmpFPredicate floats;
   arith::CmpIPredicate signedIntegers, unsignedIntegers;
@@ -122,7 +129,7 @@ using IntegerTest = arith::CmpIPredicate;
 } // namespace
 
 Scalar operator+(Scalar lhs, Scalar rhs) {
-  unify(lhs, rhs);
+  unifyNumbers(lhs, rhs);
   if (isFloat(lhs.type()))
     return apply<arith::AddFOp>(lhs, rhs);
   std::optional<Scalar> collapsed = collapseSum(lhs, rhs, 1);
@@ -138,7 +145,7 @@ Scalar operator-(Scalar lhs, Scalar rhs) {
 }
 
 Scalar operator*(Scalar lhs, Scalar rhs) {
-  unify(lhs, rhs);
+  unifyNumbers(lhs, rhs);
   return isFloat(lhs.type()) ? apply<arith::MulFOp>(lhs, rhs) : apply<arith::MulIOp>(lhs, rhs);
 }
 
@@ -178,10 +185,12 @@ Scalar operator!=(Scalar lhs, Scalar rhs) {
 }
 
 Scalar operator<(Scalar lhs, Scalar rhs) {
+  unifyNumbers(lhs, rhs);
   return compare(lhs, rhs, {FloatTest::OLT, IntegerTest::slt, IntegerTest::ult});
 }
 
 Scalar operator<=(Scalar lhs, Scalar rhs) {
+  unifyNumbers(lhs, rhs);
   return compare(lhs, rhs, {FloatTest::OLE, IntegerTest::sle, IntegerTest::ule});
 }
 

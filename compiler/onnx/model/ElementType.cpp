@@ -10,7 +10,7 @@
 namespace eddy::importer {
 namespace {
 
-enum class Family : uint8_t { Float, Signed, Unsigned };
+enum class Family : uint8_t { Float, Signed, Unsigned, String };
 
 struct Traits {
   ElementType type;
@@ -23,15 +23,26 @@ constexpr std::array kTraits{
     Traits{ElementType::Double, Family::Float, 64},
     Traits{ElementType::Float16, Family::Float, 16},
     Traits{ElementType::BFloat16, Family::Float, 16},
+    Traits{ElementType::Float8E4M3FN, Family::Float, 8},
+    Traits{ElementType::Float8E4M3FNUZ, Family::Float, 8},
+    Traits{ElementType::Float8E5M2, Family::Float, 8},
+    Traits{ElementType::Float8E5M2FNUZ, Family::Float, 8},
+    Traits{ElementType::Float8E8M0, Family::Float, 8},
+    Traits{ElementType::Float4E2M1, Family::Float, 4},
     Traits{ElementType::Int64, Family::Signed, 64},
     Traits{ElementType::Int32, Family::Signed, 32},
     Traits{ElementType::Int16, Family::Signed, 16},
     Traits{ElementType::Int8, Family::Signed, 8},
+    Traits{ElementType::Int4, Family::Signed, 4},
+    Traits{ElementType::Int2, Family::Signed, 2},
     Traits{ElementType::UInt64, Family::Unsigned, 64},
     Traits{ElementType::UInt32, Family::Unsigned, 32},
     Traits{ElementType::UInt16, Family::Unsigned, 16},
     Traits{ElementType::UInt8, Family::Unsigned, 8},
+    Traits{ElementType::UInt4, Family::Unsigned, 4},
+    Traits{ElementType::UInt2, Family::Unsigned, 2},
     Traits{ElementType::Bool, Family::Unsigned, 1},
+    Traits{ElementType::String, Family::String, 64},
 };
 
 const Traits &traitsOf(ElementType type) {
@@ -57,6 +68,8 @@ std::string nameOf(ElementType type) { return nameOfCode(static_cast<int>(type))
 
 bool isFloat(ElementType type) { return traitsOf(type).family == Family::Float; }
 
+bool isMinifloat(ElementType type) { return isFloat(type) && bitWidth(type) <= 8; }
+
 bool isSignedInteger(ElementType type) { return traitsOf(type).family == Family::Signed; }
 
 unsigned bitWidth(ElementType type) { return traitsOf(type).bits; }
@@ -77,8 +90,10 @@ mlir::Type toMlir(ElementType type, mlir::MLIRContext *context) {
     return mlir::Float16Type::get(context);
   case ElementType::BFloat16:
     return mlir::BFloat16Type::get(context);
+  case ElementType::Bool:
+    return mlir::IntegerType::get(context, 1);
   default:
-    return mlir::IntegerType::get(context, bitWidth(type));
+    return mlir::IntegerType::get(context, 8 * byteWidth(type));
   }
 }
 

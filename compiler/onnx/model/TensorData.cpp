@@ -1,7 +1,9 @@
 #include "compiler/onnx/model/TensorData.h"
 
 #include "compiler/onnx/Limits.h"
+#include "compiler/onnx/model/ConstantStrings.h"
 #include "dialects/Error.h"
+#include "runtime/ElementTypes.h"
 
 #include <llvm/Support/MemoryBuffer.h>
 
@@ -122,16 +124,35 @@ mlir::AsmResourceBlob readExternal(const onnx::TensorProto &tensor, uint64_t siz
   return copyBytes((*buffer)->getBuffer(), size);
 }
 
+mlir::AsmResourceBlob readStrings(const onnx::TensorProto &tensor, uint64_t count) {
+  google::protobuf::RepeatedField<int64_t> handles;
+  for (const std::string &text : tensor.string_data())
+    handles.Add(ConstantStrings::handleOf(text));
+  return narrowField(handles, count, sizeof(int64_t));
+}
+
+mlir::AsmResourceBlob unpack(llvm::ArrayRef<char> packed, ElementType type, uint64_t count) {
+  auto blob = mlir::HeapAsmResourceBlob::allocate(count, kAlignment);
+  for (auto [index, byte] : llvm::enumerate(blob.getMutableData()))
+    byte = runtime::packedElement(static_cast<int32_t>(type), packed.data(), index);
+  return blob;
+}
+
 TensorData decode(const onnx::TensorProto &tensor, const fs::path &modelFile) {
   TensorData data{elementTypeFromCode(tensor.data_type()), llvm::to_vector(tensor.dims())};
   uint64_t count = countElements(data.shape);
-  uint64_t size = count * byteWidth(data.type);
-  if (tensor.data_location() == onnx::TensorProto::EXTERNAL)
+  int64_t bits = runtime::elementType(tensor.data_type()).bits;
+  uint64_t size = llvm::divideCeil(count * bits, 8);
+  if (data.type == ElementType::String)
+    data.bytes = readStrings(tensor, count);
+  else if (tensor.data_location() == onnx::TensorProto::EXTERNAL)
     data.bytes = readExternal(tensor, size, modelFile);
   else if (tensor.has_raw_data())
     data.bytes = copyBytes(tensor.raw_data(), size);
   else
-    data.bytes = readTypedField(tensor, data.type, count);
+    data.bytes = readTypedField(tensor, data.type, size / byteWidth(data.type));
+  if (bits < 8)
+    data.bytes = unpack(data.bytes.getData(), data.type, count);
   if (data.type == ElementType::Bool)
     for (char &byte : data.bytes.getMutableData())
       byte = static_cast<char>(byte != 0);

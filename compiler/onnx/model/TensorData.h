@@ -10,7 +10,7 @@
 
 namespace eddy::importer {
 
-/// A constant's elements in row-major order, little-endian, with one byte for a bool.
+/// A constant's elements in row-major order, little-endian, each as `toMlir` describes.
 struct TensorData {
   ElementType type;
   llvm::SmallVector<int64_t> shape;

@@ -96,8 +96,6 @@ Scalar power(const Scalar &base, const Scalar &exponent) {
 void addArithmeticOperators(Registry &registry) {
   registry.add("Abs", unary(abs));
   registry.add("Add", combining(operator+));
-  registry.add("Cast", [](Node &node) { return cast(node.input(0), node.elementType("to")); });
-  registry.add("CastLike", [](Node &node) { return cast(node.input(0), node.datum(1).element); });
   registry.add("Clip", expandClip);
   registry.add("Div", [](Node &node) { return divideWith(node, operator/); });
   registry.add("Max", combining(max));

@@ -1,3 +1,5 @@
+#include "compiler/onnx/operators/Matrix.h"
+
 #include "compiler/onnx/operators/Expansion.h"
 #include "compiler/onnx/operators/Search.h"
 
@@ -10,28 +12,7 @@ Scalar innerSize(const Scalar &columns, const Scalar &rows) {
 }
 
 Tensor expandMatMul(Node &node) {
-  Tensor a = node.input(0);
-  Tensor b = node.input(1);
-  if (a.rank() == 0 || b.rank() == 0)
-    fault("it cannot multiply scalars");
-  // A vector has no rows on the left, and no columns on the right.
-  size_t rowAxes = a.rank() > 1 ? 1 : 0;
-  size_t columnAxes = b.rank() > 1 ? 1 : 0;
-  Shape rows(a.shape().drop_back().take_back(rowAxes));
-  Shape columns(b.shape().take_back(columnAxes));
-  Scalar inner = innerSize(a.size(-1), b.shape().drop_back(columnAxes).back());
-  size_t aBatchAxes = a.rank() - rowAxes - 1;
-  size_t bBatchAxes = b.rank() - columnAxes - 1;
-  Shape batch = broadcastShapes(a.shape().take_front(aBatchAxes), b.shape().take_front(bBatchAxes));
-  a = stretch(a, joined(Scalars(batch).take_back(aBatchAxes), rows, inner));
-  b = stretch(b, joined(Scalars(batch).take_back(bBatchAxes), inner, columns));
-
-  return reduce(Combine::Add, joined(batch, rows, columns), inner, a.type(),
-                [&](Scalars index, Scalars k) {
-                  Scalars n = index.take_front(batch.size());
-                  return a(joined(n.take_back(aBatchAxes), index.slice(batch.size(), rowAxes), k)) *
-                         b(joined(n.take_back(bBatchAxes), k, index.take_back(columnAxes)));
-                });
+  return cast(multiplyMatrices(node.input(0), node.input(1)), node.datum(0).element);
 }
 
 Tensor expandGemm(Node &node) {
@@ -98,6 +79,30 @@ Tensor expandDet(Node &node) {
 }
 
 } // namespace
+
+Tensor multiplyMatrices(Tensor a, Tensor b) {
+  if (a.rank() == 0 || b.rank() == 0)
+    fault("it cannot multiply scalars");
+  // A vector has no rows on the left, and no columns on the right.
+  size_t rowAxes = a.rank() > 1 ? 1 : 0;
+  size_t columnAxes = b.rank() > 1 ? 1 : 0;
+  Shape rows(a.shape().drop_back().take_back(rowAxes));
+  Shape columns(b.shape().take_back(columnAxes));
+  Scalar inner = innerSize(a.size(-1), b.shape().drop_back(columnAxes).back());
+  size_t aBatchAxes = a.rank() - rowAxes - 1;
+  size_t bBatchAxes = b.rank() - columnAxes - 1;
+  Shape batch = broadcastShapes(a.shape().take_front(aBatchAxes), b.shape().take_front(bBatchAxes));
+  a = stretch(a, joined(Scalars(batch).take_back(aBatchAxes), rows, inner));
+  b = stretch(b, joined(Scalars(batch).take_back(bBatchAxes), inner, columns));
+
+  ElementType type = productType(a.type());
+  return reduce(
+      Combine::Add, joined(batch, rows, columns), inner, type, [&](Scalars index, Scalars k) {
+        Scalars n = index.take_front(batch.size());
+        return a(joined(n.take_back(aBatchAxes), index.slice(batch.size(), rowAxes), k)).to(type) *
+               b(joined(n.take_back(bBatchAxes), k, index.take_back(columnAxes))).to(type);
+      });
+}
 
 void addMatrixOperators(Registry &registry) {
   registry.add("Det", expandDet);

@@ -14,6 +14,7 @@ const Registry &operators() {
     Registry registry;
     addArithmeticOperators(registry);
     addAttentionOperators(registry);
+    addCastOperators(registry);
     addConstantOperators(registry);
     addControlFlowOperators(registry);
     addConvolutionOperators(registry);
@@ -27,6 +28,8 @@ const Registry &operators() {
     addPadOperators(registry);
     addPatternOperators(registry);
     addPoolingOperators(registry);
+    addQuantizationOperators(registry);
+    addRandomOperators(registry);
     addRecurrentOperators(registry);
     addReductionOperators(registry);
     addReshapeOperators(registry);

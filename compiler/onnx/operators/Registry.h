@@ -36,6 +36,7 @@ const Registry &operators();
 // One for each file of this folder that holds operators.
 void addArithmeticOperators(Registry &registry);
 void addAttentionOperators(Registry &registry);
+void addCastOperators(Registry &registry);
 void addConstantOperators(Registry &registry);
 void addControlFlowOperators(Registry &registry);
 void addConvolutionOperators(Registry &registry);
@@ -43,12 +44,15 @@ void addDetectionOperators(Registry &registry);
 void addEinsumOperators(Registry &registry);
 void addGatherOperators(Registry &registry);
 void addLogicalOperators(Registry &registry);
+void addMachineLearningOperators(Registry &registry);
 void addMathOperators(Registry &registry);
 void addMatrixOperators(Registry &registry);
 void addNormalizationOperators(Registry &registry);
 void addPadOperators(Registry &registry);
 void addPatternOperators(Registry &registry);
 void addPoolingOperators(Registry &registry);
+void addQuantizationOperators(Registry &registry);
+void addRandomOperators(Registry &registry);
 void addRecurrentOperators(Registry &registry);
 void addReductionOperators(Registry &registry);
 void addReshapeOperators(Registry &registry);
@@ -59,6 +63,8 @@ void addSearchOperators(Registry &registry);
 void addSequenceOperators(Registry &registry);
 void addSignalOperators(Registry &registry);
 void addSliceOperators(Registry &registry);
+void addStringOperators(Registry &registry);
+void addTrainingOperators(Registry &registry);
 void addTransposedConvolutionOperators(Registry &registry);
 
 } // namespace eddy::importer

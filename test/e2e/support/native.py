@@ -3,12 +3,13 @@
 import ctypes as c
 
 import numpy as np
-from onnx import helper
+from onnx import TensorProto, helper, numpy_helper
 
 OK, NODE_FAILED, MEMORY_LIMIT, ITERATION_LIMIT, DEPTH_LIMIT = 0, 3, 5, 6, 7
 TENSOR, SEQUENCE = 1, 2
 # Only there to end a hang.
 ITERATION_CAP = 200_000_000
+PACKED_BITS = {"int4": 4, "uint4": 4, "float4_e2m1fn": 4, "int2": 2, "uint2": 2}
 
 LIBC = c.CDLL(None)
 LIBC.aligned_alloc.restype = c.c_void_p
@@ -28,6 +29,10 @@ class Value(c.Structure):
         ("count", c.c_size_t),
         ("items", c.c_void_p),
     )
+
+
+class String(c.Structure):
+    _fields_ = fields(c.c_size_t, "data length")
 
 
 class Options(c.Structure):
@@ -50,23 +55,43 @@ class RunError(Exception):
         self.status = status
 
 
+def elements_of(array, keep):
+    """An array with the bytes that the C interface takes."""
+    if array.dtype.name in PACKED_BITS:
+        return np.frombuffer(numpy_helper.from_array(array).raw_data, np.uint8)
+    if array.dtype != object:
+        return array
+    texts = [np.frombuffer(text.encode(), np.uint8) for text in array.flat]
+    keep.append(texts)
+    return np.array([(text.ctypes.data, text.size) for text in texts], np.uintp)
+
+
 def lend(value, keep):
     """A list is a sequence. `keep` takes what must outlive the run."""
     if isinstance(value, list):
         keep.append((Value * len(value))(*(lend(item, keep) for item in value)))
         return Value(kind=SEQUENCE, count=len(value), items=c.addressof(keep[-1]))
     array = np.asarray(value, order="C")
-    keep.append(array)
+    elements = elements_of(array, keep)
+    keep.append(elements)
     element = helper.np_dtype_to_tensor_dtype(array.dtype)
     dims = (c.c_int64 * array.ndim)(*array.shape)
     keep.append(dims)
-    return Value(TENSOR, element, 0, array.ndim, dims, array.ctypes.data)
+    return Value(TENSOR, element, 0, array.ndim, dims, elements.ctypes.data)
 
 
 def copy_out(value):
     if value.kind == SEQUENCE:
         return [copy_out(item) for item in (Value * value.count).from_address(value.items or 0)]
     array = np.empty(value.dims[: value.rank], helper.tensor_dtype_to_np_dtype(value.type))
+    if array.dtype == object:
+        strings = (String * array.size).from_address(value.data)
+        array.flat = [c.string_at(text.data, text.length).decode() for text in strings]
+        return array
+    if bits := PACKED_BITS.get(array.dtype.name):
+        packed = c.string_at(value.data, (array.size * bits + 7) // 8)
+        tensor = TensorProto(data_type=value.type, dims=array.shape, raw_data=packed)
+        return numpy_helper.to_array(tensor)
     c.memmove(array.ctypes.data, value.data, array.nbytes)
     return array
 

@@ -33,13 +33,16 @@ const llvm::fltSemantics *floatFormat(int32_t type) {
     return &APFloat::Float8E8M0FNU();
   case EDDY_FLOAT8E5M2FNUZ:
     return &APFloat::Float8E5M2FNUZ();
+  case EDDY_FLOAT4E2M1:
+    return &APFloat::Float4E2M1FN();
   default:
     return nullptr;
   }
 }
 
 bool isSigned(int32_t type) {
-  return type == EDDY_INT8 || type == EDDY_INT16 || type == EDDY_INT32 || type == EDDY_INT64;
+  return llvm::is_contained({EDDY_INT2, EDDY_INT4, EDDY_INT8, EDDY_INT16, EDDY_INT32, EDDY_INT64},
+                            type);
 }
 
 unsigned widthOf(int32_t type) { return runtime::elementType(type).bits; }
@@ -57,7 +60,14 @@ int64_t elementCount(const eddy_value &tensor) {
   return std::accumulate(shape.begin(), shape.end(), int64_t{1}, std::multiplies());
 }
 
+std::string_view elementString(const eddy_value &tensor, int64_t index) {
+  const eddy_string &string = static_cast<const eddy_string *>(tensor.data)[index];
+  return {string.data, string.length};
+}
+
 uint64_t elementBits(const eddy_value &tensor, int64_t index) {
+  if (unsigned width = widthOf(tensor.type); width < 8)
+    return runtime::packedElement(tensor.type, tensor.data, index) & llvm::maxUIntN(width);
   uint64_t bits = 0;
   size_t bytes = widthOf(tensor.type) / 8;
   std::memcpy(&bits, static_cast<const char *>(tensor.data) + index * bytes, bytes);
@@ -74,6 +84,8 @@ double elementNumber(const eddy_value &tensor, int64_t index) {
 }
 
 std::string elementText(const eddy_value &tensor, int64_t index) {
+  if (tensor.type == EDDY_STRING)
+    return fmt::format("{:?}", elementString(tensor, index));
   if (tensor.type == EDDY_BOOL)
     return fmt::to_string(elementBits(tensor, index) != 0);
   if (tensor.type == EDDY_FLOAT64)
@@ -92,7 +104,7 @@ void appendElement(std::string &bytes, int32_t type, double number) {
     value.convert(*format, APFloat::rmNearestTiesToEven, &inexact);
     bits = value.bitcastToAPInt().getZExtValue();
   }
-  bytes.append(reinterpret_cast<const char *>(&bits), widthOf(type) / 8);
+  bytes.append(reinterpret_cast<const char *>(&bits), llvm::divideCeil(widthOf(type), 8));
 }
 
 } // namespace eddy::cli

@@ -70,12 +70,19 @@ Values readNamed(const std::vector<std::string> &arguments, Ports ports) {
   return values;
 }
 
-/// Open dimensions are 1. Floats lie in [0, 1); integers are 0 or 1, which most indices can be.
+/// Open dimensions are 1. Floats lie in [0, 1); integers are 0 or 1, which most indices can be,
+/// and strings spell them.
 eddy_value randomTensor(const eddy_port &port, std::mt19937 &random, Values &values) {
   std::vector<int64_t> dims;
   dims.reserve(std::max(port.rank, 0));
   for (int32_t axis = 0; axis < port.rank; ++axis)
     dims.push_back(port.dims[axis].size < 0 ? 1 : port.dims[axis].size);
+  if (port.type == EDDY_STRING) {
+    std::vector<std::string> strings(byteSize(EDDY_UINT8, dims));
+    for (std::string &text : strings)
+      text = std::to_string(random() % 2);
+    return values.makeStrings(std::move(dims), std::move(strings));
+  }
   std::string bytes;
   int64_t size = byteSize(port.type, dims);
   bytes.reserve(size);

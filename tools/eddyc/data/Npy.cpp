@@ -4,12 +4,14 @@
 #include "tools/eddyc/data/Elements.h"
 
 #include <llvm/ADT/StringExtras.h>
+#include <llvm/Support/ConvertUTF.h>
 #include <llvm/Support/Regex.h>
 
 namespace eddy::cli {
 namespace {
 
 constexpr std::string_view kMagic = "\x93NUMPY";
+constexpr llvm::StringLiteral kByteOrders = "<>|=";
 
 struct Dtype {
   llvm::StringRef code;
@@ -74,6 +76,80 @@ std::string toRowMajor(const eddy_value &columnMajor, int64_t width) {
   return to;
 }
 
+/// Reads the bytes in units of `width`, in the order that `descr` gives.
+std::string toLittleEndian(llvm::StringRef data, llvm::StringRef descr, int64_t width) {
+  std::string bytes = data.str();
+  if (descr.starts_with(">"))
+    for (auto at = bytes.begin(); bytes.end() - at >= width; at += width)
+      std::reverse(at, at + width);
+  return bytes;
+}
+
+eddy_value decodeNumbers(llvm::StringRef data, llvm::StringRef descr, std::vector<int64_t> dims,
+                         Values &values) {
+  const Dtype *dtype = std::ranges::find(kDtypes, descr.ltrim(kByteOrders), &Dtype::code);
+  if (dtype == std::end(kDtypes))
+    throw Error("its dtype '{}' is not a bool, an integer, a float or a string", descr.str());
+  return values.makeTensor(dtype->type, std::move(dims),
+                           toLittleEndian(data, descr, byteSize(dtype->type, {})));
+}
+
+/// Each string is `length` bytes (dtype S) or UTF-32 characters (dtype U), with zeros to fill it
+/// up.
+eddy_value decodeStrings(llvm::StringRef data, llvm::StringRef descr, int64_t length,
+                         std::vector<int64_t> dims, Values &values) {
+  bool isUnicode = descr.contains('U');
+  int32_t unit = isUnicode ? EDDY_UINT32 : EDDY_UINT8;
+  std::vector<int64_t> unitDims = dims;
+  unitDims.push_back(length);
+  eddy_value units =
+      values.makeTensor(unit, unitDims, toLittleEndian(data, descr, byteSize(unit, {})));
+  std::vector<std::string> strings(byteSize(EDDY_UINT8, dims));
+  for (int64_t at : llvm::seq(elementCount(units))) {
+    std::array<char, UNI_MAX_UTF8_BYTES_PER_CODE_POINT> bytes{};
+    char *end = bytes.data();
+    uint64_t code = elementBits(units, at);
+    if (!isUnicode)
+      *end++ = static_cast<char>(code);
+    else if (!llvm::ConvertCodePointToUTF8(code, end))
+      throw Error("it holds the invalid character U+{:X}", code);
+    strings[at / length].append(bytes.data(), end);
+  }
+  for (std::string &text : strings)
+    text.erase(text.find_last_not_of('\0') + 1);
+  return values.makeStrings(std::move(dims), std::move(strings));
+}
+
+std::string encodeArray(const eddy_value &tensor, std::string_view code, std::string_view data) {
+  std::string header =
+      fmt::format("{{'descr': '<{}', 'fortran_order': False, 'shape': ({}{}), }}", code,
+                  fmt::join(shapeOf(tensor), ", "), tensor.rank == 1 ? "," : "");
+  constexpr size_t kPreambleBytes = 10;
+  size_t length = llvm::alignTo(kPreambleBytes + header.size() + 1, 64) - kPreambleBytes;
+  header.resize(length - 1, ' ');
+  std::string file(kMagic);
+  file += {1, 0, static_cast<char>(length), static_cast<char>(length >> 8)};
+  return (file += header + '\n') += data;
+}
+
+/// NumPy's Unicode arrays hold neither invalid UTF-8 nor a zero at the end of a string.
+std::optional<std::string> encodeStrings(const eddy_value &tensor) {
+  static_assert(sizeof(wchar_t) == sizeof(char32_t));
+  std::vector<std::wstring> strings(elementCount(tensor));
+  size_t length = 1;
+  for (auto [index, wide] : llvm::enumerate(strings)) {
+    if (!llvm::ConvertUTF8toWide(elementString(tensor, index), wide) || wide.ends_with(L'\0'))
+      return std::nullopt;
+    length = std::max(length, wide.size());
+  }
+  std::string data;
+  for (std::wstring &wide : strings) {
+    wide.resize(length);
+    data.append(reinterpret_cast<const char *>(wide.data()), length * sizeof(wchar_t));
+  }
+  return encodeArray(tensor, fmt::format("U{}", length), data);
+}
+
 } // namespace
 
 bool isNpy(std::string_view bytes) { return bytes.starts_with(kMagic); }
@@ -82,35 +158,27 @@ eddy_value decodeNpy(std::string_view bytes, Values &values) {
   llvm::StringRef rest = bytes;
   llvm::StringRef header = takeHeader(rest);
   llvm::StringRef descr = entry(header, "descr", "['\"]([^'\"]+)['\"]");
-  const Dtype *dtype = std::ranges::find(kDtypes, descr.ltrim("<>|="), &Dtype::code);
-  if (dtype == std::end(kDtypes))
-    throw Error("its dtype '{}' is not a bool, an integer or a float", descr.str());
   std::vector<int64_t> dims = parseShape(entry(header, "shape", "\\(([^)]*)\\)"));
-
-  std::string elements = rest.str();
-  int64_t width = byteSize(dtype->type, {});
-  if (descr.starts_with(">"))
-    for (auto at = elements.begin(); elements.end() - at >= width; at += width)
-      std::reverse(at, at + width);
-  eddy_value tensor = values.makeTensor(dtype->type, std::move(dims), std::move(elements));
+  llvm::StringRef code = descr.ltrim(kByteOrders);
+  int64_t length = 0;
+  bool holdsStrings = (code.consume_front("U") || code.consume_front("S")) &&
+                      !code.getAsInteger(10, length) && length > 0;
+  eddy_value tensor = holdsStrings ? decodeStrings(rest, descr, length, std::move(dims), values)
+                                   : decodeNumbers(rest, descr, std::move(dims), values);
   if (entry(header, "fortran_order", "(True|False)") == "True")
-    tensor.data = values.keep(toRowMajor(tensor, width))->data();
+    tensor.data = values.keep(toRowMajor(tensor, byteSize(tensor.type, {})))->data();
   return tensor;
 }
 
 std::optional<std::string> encodeNpy(const eddy_value &value) {
-  const Dtype *dtype = std::ranges::find(kDtypes, value.type, &Dtype::type);
-  if (value.kind != EDDY_TENSOR || dtype == std::end(kDtypes))
+  if (value.kind != EDDY_TENSOR)
     return std::nullopt;
-  std::string header =
-      fmt::format("{{'descr': '<{}', 'fortran_order': False, 'shape': ({}{}), }}",
-                  dtype->code.str(), fmt::join(shapeOf(value), ", "), value.rank == 1 ? "," : "");
-  constexpr size_t kPreambleBytes = 10;
-  size_t length = llvm::alignTo(kPreambleBytes + header.size() + 1, 64) - kPreambleBytes;
-  header.resize(length - 1, ' ');
-  std::string file(kMagic);
-  file += {1, 0, static_cast<char>(length), static_cast<char>(length >> 8)};
-  return (file += header + '\n') += bytesOf(value);
+  if (value.type == EDDY_STRING)
+    return encodeStrings(value);
+  const Dtype *dtype = std::ranges::find(kDtypes, value.type, &Dtype::type);
+  if (dtype == std::end(kDtypes))
+    return std::nullopt;
+  return encodeArray(value, dtype->code, bytesOf(value));
 }
 
 } // namespace eddy::cli

@@ -2,7 +2,9 @@
 
 #include "dialects/Error.h"
 #include "runtime/ElementTypes.h"
+#include "tools/eddyc/data/Elements.h"
 
+#include <llvm/ADT/Sequence.h>
 #include <onnx/onnx-data.pb.h>
 
 namespace eddy::cli {
@@ -19,27 +21,18 @@ std::string lowBytes(const google::protobuf::RepeatedField<T> &field, int32_t ty
   return bytes;
 }
 
-std::string stringHandles(const onnx::TensorProto &tensor, Values &values) {
-  std::string bytes;
-  for (const std::string &text : tensor.string_data()) {
-    eddy_string handle = {values.keep(text)->data(), text.size()};
-    bytes.append(reinterpret_cast<const char *>(&handle), sizeof handle);
-  }
-  return bytes;
-}
-
 eddy_value decode(const onnx::TensorProto &tensor, Values &values) {
   if (tensor.data_location() == onnx::TensorProto::EXTERNAL)
     throw Error("its elements are in another file");
   int32_t type = tensor.data_type();
+  std::vector<int64_t> dims(tensor.dims().begin(), tensor.dims().end());
+  if (type == EDDY_STRING)
+    return values.makeStrings(dims, {tensor.string_data().begin(), tensor.string_data().end()});
   // Only one of these fields is in use.
-  std::string bytes =
-      type == EDDY_STRING
-          ? stringHandles(tensor, values)
-          : tensor.raw_data() + lowBytes(tensor.float_data(), type) +
-                lowBytes(tensor.double_data(), type) + lowBytes(tensor.int32_data(), type) +
-                lowBytes(tensor.int64_data(), type) + lowBytes(tensor.uint64_data(), type);
-  return values.makeTensor(type, {tensor.dims().begin(), tensor.dims().end()}, std::move(bytes));
+  std::string bytes = tensor.raw_data() + lowBytes(tensor.float_data(), type) +
+                      lowBytes(tensor.double_data(), type) + lowBytes(tensor.int32_data(), type) +
+                      lowBytes(tensor.int64_data(), type) + lowBytes(tensor.uint64_data(), type);
+  return values.makeTensor(type, dims, std::move(bytes));
 }
 
 eddy_value decode(const onnx::SequenceProto &sequence, Values &values) {
@@ -62,7 +55,10 @@ Message parse(std::string_view bytes) {
 void encode(const eddy_value &value, onnx::TensorProto &tensor) {
   tensor.set_data_type(value.type);
   tensor.mutable_dims()->Add(value.dims, value.dims + value.rank);
-  tensor.set_raw_data(std::string(bytesOf(value)));
+  if (value.type != EDDY_STRING)
+    return tensor.set_raw_data(std::string(bytesOf(value)));
+  for (int64_t index : llvm::seq(elementCount(value)))
+    tensor.add_string_data(std::string(elementString(value, index)));
 }
 
 void encode(const eddy_value &value, onnx::SequenceProto &sequence) {

@@ -17,6 +17,18 @@ eddy_value Values::makeTensor(int32_t type, std::vector<int64_t> dims, std::stri
   return tensor;
 }
 
+eddy_value Values::makeStrings(std::vector<int64_t> dims, std::vector<std::string> strings) {
+  if (byteSize(EDDY_UINT8, dims) != std::ssize(strings))
+    throw Error("it holds {} strings, but its shape is [{}]", strings.size(),
+                fmt::join(dims, ", "));
+  std::string bytes;
+  for (const std::string &text : *keep(std::move(strings))) {
+    eddy_string element = {text.data(), text.size()};
+    bytes.append(reinterpret_cast<const char *>(&element), sizeof element);
+  }
+  return makeTensor(EDDY_STRING, std::move(dims), std::move(bytes));
+}
+
 eddy_value Values::makeSequence(std::vector<eddy_value> items) {
   const std::vector<eddy_value> *kept = keep(std::move(items));
   return eddy_sequence(kept->size(), kept->data());

@@ -14,6 +14,7 @@ class Values {
 public:
   /// `bytes` must hold as many elements as `dims` says. Throws `Error` if not.
   eddy_value makeTensor(int32_t type, std::vector<int64_t> dims, std::string bytes);
+  eddy_value makeStrings(std::vector<int64_t> dims, std::vector<std::string> strings);
   eddy_value makeSequence(std::vector<eddy_value> items);
   eddy_value makeOptional(const eddy_value &item);
 
