@@ -60,6 +60,23 @@ def test_two_models_in_one_program(tmp_path):
     )
 
 
+def test_strings_and_packed_elements(compiled):
+    text = """(string[n] s, int4[m] k) => (string[n] doubled, int4[m] reversed) {
+        doubled = StringConcat(s, s)
+        wide = Cast<to=3>(k)
+        back = Slice(wide, vec_neg1, vec_min, vec0, vec_neg1)
+        reversed = Cast<to=22>(back)
+    }"""
+    source = Path(__file__).parent / "programs/strings_and_nibbles.c"
+    assert output_of(build_program([source], compiled(build(text, 21)).path)).splitlines() == [
+        "recovered",
+        "'abab' '' 'cc' 87 01",
+        "status 2: input 's' has a string of 1 bytes at position 1, but a null pointer to them",
+        "'abababab' '' 'cccc' 81 07",
+        "0 bytes held",
+    ]
+
+
 def test_the_manual_s_example(compiled, tmp_path):
     source = tmp_path / "main.c"
     source.write_text(re.search(r"```c\n(.*?)```", (ROOT / "docs/c-api.md").read_text(), re.S)[1])
@@ -91,7 +108,7 @@ def test_a_library_needs_only_libc_and_exports_only_its_own_names(compiled):
         assert re.search(r" T grow_\w+$| U \w+@GLIBC_", line)
     sections = output_of("llvm-readelf-22", "--sections", library)
     assert not re.search(r" \.(data|bss|tbss) ", sections), "a library has no mutable globals"
-    assert "top_k" not in output_of("llvm-nm-22", library)
+    assert not re.search("top_k|rt_intern|rt_string", output_of("llvm-nm-22", library))
 
 
 def test_the_other_architecture(compiled):

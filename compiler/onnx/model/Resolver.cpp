@@ -325,6 +325,8 @@ void Resolver::reportUnsupported() const {
   std::string list;
   for (const auto &[name, user] : unsupported)
     list += fmt::format("\n  {}, first used by {}", name, user);
+  if (unsupported.contains("ai.onnx.ml.ZipMap"))
+    list += "\nZipMap only turns scores into maps; export without it (skl2onnx: zipmap=False)";
   throw Error("unsupported operators:{}", list);
 }
 

@@ -1,6 +1,7 @@
 // Operators that make a tensor out of attributes, sizes or a few scalars.
 
 #include "compiler/onnx/operators/Expansion.h"
+#include "compiler/onnx/operators/Lists.h"
 
 namespace eddy::importer {
 namespace {
@@ -8,17 +9,12 @@ namespace {
 Tensor expandConstant(Node &node) {
   if (node.has("value"))
     return node.tensor("value");
-  if (node.has("value_int"))
-    return Tensor::fromScalar(node.integer("value_int"));
-  if (node.has("value_ints"))
-    return Tensor::fromList(scalarsOf(node.integers("value_ints")));
-  if (node.has("value_float"))
-    return Tensor::fromScalars(Scalar(node.real("value_float")), {}, ElementType::Float);
-  if (!node.has("value_floats"))
-    reject("it needs a dense, numeric value");
-  const auto &floats = node.attribute("value_floats").floats();
-  return Tensor::fromScalars(Shape(floats.begin(), floats.end()), Scalar(floats.size()),
-                             ElementType::Float);
+  if (node.has("sparse_value"))
+    reject("sparse values are not supported");
+  if (std::optional<Tensor> single =
+          optionalList(node, {"value_int", "value_float", "value_string"}))
+    return Tensor::fromScalar(single->item());
+  return requiredList(node, {"value_ints", "value_floats", "value_strings"});
 }
 
 Tensor expandConstantOfShape(Node &node) {
@@ -64,7 +60,7 @@ Tensor expandShape(Node &node) {
 } // namespace
 
 void addConstantOperators(Registry &registry) {
-  registry.add("Constant", expandConstant, "no sparse or string values");
+  registry.add("Constant", expandConstant, "no sparse values");
   registry.add("ConstantOfShape", expandConstantOfShape);
   registry.add("Range", expandRange);
   registry.add("Shape", expandShape);

@@ -1,6 +1,5 @@
+#include "compiler/onnx/emit/Bits.h"
 #include "compiler/onnx/operators/Expansion.h"
-
-#include <mlir/Dialect/Arith/IR/Arith.h>
 
 namespace eddy::importer {
 namespace {
@@ -21,22 +20,16 @@ Tensor expandIsInf(Node &node) {
   });
 }
 
-template <typename Op>
-Scalar bitwise(Scalar lhs, Scalar rhs) {
-  unify(lhs, rhs);
-  return apply<Op>(lhs, rhs);
-}
-
 /// Shifting by the width or more leaves no bits. The op itself is undefined for such amounts.
-template <typename Op>
+template <Scalar (*move)(Scalar, Scalar)>
 Scalar shift(Scalar bits, Scalar amount) {
   unsigned width = bitWidth(bits.type());
-  return select(amount < width, apply<Op>(bits, amount % width), 0);
+  return select(amount < width, move(bits, amount % width), 0);
 }
 
 Tensor expandBitShift(Node &node) {
   bool isLeft = node.choice("direction", {"LEFT", "RIGHT"}) == "LEFT";
-  return combining(isLeft ? shift<mlir::arith::ShLIOp> : shift<mlir::arith::ShRUIOp>)(node);
+  return combining(isLeft ? shift<(operator<<)> : shift<(operator>>)>)(node);
 }
 
 } // namespace
@@ -47,11 +40,10 @@ void addLogicalOperators(Registry &registry) {
   };
   registry.add("And", test([](Scalar a, Scalar b) { return a && b; }));
   registry.add("BitShift", expandBitShift);
-  registry.add("BitwiseAnd", combining(bitwise<mlir::arith::AndIOp>));
-  registry.add("BitwiseNot",
-               unary([](const Scalar &x) { return bitwise<mlir::arith::XOrIOp>(x, -1); }));
-  registry.add("BitwiseOr", combining(bitwise<mlir::arith::OrIOp>));
-  registry.add("BitwiseXor", combining(bitwise<mlir::arith::XOrIOp>));
+  registry.add("BitwiseAnd", combining(operator&));
+  registry.add("BitwiseNot", unary([](const Scalar &x) { return x ^ -1; }));
+  registry.add("BitwiseOr", combining(operator|));
+  registry.add("BitwiseXor", combining(operator^));
   registry.add("Equal", test(operator==));
   registry.add("Greater", test([](Scalar a, Scalar b) { return a > b; }));
   registry.add("GreaterOrEqual", test([](Scalar a, Scalar b) { return a >= b; }));

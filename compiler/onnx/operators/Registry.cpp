@@ -22,6 +22,7 @@ const Registry &operators() {
     addEinsumOperators(registry);
     addGatherOperators(registry);
     addLogicalOperators(registry);
+    addMachineLearningOperators(registry);
     addMathOperators(registry);
     addMatrixOperators(registry);
     addNormalizationOperators(registry);
@@ -40,6 +41,8 @@ const Registry &operators() {
     addSequenceOperators(registry);
     addSignalOperators(registry);
     addSliceOperators(registry);
+    addStringOperators(registry);
+    addTrainingOperators(registry);
     addTransposedConvolutionOperators(registry);
     return registry;
   }();

@@ -122,6 +122,9 @@ Data expandUnique(Node &node) {
   auto [x, axis] = inputAlongAxis(node);
   Scalar count = x.size(axis);
   Tensor rows = reshape(moveAxis(x, axis, 0), {count, product(erased(x.shape(), axis))});
+  if (rows.type() == ElementType::String)
+    rows = routine("string_rank", {rows.value(), rows.count().value()}, rows.shape(),
+                   ElementType::Int64)[0];
   Tensor order = lexicographicOrder(rows);
   Tensor differs =
       reduce(Combine::Max, count, rows.size(1), ElementType::Bool, [&](Scalars i, Scalars k) {
@@ -172,7 +175,7 @@ void addSearchOperators(Registry &registry) {
   registry.add("Hardmax", expandHardmax);
   registry.add("NonZero", [](Node &node) { return locateNonZero(node.input(0)); });
   registry.add("TopK", expandTopK);
-  registry.add("Unique", expandUnique, "no strings");
+  registry.add("Unique", expandUnique);
 }
 
 } // namespace eddy::importer
