@@ -22,7 +22,9 @@ using namespace importer;
 ImportedModel translate(const std::filesystem::path &file, const InputOptions &options,
                         mlir::MLIRContext &context) {
   onnx::ModelProto model = readModelFile(file);
-  Resolver resolver(model, [](const onnx::OpSchema &schema) { return operators().find(schema); });
+  // Making the registry also declares the operators that ONNX has no schemas for.
+  const Registry &registry = operators();
+  Resolver resolver(model, [&](const onnx::OpSchema &schema) { return registry.find(schema); });
   const Graph &graph = resolver.resolveMainGraph();
 
   Origin origin(&context, "the model");

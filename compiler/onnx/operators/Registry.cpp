@@ -25,6 +25,7 @@ const Registry &operators() {
     addMachineLearningOperators(registry);
     addMathOperators(registry);
     addMatrixOperators(registry);
+    addMicrosoftOperators(registry);
     addNormalizationOperators(registry);
     addPadOperators(registry);
     addPatternOperators(registry);

@@ -47,6 +47,7 @@ void addLogicalOperators(Registry &registry);
 void addMachineLearningOperators(Registry &registry);
 void addMathOperators(Registry &registry);
 void addMatrixOperators(Registry &registry);
+void addMicrosoftOperators(Registry &registry);
 void addNormalizationOperators(Registry &registry);
 void addPadOperators(Registry &registry);
 void addPatternOperators(Registry &registry);

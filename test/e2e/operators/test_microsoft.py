@@ -1,0 +1,95 @@
+"""The fused operators that onnxruntime's optimiser writes."""
+
+import numpy as np
+import pytest
+from onnx import TensorProto, helper
+
+from support.eddyc import eddyc_error
+from support.models import build, noise
+
+
+def fused(inputs, lines, **weights):
+    """Each line is a node of the domain com.microsoft, with floats for outputs."""
+    named = [
+        line if " = " in line.split("<")[0] else f"y{k} = {line}" for k, line in enumerate(lines)
+    ]
+    nodes = " ".join(line.replace(" = ", " = com.microsoft.", 1) for line in named)
+    model = build(f"({inputs}) => () {{ {nodes} }}", opset=14, **weights)
+    model.opset_import.append(helper.make_opsetid("com.microsoft", 1))
+    for node in model.graph.node:
+        if node.op_type == "SimplifiedLayerNormalization":
+            node.domain = ""
+        for name in filter(None, node.output):
+            model.graph.output.append(helper.make_tensor_value_info(name, TensorProto.FLOAT, None))
+    return model
+
+
+def test_gelus(check):
+    lines = ["Gelu (x)", "BiasGelu (x, b)", "FastGelu (x)", "FastGelu (x, b)", "QuickGelu (x)"]
+    model = fused("float[M, N] x, float[N] b", lines + ["QuickGelu <alpha = 0.5> (x)"])
+    data_sets = [(3 * noise(m, n), noise(n)) for m, n in ((1, 7), (3, 17), (2, 65), (0, 4))]
+    check(model, data_sets + [(np.array([[np.nan, np.inf, -0.0]]), noise(3))])
+
+
+def test_matrix_products(check):
+    lines = [
+        "FusedMatMul <alpha = 0.125, transB = 1> (a, a)",
+        "FusedMatMul <transA = 1> (a, a)",
+        "FusedMatMul <transA = 1, transB = 1, alpha = -2.0> (w, a)",
+        "FusedMatMul <transBatchA = 1, transBatchB = 1, transB = 1> (a, a)",
+        "FusedMatMul <transBatchA = 1, transBatchB = 1, transA = 1> (a, a)",
+        "FusedMatMul <transB = 1> (a, v)",
+        'FusedGemm <activation = "Relu"> (m, w)',
+        'FusedGemm <activation = "LeakyRelu", activation_alpha = 0.3, transB = 1> (m, m)',
+        'FusedGemm <activation = "HardSigmoid", activation_alpha = 0.1, activation_beta = 0.4, '
+        "alpha = 0.5, beta = 2.0> (m, w, c)",
+    ]
+    weights = {"w": noise(9, 17), "v": noise(9), "c": noise(17)}
+    model = fused("float[B, H, M, 9] a, float[M, 9] m", lines, **weights)
+    check(model, [(noise(b, h, m, 9), noise(m, 9)) for b, h, m in ((1, 1, 1), (2, 3, 17))])
+
+
+def test_convolutions(check):
+    lines = [
+        'FusedConv <activation = "Relu", pads = [1, 1, 1, 1]> (x, w, b, x)',
+        'FusedConv <activation = "Clip", activation_params = [0.0, 6.0], strides = [2, 1]> (x, w)',
+        'FusedConv <activation = "LeakyRelu", activation_params = [1e-05]> (x, w, b)',
+        'FusedConv <activation = "HardSigmoid", activation_params = [0.1, 0.4], group = 4> (x, d)',
+    ]
+    weights = {"w": noise(4, 4, 3, 3), "d": noise(4, 1, 3, 3), "b": noise(4)}
+    model = fused("float[N, 4, H, W] x", lines, **weights)
+    check(model, [(noise(1, 4, 3, 3),), (noise(2, 4, 6, 17),)])
+
+
+def test_normalizations(check):
+    lines = [
+        "SkipLayerNormalization (x, skip, g)",
+        'a, "", "", a_sum = SkipLayerNormalization <epsilon = 0.1> (x, skip, g, b, g)',
+        'c, "", "", c_sum = SkipSimplifiedLayerNormalization <epsilon = 0.1> (x, skip, g, b)',
+        "SkipSimplifiedLayerNormalization (x, x, g)",
+        "d, inverse = SimplifiedLayerNormalization <epsilon = 0.1> (x, g)",
+        "SimplifiedLayerNormalization <axis = 1> (x, skip)",
+    ]
+    model = fused("float[B, S, N] x, float[S, N] skip, float[N] g, float[N] b", lines)
+    check(
+        model,
+        [
+            (noise(b, s, n), noise(s, n, seed=1), noise(n, seed=2), noise(n, seed=3))
+            for b, s, n in ((1, 1, 7), (2, 3, 17), (3, 2, 65), (0, 2, 8))
+        ],
+    )
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ('FusedGemm <activation = "ScaledTanh"> (x, x)', "'activation' is 'ScaledTanh'"),
+        ('FusedConv <activation = "Clip"> (x, x)', "too few values for Clip"),
+        ("FusedMatMul <transBatchA = 1> (x, x)", "needs a rank of at least 3"),
+        ("Attention (x, x)", "com.microsoft.Attention"),
+    ],
+)
+def test_refusals(tmp_path, line, message):
+    path = tmp_path / "model.onnx"
+    path.write_bytes(fused("float[2, 2] x", [line]).SerializeToString())
+    assert message in eddyc_error("inspect", path)
