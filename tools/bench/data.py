@@ -1,6 +1,7 @@
 """ONNX test data sets: folders of `input_K.pb` and `output_K.pb`."""
 
-from collections.abc import Sequence
+import tempfile
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -27,6 +28,18 @@ def save_data_set(folder: Path, inputs: Sequence[Array], outputs: Sequence[Array
     for kind, arrays in ("input", inputs), ("output", outputs):
         for k, array in enumerate(arrays):
             onnx.save_tensor(numpy_helper.from_array(array), folder / f"{kind}_{k}.pb")
+
+
+def ensure_written(case: Path, write: Callable[[Path], None]) -> Path:
+    """Returns the folder `case`, which appears only once it is complete."""
+    if not case.exists():
+        case.parent.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=case.parent) as scratch:
+            draft = Path(scratch) / case.name
+            draft.mkdir()
+            write(draft)
+            draft.rename(case)
+    return case
 
 
 def data_sets(case: Path) -> list[Path]:

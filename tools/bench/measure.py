@@ -13,7 +13,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from bench.data import WrongOutputError, check_outputs, data_sets, load_tensors
+from bench.data import Array, WrongOutputError, check_outputs, data_sets, load_tensors
 from bench.peers import COMPILERS
 
 TIME_LIMIT_S = 600
@@ -79,13 +79,20 @@ class Eddyc(Engine):
     def compile(self, model: Path, artifact: Path) -> None:
         call(self.program, "compile", model, "-o", artifact)
 
-    def bench(self, artifact: Path, case: Path, threads: int) -> str:
+    def compare(self, got: Sequence[Array], want: Sequence[Array]) -> None:
+        check_outputs(got, want)
+
+    def check(self, artifact: Path, case: Path, threads: int) -> None:
         common = (artifact, "--threads", threads, "--data")
         for data in data_sets(case):
             out = artifact.parent / data.name
             call(self.program, "run", *common, data, "--output-dir", out)
-            check_outputs(load_tensors(out, "output"), load_tensors(data, "output"))
-        return call(self.program, "bench", *common, data_sets(case)[0], "--json")
+            self.compare(load_tensors(out, "output"), load_tensors(data, "output"))
+
+    def bench(self, artifact: Path, case: Path, threads: int) -> str:
+        self.check(artifact, case, threads)
+        data = data_sets(case)[0]
+        return call(self.program, "bench", artifact, "--threads", threads, "--data", data, "--json")
 
 
 class Peer(Engine):

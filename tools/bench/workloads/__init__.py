@@ -3,12 +3,12 @@
 `test_data_set_0` has the size that is timed; `test_data_set_1` takes another path or size.
 """
 
-import tempfile
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
 from bench import silero
+from bench.data import ensure_written
 from bench.workloads import algorithms, decoders, dense, export, gated, recurrent
 from bench.workloads.workload import Workload
 
@@ -38,13 +38,4 @@ WRITERS: dict[str, Callable[[Path], None]] = {
 
 
 def ensure_exported(name: str, root: Path) -> Path:
-    """Returns the workload's folder, which appears only once it is complete."""
-    folder = root / name
-    if not folder.exists():
-        root.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=root) as scratch:
-            draft = Path(scratch) / name
-            draft.mkdir()
-            WRITERS[name](draft)
-            draft.rename(folder)
-    return folder
+    return ensure_written(root / name, WRITERS[name])

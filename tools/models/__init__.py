@@ -1,0 +1,1 @@
+"""Published models, compiled unedited and compared with onnxruntime."""

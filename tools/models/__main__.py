@@ -1,0 +1,76 @@
+"""Compiles published models unedited, and compares their results and speed with onnxruntime's."""
+
+import argparse
+import importlib
+import sys
+import textwrap
+from concurrent.futures import ProcessPoolExecutor
+from functools import partial
+from pathlib import Path
+
+from bench import report
+from bench.__main__ import BUILD, positive
+from bench.data import ensure_written
+from models.catalogue import MODELS, Model
+from models.check import THREADS, Outcome, check
+from models.voice import Voice
+
+EDDYC = BUILD / "bin/eddyc"
+COLUMNS = "Result at two sizes", "Speed-up", "Seconds to compile", "Megabytes to compile"
+
+
+def make_parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(prog="tools/dev models", description=__doc__)
+    add = parser.add_argument
+    add("names", nargs="*", metavar="NAME", help=f"of {', '.join(MODELS)} (default: all)")
+    add("--cache", type=Path, default=BUILD / "models", help="default: build/models")
+    add("--rounds", type=positive, default=5, help="turns that each engine gets (default: 5)")
+    add("--say", nargs=2, metavar=("TEXT", "WAV"), help="only speak, with the Piper voice")
+    return parser
+
+
+def write(model: Model, folder: Path) -> None:
+    getattr(importlib.import_module(f"models.sources.{model.source}"), model.writer)(folder)
+
+
+def fetch(name: str, cache: Path) -> Path:
+    # A process of its own keeps each framework's memory and threads away from the timings.
+    with ProcessPoolExecutor(1) as pool:
+        return pool.submit(ensure_written, cache / name, partial(write, MODELS[name])).result()
+
+
+def row_of(outcome: Outcome) -> dict[str, str]:
+    cells = ["failed", "", "", ""]
+    if not outcome.failure():
+        cells = [
+            "; ".join(outcome.agreements),
+            f"{outcome.ours.speed_up_over(outcome.theirs, THREADS):.2f}x",
+            f"{outcome.ours.compile_s:.1f}",
+            f"{outcome.peak_bytes / 1e6:,.0f}",
+        ]
+    return dict(zip(COLUMNS, cells, strict=True))
+
+
+def main() -> int:
+    parser = make_parser()
+    args = parser.parse_args()
+    if unknown := [name for name in args.names if name not in MODELS]:
+        parser.error(f"{unknown[0]} is not one of: {', '.join(MODELS)}")
+    if args.say:
+        Voice(fetch("piper", args.cache)).say(EDDYC, args.say[0], Path(args.say[1]))
+        return 0
+
+    outcomes: dict[str, Outcome] = {}
+    for name in args.names or MODELS:
+        print(f"checking {name}", file=sys.stderr)
+        outcomes[name] = check(EDDYC, MODELS[name], fetch(name, args.cache), args.rounds)
+    rows = {name: row_of(outcome) for name, outcome in outcomes.items()}
+    print(report.table(f"Beside onnxruntime, on one thread of {report.processor()}", rows))
+    failures = {name: text for name, outcome in outcomes.items() if (text := outcome.failure())}
+    for name, text in failures.items():
+        print(f"- {name}, {textwrap.shorten(text, 300)}")
+    return int(bool(failures))
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,61 @@
+"""Which models there are, where each comes from, and what counts as a right result."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from bench.data import Array, WrongOutputError, check_outputs
+
+# Takes the outputs and the expected ones. Says how well they agree, or raises WrongOutputError.
+Comparison = Callable[[Sequence[Array], Sequence[Array]], str]
+
+
+def compare_closely(got: Sequence[Array], want: Sequence[Array]) -> str:
+    check_outputs(got, want)
+    worst = max(float(np.abs(a - b).max()) for a, b in zip(got, want, strict=True))
+    return f"within {worst:.0e}"
+
+
+def compare_tokens(got: Sequence[Array], want: Sequence[Array]) -> str:
+    check_outputs(got, want)
+    return f"same {want[0].size} tokens"
+
+
+def compare_detections(got: Sequence[Array], want: Sequence[Array]) -> str:
+    """A corner is a difference of hundreds of pixels, so its error is not relative to itself."""
+    check_outputs(got[:1], want[:1], rtol=0, atol=0.05)
+    check_outputs(got[1:], want[1:])
+    return f"same {len(want[0])} boxes"
+
+
+def compare_embeddings(got: Sequence[Array], want: Sequence[Array]) -> str:
+    """Activations are rounded to 8 bits at run time, so a last bit can become a whole step."""
+    check_outputs(got, want, atol=np.inf)
+    a, b = (x / np.linalg.norm(x, axis=-1, keepdims=True) for x in (got[0], want[0]))
+    worst = float((a * b).sum(-1).min())
+    if not worst >= 0.98:
+        raise WrongOutputError(f"a token's embedding has a cosine of only {worst:.4f}")
+    return f"cosine {worst:.4f}"
+
+
+@dataclass(frozen=True)
+class Model:
+    # A module of `models.sources` and a function in it. Only writing a model imports its framework.
+    source: str
+    writer: str = "write"
+    compare: Comparison = compare_closely
+    # Is compiled with `--weights`, in bounded memory, and is also checked without that option.
+    is_large: bool = False
+
+
+MODELS = {
+    "minilm": Model("hub", "write_minilm"),
+    "minilm_quantised": Model("hub", "write_minilm_quantised", compare_embeddings),
+    "piper": Model("hub", "write_piper"),
+    "distilgpt2": Model("generation", "write_distilgpt2", compare_tokens),
+    "whisper_tiny": Model("generation", "write_whisper", compare_tokens),
+    "faster_rcnn": Model("detection", compare=compare_detections),
+    "keras_tagger": Model("tagger"),
+    "large": Model("large", is_large=True),
+}

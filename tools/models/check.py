@@ -1,0 +1,64 @@
+"""Compiles one model, compares its outputs and times it beside onnxruntime."""
+
+import tempfile
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from bench.data import Array
+from bench.measure import Eddyc, EngineError, Peer, Result, call, measure, recording_failure
+from models.catalogue import Model
+
+THREADS = 1
+PEER = "onnxruntime"
+# What compiling a large model may hold in memory, for each byte of its weights.
+MEMORY_PER_BYTE = 2.25
+
+
+class CheckedEddyc(Eddyc):
+    """Compares as the model asks, and notes what compiling takes."""
+
+    def __init__(self, program: Path, model: Model) -> None:
+        super().__init__(program)
+        self.model = model
+        self.agreements: list[str] = []
+        self.peak_bytes = 0
+
+    def compile(self, model: Path, artifact: Path) -> None:
+        peak, weights = artifact.with_suffix(".peak"), artifact.with_suffix(".weights")
+        command = [self.program, "compile", model, "-o", artifact]
+        flags = ["--weights", weights] if self.model.is_large else []
+        call("/usr/bin/time", "--format=%M", "--output", peak, *command, *flags)
+        self.peak_bytes = int(peak.read_text()) * 1024
+        if self.model.is_large and self.peak_bytes > MEMORY_PER_BYTE * weights.stat().st_size:
+            raise EngineError(f"it took {self.peak_bytes / 1e9:.1f} GB of memory")
+
+    def compare(self, got: Sequence[Array], want: Sequence[Array]) -> None:
+        self.agreements.append(self.model.compare(got, want))
+
+
+@dataclass(frozen=True)
+class Outcome:
+    ours: Result
+    theirs: Result
+    # One for each data set.
+    agreements: list[str]
+    peak_bytes: int
+
+    def failure(self) -> str | None:
+        return self.ours.failure or (self.theirs.failure and f"{PEER}, {self.theirs.failure}")
+
+
+def check_with_weights_inside(program: Path, case: Path, result: Result) -> None:
+    with recording_failure(result, "without --weights"), tempfile.TemporaryDirectory() as scratch:
+        plain, library = Eddyc(program), Path(scratch, "whole.so")
+        plain.compile(case / "model.onnx", library)
+        plain.check(library, case, THREADS)
+
+
+def check(program: Path, model: Model, case: Path, rounds: int) -> Outcome:
+    eddyc = CheckedEddyc(program, model)
+    results = measure(case, [eddyc, Peer(PEER)], [THREADS], rounds)
+    if model.is_large:
+        check_with_weights_inside(program, case, results[eddyc.name])
+    return Outcome(results[eddyc.name], results[PEER], eddyc.agreements[:2], eddyc.peak_bytes)
