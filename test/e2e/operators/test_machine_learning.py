@@ -158,11 +158,11 @@ def ensemble(**changes):
 
 
 def test_sets_of_members(compare, compiled):
-    compare(ensemble(), [(grid(n),) for n in BATCHES])
-    # onnxruntime takes this number for SOFTMAX.
-    logistic, plain = compiled(ensemble(post_transform=2)), onnxruntime_formula(ensemble())
-    with Context(logistic.path) as context:
-        assert_same(context.run(grid(9))[0], 1 / (1 + np.exp(-plain(grid(9))[0])))
+    # onnxruntime drops a feature's fraction before it looks in a set, and takes 2 for SOFTMAX.
+    compare(ensemble(), [(grid(n) * 2,) for n in BATCHES])
+    (outside,) = onnxruntime_formula(ensemble())([[9, 0, 9, 0, 0]])
+    logistic = compiled(ensemble(post_transform=2))
+    assert_same(logistic.run([[0.5, 0, 1.5, 0, 0]]), [1 / (1 + np.exp(-outside))])
     assert "read feature 4, but there are only 4" in logistic.run_error(noise(2, 4))
 
 
