@@ -5,12 +5,13 @@ import os
 import sys
 from pathlib import Path
 
-from bench import chart, report
+from bench import chart, floor, report, scaling
 from bench.data import data_sets
 from bench.measure import Eddyc, Engine, Peer, measure
 from bench.peers import OPENERS
 
 BUILD = Path(__file__).resolve().parents[2] / "build"
+EDDYC = BUILD / "bin/eddyc"
 
 
 def positive(text: str) -> int:
@@ -34,6 +35,7 @@ def make_parser() -> argparse.ArgumentParser:
     add("--rounds", type=positive, default=5, help="turns that each engine gets (default: 5)")
     add("--json", type=Path, default=BUILD / "bench.json", help="default: build/bench.json")
     add("--chart", type=Path, help="an SVG file for the speed-ups over the first peer")
+    add("--scaling", action="store_true", help="measure instead how costs grow with a model's size")
     add("--export-only", action="store_true", help="stop after writing build/workloads")
     return parser
 
@@ -61,21 +63,28 @@ def main() -> int:
     args = parser.parse_args()
     if args.chart and not args.peers:
         parser.error("--chart needs a peer")
+    if args.scaling:
+        print(scaling.to_markdown(EDDYC))
+        return 0
     cases = find_cases(args.models, parser)
     if args.export_only:
         return 0
 
-    engines: list[Engine] = [Eddyc(BUILD / "bin/eddyc"), *map(Peer, dict.fromkeys(args.peers))]
+    engines: list[Engine] = [Eddyc(EDDYC), *map(Peer, dict.fromkeys(args.peers))]
     thread_counts = sorted(set(args.threads))
     results: report.Results = {}
+    floors = {}
+    probe = floor.build_probe(BUILD)
     for case in cases:
         print(f"timing {case.name}", file=sys.stderr)
         label = str(case) if case.name in results else case.name
         results[label] = measure(case, engines, thread_counts, args.rounds)
+        if 1 in thread_counts and (least := floor.measure_floor(case, probe)):
+            floors[label] = least
 
     compilers = [engine.name for engine in engines if engine.ahead_of_time]
-    print(report.to_markdown(results, thread_counts, compilers))
-    args.json.write_text(report.to_json(results))
+    print(report.to_markdown(results, floors, thread_counts, compilers))
+    args.json.write_text(report.to_json(results, floors))
     if args.chart:
         args.chart.write_text(chart.to_svg(results, args.peers[0], thread_counts))
     return int(any(row[Eddyc.name].failure for row in results.values()))

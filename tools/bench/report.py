@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from statistics import median
 
+from bench.floor import Floor
 from bench.measure import Eddyc, Result
 
 # By model, then by engine.
@@ -54,7 +55,7 @@ def footprint_table(results: Results) -> str:
         )
 
     cells = {model: {name: cell(row[name]) for name in row} for model, row in results.items()}
-    return table("Milliseconds to load and run once / megabytes resident", cells)
+    return table("Milliseconds to load and run once / peak resident megabytes", cells)
 
 
 def compile_table(results: Results, compilers: Sequence[str]) -> str:
@@ -68,9 +69,33 @@ def compile_table(results: Results, compilers: Sequence[str]) -> str:
     return table("Seconds to compile", cells)
 
 
-def to_markdown(results: Results, thread_counts: Sequence[int], compilers: Sequence[str]) -> str:
+def floor_table(results: Results, floors: dict[str, Floor]) -> str:
+    def share(result: Result, floor: Floor) -> str:
+        return "failed" if result.failure else f"{floor.us / min(result.rounds_us[1]):.0%}"
+
+    cells = {
+        model: {
+            "Peak GFLOP/s": f"{floor.operations_per_s / 1e9:.0f}",
+            "Working set, MB": f"{floor.working_set / 1e6:.2f}",
+            "GB/s at that size": f"{floor.bytes_per_s / 1e9:.0f}",
+            "Floor, us": f"{floor.us:,.1f}",
+            "Share of eddyc's time": share(results[model][Eddyc.name], floor),
+        }
+        for model, floor in floors.items()
+    }
+    return table("The floor on one thread", cells)
+
+
+def to_markdown(
+    results: Results,
+    floors: dict[str, Floor],
+    thread_counts: Sequence[int],
+    compilers: Sequence[str],
+) -> str:
     parts = [f"Measured on {processor()}.\n"]
     parts += [time_table(results, threads) for threads in thread_counts]
+    if floors:
+        parts.append(floor_table(results, floors))
     parts += [footprint_table(results), compile_table(results, compilers)]
     failures = [
         f"- {name} on {model}, {textwrap.shorten(result.failure, 200)}\n"
@@ -83,6 +108,6 @@ def to_markdown(results: Results, thread_counts: Sequence[int], compilers: Seque
     return "\n".join(parts)
 
 
-def to_json(results: Results) -> str:
-    report = {"processor": processor(), "models": results}
+def to_json(results: Results, floors: dict[str, Floor]) -> str:
+    report = {"processor": processor(), "models": results, "floors": floors}
     return json.dumps(report, default=dataclasses.asdict, indent=2) + "\n"

@@ -9,7 +9,7 @@ another engine is timed.
 
 import importlib
 import json
-import mmap
+import re
 import statistics
 import sys
 import time
@@ -23,14 +23,15 @@ MIN_CALLS = 5
 SECONDS = 0.5
 
 
-def resident_bytes() -> int:
-    return int(Path("/proc/self/statm").read_text().split()[1]) * mmap.PAGESIZE
+def peak_resident_bytes() -> int:
+    return 1024 * int(re.findall(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[0])
 
 
 def bench(peer: str, model: Path, case: Path, threads: int) -> dict[str, float]:
     """Measures the first data set as `eddyc bench --json` does, and checks every one."""
     importlib.import_module(PACKAGES[peer])  # Loading the engine itself is not counted.
-    resident_before = resident_bytes()
+    Path("/proc/self/clear_refs").write_text("5")  # Lowers the peak to the present size.
+    resident_before = peak_resident_bytes()
     inputs = load_tensors(data_sets(case)[0], "input")
     start = time.perf_counter()
     run = OPENERS[peer](model, threads)
@@ -38,7 +39,7 @@ def bench(peer: str, model: Path, case: Path, threads: int) -> dict[str, float]:
     start_up = time.perf_counter() - start
     for _ in range(WARM_UP_CALLS):
         run(inputs)
-    resident = resident_bytes() - resident_before
+    resident = peak_resident_bytes() - resident_before
     times: list[float] = []
     deadline = time.perf_counter() + SECONDS
     while (start := time.perf_counter()) < deadline or len(times) < MIN_CALLS:

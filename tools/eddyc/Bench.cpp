@@ -5,7 +5,6 @@
 #include <chrono>
 #include <fstream>
 #include <numeric>
-#include <unistd.h>
 
 namespace eddy::cli {
 namespace {
@@ -41,17 +40,20 @@ std::vector<double> timeCalls(Session &session, std::span<const eddy_value> inpu
   return times;
 }
 
-int64_t residentBytes() {
-  int64_t mappedPages = 0;
-  int64_t residentPages = 0;
-  std::ifstream("/proc/self/statm") >> mappedPages >> residentPages;
-  return residentPages * sysconf(_SC_PAGESIZE);
+int64_t peakResidentBytes() {
+  std::ifstream status("/proc/self/status");
+  std::string word;
+  while (status >> word && word != "VmHWM:") {
+  }
+  int64_t kibibytes = 0;
+  status >> kibibytes;
+  return 1024 * kibibytes;
 }
 
 } // namespace
 
 void BenchCommand::execute(const Source &source) const {
-  int64_t residentBefore = residentBytes();
+  int64_t residentBefore = peakResidentBytes();
   Clock::time_point start = Clock::now();
   Session session(source, threads);
   double loading = microseconds(Clock::now() - start);
@@ -59,7 +61,7 @@ void BenchCommand::execute(const Source &source) const {
   Values values = gatherInputs(inputs, session.inputPorts());
   double startUp = loading + timeCalls(session, values.views(), {1, 0s}).front();
   timeCalls(session, values.views(), kWarmUp);
-  int64_t resident = residentBytes() - residentBefore;
+  int64_t resident = peakResidentBytes() - residentBefore;
   if (profile)
     profile->reset();
   std::vector<double> times =
