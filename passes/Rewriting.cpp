@@ -1,8 +1,5 @@
 #include "passes/Rewriting.h"
 
-#include <mlir/IR/Dominance.h>
-#include <mlir/Transforms/CSE.h>
-#include <mlir/Transforms/GreedyPatternRewriteDriver.h>
 #include <mlir/Transforms/RegionUtils.h>
 
 using namespace mlir;
@@ -11,27 +8,6 @@ namespace eddy {
 
 SmallVector<func::FuncOp> functionsOf(ModuleOp module) {
   return llvm::to_vector(module.getOps<func::FuncOp>());
-}
-
-void simplify(ModuleOp module) { simplify(module, RewritePatternSet(module.getContext())); }
-
-void simplify(ModuleOp module, RewritePatternSet patterns) {
-  MLIRContext *context = module.getContext();
-  for (RegisteredOperationName name : context->getRegisteredOperations())
-    if (llvm::is_contained({"arith", "ctl", "nn", "plan"}, name.getDialectNamespace()))
-      name.getCanonicalizationPatterns(patterns, context);
-  FrozenRewritePatternSet frozen(std::move(patterns));
-  GreedyRewriteConfig config;
-  config.setUseTopDownTraversal().setRegionSimplificationLevel(GreedySimplifyRegionLevel::Disabled);
-  IRRewriter rewriter(context);
-  for (func::FuncOp function : functionsOf(module))
-    for (bool merged = true; merged;) {
-      // Stopping short of a fixed point leaves correct code.
-      std::ignore = applyPatternsGreedily(function, frozen, config);
-      DominanceInfo dominance(function);
-      merged = false;
-      eliminateCommonSubExpressions(rewriter, dominance, function, &merged);
-    }
 }
 
 void endInFailure(RewriterBase &rewriter, Operation *op, Operation *failure) {

@@ -7,6 +7,7 @@
 #include <llvm/IR/InstIterator.h>
 #include <llvm/IR/LegacyPassManager.h>
 #include <llvm/Passes/PassBuilder.h>
+#include <llvm/Passes/StandardInstrumentations.h>
 #include <llvm/Support/Parallel.h>
 #include <llvm/Target/TargetMachine.h>
 #include <llvm/Transforms/Utils/SplitModule.h>
@@ -21,6 +22,10 @@ constexpr llvm::StringLiteral kVectorPipeline =
     "function(early-cse,simplifycfg,instcombine<no-verify-fixpoint>,early-cse,reassociate,"
     "loop-mssa(loop-rotate,licm),early-cse,instcombine<no-verify-fixpoint>,simplifycfg)";
 
+/// Several of LLVM's passes take quadratic time. A scalar function that is larger than this spends
+/// its own time in kernels, and is left as it is.
+constexpr size_t kMostInstructionsToOptimise = 5000;
+
 /// The number of objects depends on the code alone, so that every machine gives the same ones.
 constexpr size_t kInstructionsPerObject = 2000;
 constexpr size_t kMostObjects = 8;
@@ -32,7 +37,10 @@ void optimise(llvm::Module &module, llvm::TargetMachine &machine, llvm::StringRe
   llvm::ModuleAnalysisManager modules;
   llvm::PipelineTuningOptions tuning;
   tuning.LoopUnrolling = tuning.LoopVectorization = tuning.LoopInterleaving = false;
-  llvm::PassBuilder builder(&machine, tuning);
+  llvm::PassInstrumentationCallbacks callbacks;
+  llvm::OptNoneInstrumentation skipsUnoptimised(/*DebugLogging=*/false);
+  skipsUnoptimised.registerCallbacks(callbacks);
+  llvm::PassBuilder builder(&machine, tuning, std::nullopt, &callbacks);
   builder.registerModuleAnalyses(modules);
   builder.registerCGSCCAnalyses(callGraph);
   builder.registerFunctionAnalyses(functions);
@@ -71,6 +79,11 @@ void prepareVectorFunction(llvm::Function &function, const Target &target) {
 } // namespace
 
 std::string compileToObject(llvm::Module &module, const Target &target) {
+  for (llvm::Function &function : module)
+    if (function.getInstructionCount() > kMostInstructionsToOptimise) {
+      function.addFnAttr(llvm::Attribute::OptimizeNone);
+      function.addFnAttr(llvm::Attribute::NoInline);
+    }
   return compile(module, target, kScalarPipeline);
 }
 

@@ -1,7 +1,8 @@
 #include "compiler/link/control/Emitter.h"
 
 #include <fmt/format.h>
-#include <mlir/Dialect/SCF/IR/SCF.h>
+#include <llvm/Support/SaveAndRestore.h>
+#include <mlir/Dialect/ControlFlow/IR/ControlFlowOps.h>
 
 using namespace mlir;
 
@@ -100,14 +101,20 @@ Value Emitter::string(StringRef text) {
 }
 
 void Emitter::when(Value condition, function_ref<void()> then, function_ref<void()> otherwise) {
-  auto branch = scf::IfOp::create(*this, condition, static_cast<bool>(otherwise));
-  InsertionGuard guard(*this);
-  setInsertionPointToStart(branch.thenBlock());
-  then();
-  if (!otherwise)
-    return;
-  setInsertionPointToStart(branch.elseBlock());
-  otherwise();
+  Block *test = getBlock();
+  Block *after = createBlock(test->getParent(), std::next(test->getIterator()));
+  auto emitSide = [&](function_ref<void()> side) {
+    if (!side)
+      return after;
+    Block *first = createBlock(after);
+    side();
+    cf::BranchOp::create(*this, after);
+    return first;
+  };
+  Block *whenTrue = emitSide(then), *whenFalse = emitSide(otherwise);
+  setInsertionPointToEnd(test);
+  cf::CondBranchOp::create(*this, condition, whenTrue, whenFalse);
+  setInsertionPointToEnd(after);
 }
 
 ValueRange Emitter::beginFunction(StringRef name, TypeRange arguments, TypeRange results) {
@@ -118,6 +125,21 @@ ValueRange Emitter::beginFunction(StringRef name, TypeRange arguments, TypeRange
   scratchMemory = nullptr;
   setInsertionPointToEnd(function.addEntryBlock());
   return function.getArguments().drop_front();
+}
+
+void Emitter::callHelper(StringRef name, ValueRange arguments,
+                         function_ref<void(ValueRange)> body) {
+  if (!helpers.contains(name)) {
+    InsertionGuard guard(*this);
+    llvm::SaveAndRestore caller(function);
+    llvm::SaveAndRestore callersScratch(scratchMemory);
+    body(beginFunction(name, arguments.getTypes(), {}));
+    func::ReturnOp::create(*this);
+    helpers[name] = function;
+  }
+  Values all{state()};
+  llvm::append_range(all, arguments);
+  func::CallOp::create(*this, helpers[name], all);
 }
 
 void Emitter::runOnThreads(StringRef name, ValueRange captures,

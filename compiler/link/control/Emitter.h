@@ -40,6 +40,7 @@ public:
   mlir::Value callRuntime(llvm::StringRef name, mlir::Type result, mlir::ValueRange arguments);
   mlir::Value string(llvm::StringRef text);
 
+  /// Ends the current block with a branch, and continues where its sides meet.
   void when(mlir::Value condition, llvm::function_ref<void()> then,
             llvm::function_ref<void()> otherwise = {});
 
@@ -48,6 +49,11 @@ public:
                                  mlir::TypeRange results);
   mlir::Value state() { return function.getArgument(0); }
   mlir::Region &body() { return function.getBody(); }
+
+  /// Calls a function of the state and `arguments`, which `body` emits once per `name`. Steps that
+  /// branch go through one, so that a model that is too large to inline them has few blocks.
+  void callHelper(llvm::StringRef name, mlir::ValueRange arguments,
+                  llvm::function_ref<void(mlir::ValueRange)> body);
 
   /// Has the context's threads run `task`, which is given `captures`, its part and the part count.
   /// It is emitted once per `name`.
@@ -61,6 +67,7 @@ private:
   mlir::func::FuncOp function;
   mlir::LLVM::AllocaOp scratchMemory;
   llvm::StringMap<mlir::LLVM::LLVMFuncOp> functions;
+  llvm::StringMap<mlir::func::FuncOp> helpers;
   llvm::StringMap<mlir::LLVM::GlobalOp> strings;
 };
 

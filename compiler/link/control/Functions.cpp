@@ -13,6 +13,17 @@ namespace eddy::link {
 
 using enum arith::CmpIPredicate;
 
+namespace {
+
+/// Left at the top, the address of every weight would be alive at once.
+void sinkWeights(func::FuncOp function) {
+  for (arith::ConstantOp weight : llvm::to_vector(function.getOps<arith::ConstantOp>()))
+    if (isa<RankedTensorType>(weight.getType()) && weight->hasOneUse())
+      weight->moveBefore(function.getBody().findAncestorOpInRegion(**weight->user_begin()));
+}
+
+} // namespace
+
 std::string symbolOf(StringRef function) { return "plan." + function.str(); }
 
 Values StepLowering::registersOf(ValueRange values) const {
@@ -30,6 +41,7 @@ void StepLowering::define(ValueRange values, ValueRange all) {
 Value StepLowering::where() { return emitter.string(eddy::describe(emitter.getLoc())); }
 
 void StepLowering::lowerFunction(func::FuncOp function) {
+  sinkWeights(function);
   emitter.setLoc(function.getLoc());
   define(function.getArguments(), emitter.beginFunction(symbolOf(function.getName()),
                                                         registerTypes(function.getArgumentTypes()),
@@ -97,7 +109,7 @@ void StepLowering::fail(StringRef message, ValueRange values) {
 }
 
 void StepLowering::lower(ctl::CheckOp op) {
-  emitter.when(first(op.getCondition()), [] {}, [&] { fail(op.getMessage(), op.getValues()); });
+  emitter.when(first(op.getCondition()), {}, [&] { fail(op.getMessage(), op.getValues()); });
 }
 
 void StepLowering::lower(ctl::FailOp op) {

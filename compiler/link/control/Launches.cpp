@@ -31,14 +31,19 @@ void StepLowering::lower(plan::LaunchOp op) {
   auto runPart = [&](ValueRange given, Value part, Value parts) {
     emitter.call(kernel, {}, concatenated(given, {part, parts}));
   };
-  Value threads =
-      emitter.load(emitter.getI64Type(), emitter.state(), offsetof(runtime::State, threads));
-  Value splits = emitter.createOrFold<arith::AndIOp>(
-      emitter.compare(sgt, threads, 1),
-      emitter.compare(sge, first(op.getWork()), plan::kParallelWork));
-  emitter.when(
-      splits, [&] { emitter.runOnThreads(kernel.str() + ".part", arguments, runPart); },
-      [&] { runPart(arguments, emitter.integer(0), emitter.integer(1)); });
+  auto launch = [&](ValueRange workAndArguments) {
+    ValueRange given = workAndArguments.drop_front();
+    Value threads =
+        emitter.load(emitter.getI64Type(), emitter.state(), offsetof(runtime::State, threads));
+    Value splits = emitter.createOrFold<arith::AndIOp>(
+        emitter.compare(sgt, threads, 1),
+        emitter.compare(sge, workAndArguments.front(), plan::kParallelWork));
+    emitter.when(
+        splits, [&] { emitter.runOnThreads(kernel.str() + ".part", given, runPart); },
+        [&] { runPart(given, emitter.integer(0), emitter.integer(1)); });
+  };
+  emitter.callHelper(kernel.str() + ".launch", concatenated(first(op.getWork()), arguments),
+                     launch);
 }
 
 void StepLowering::lower(plan::ForkOp op) {

@@ -113,13 +113,16 @@ Value Tensor::addressAt(Emitter &emitter, Value position) const {
 }
 
 void retain(Emitter &emitter, Value owner) {
-  changeCount(emitter, owner, 1, [](Value) {});
+  emitter.callHelper("count.retain", owner,
+                     [&](ValueRange given) { changeCount(emitter, given[0], 1, [](Value) {}); });
 }
 
 void release(Emitter &emitter, Value owner) {
-  changeCount(emitter, owner, -1, [&](Value count) {
-    emitter.when(emitter.compare(arith::CmpIPredicate::eq, count, 0),
-                 [&] { emitter.callRuntime("free", {}, owner); });
+  emitter.callHelper("count.release", owner, [&](ValueRange given) {
+    changeCount(emitter, given[0], -1, [&](Value count) {
+      emitter.when(emitter.compare(arith::CmpIPredicate::eq, count, 0),
+                   [&] { emitter.callRuntime("free", {}, given[0]); });
+    });
   });
 }
 
