@@ -1,11 +1,66 @@
 #pragma once
 
+#include "compiler/cpu/Microkernel.h"
 #include "compiler/cpu/Schedule.h"
 
 namespace eddy::cpu {
 
-/// Generates the nest from register tiles if it is a matrix product that gains from them, and
-/// returns whether it did.
-bool emitContraction(const Schedule &schedule);
+/// A nest that sums products, where only the `right` factor changes from column to column.
+///
+/// It is computed in blocks of the result: the microkernels leave a block's sums on the stack, and
+/// the nest's body takes them from there. A block of columns stays in the cache while the rows
+/// pass.
+class Contraction : public Schedule {
+public:
+  static std::optional<Contraction> match(const Schedule &schedule);
+
+  const Access &left, &right;
+
+protected:
+  struct Block {
+    /// The indices of the batch dimensions, and zeros.
+    Indices origin;
+    Index firstRow, rows, firstColumn, columns;
+  };
+
+  /// Makes room for the sums of one block.
+  void allocate(int64_t blockRows, int64_t blockColumns);
+  /// Visits this call's share of the blocks. `visit` counts those that had the same columns just
+  /// before.
+  void forBlocks(int64_t blockRows, Index blockColumns, Index blockCount,
+                 llvm::function_ref<void(const Block &, Index visit)> body) const;
+  /// Visits the first `count` reduced dimensions. `resume` is 0 only the first time.
+  void forOuterTerms(const Block &block, size_t count,
+                     llvm::function_ref<void(const Indices &point, Index resume)> body) const;
+  /// The indices of a row of the result, with zeros for the columns and the reduced dimensions.
+  Indices pointOfRow(Index row) const;
+  /// Lists the rows of `block`, and describes what all products for it have in common.
+  TileProduct startProduct(const Block &block) const;
+  /// Calls the microkernel for `count` rows, which is one of `kTileRows` and the last tile's.
+  void multiply(const TileProduct &tile, Index count) const;
+  /// Runs the nest's body on the block's sums.
+  void finishBlock(const Block &block) const;
+
+  mlir::Type sumType;
+  /// The columns of a panel.
+  int64_t width;
+  Index rows, columns;
+
+private:
+  Contraction(const Schedule &schedule, const Access &left, const Access &right);
+
+  Indices sizesOf(llvm::ArrayRef<size_t> dims) const;
+  void forRows(const Block &block, llvm::function_ref<void(Index, const Indices &)> body) const;
+  void dispatch(const TileProduct &tile, Index count, llvm::ArrayRef<int64_t> candidates) const;
+
+  llvm::SmallVector<size_t> rowDims, batchDims;
+  Pointer rowAddresses, sums;
+  int64_t sumStride = 0;
+};
+
+/// For a right factor that is a packed weight.
+void emitPackedProduct(const Contraction &contraction);
+/// For any other: it is packed on the stack, unless the product is too narrow to repay that.
+void emitPackingProduct(const Contraction &contraction);
 
 } // namespace eddy::cpu

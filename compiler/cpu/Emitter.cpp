@@ -32,6 +32,36 @@ struct Factors {
   bool operator==(const Factors &) const = default;
 };
 
+/// Deeper index arithmetic than this is not taken apart.
+constexpr int kDeepestOffset = 10;
+
+/// An offset as `rest + number`.
+struct SplitOffset {
+  Index rest;
+  uint64_t number = 0;
+};
+
+SplitOffset splitOffset(Emitter &emitter, Value offset, int depth = 0) {
+  if (std::optional<int64_t> known = getConstantIntValue(offset))
+    return {0, static_cast<uint64_t>(*known)};
+  Operation *op = offset.getDefiningOp();
+  if (isa_and_present<arith::IndexCastOp>(op) && bytesOf(op->getOperand(0).getType()) == 8)
+    return splitOffset(emitter, op->getOperand(0), depth);
+  if (depth == kDeepestOffset || !isa_and_present<arith::AddIOp, arith::SubIOp, arith::MulIOp>(op))
+    return {emitter.indexOf(offset)};
+  SplitOffset left = splitOffset(emitter, op->getOperand(0), depth + 1);
+  SplitOffset right = splitOffset(emitter, op->getOperand(1), depth + 1);
+  if (isa<arith::MulIOp>(op) && left.rest.is(0))
+    std::swap(left, right);
+  if (isa<arith::MulIOp>(op) && left.number != 0 && right.rest.is(0))
+    return {left.rest * static_cast<int64_t>(right.number), left.number * right.number};
+  if (isa<arith::MulIOp>(op) || (left.number == 0 && right.number == 0))
+    return {emitter.indexOf(offset)};
+  if (isa<arith::AddIOp>(op))
+    return {left.rest + right.rest, left.number + right.number};
+  return {left.rest - right.rest, left.number - right.number};
+}
+
 } // namespace
 
 Index::Index(Emitter &emitter, Value value) : emitter(&emitter) {
@@ -97,6 +127,15 @@ Index ceilDiv(Index left, Index right) { return (left + (right - 1)) / right; }
 
 Index product(ArrayRef<Index> factors) {
   return llvm::accumulate(factors, Index(1), std::multiplies<>());
+}
+
+Indices pointNumbered(Index number, ArrayRef<Index> sizes) {
+  Indices point(sizes.size());
+  for (size_t dim : llvm::reverse(llvm::seq(sizes.size()))) {
+    point[dim] = dim == 0 ? number : number % sizes[dim];
+    number = dim == 0 ? 0 : number / sizes[dim];
+  }
+  return point;
 }
 
 int64_t bytesOf(Type element) {
@@ -226,13 +265,8 @@ void Emitter::loopRange(ArrayRef<Index> sizes, Index begin, Index end,
     return loop(begin, end, 1, [&](Index number) { body(number, Indices(sizes.size(), number)); });
   }
   // The point advances like an odometer, which keeps divisions out of the loop.
-  Values first(sizes.size());
-  Index rest = begin;
-  for (size_t dim = sizes.size() - 1; dim > 0; --dim) {
-    first[dim] = valueOf(rest % sizes[dim]);
-    rest = rest / sizes[dim];
-  }
-  first[0] = valueOf(rest);
+  Values first =
+      llvm::map_to_vector(pointNumbered(begin, sizes), [&](Index digit) { return valueOf(digit); });
   loop(begin, end, 1, first, [&](Index number, Values digits) {
     Indices point = llvm::map_to_vector(digits, [&](Value digit) { return indexOf(digit); });
     body(number, point);
@@ -283,9 +317,12 @@ Pointer Emitter::allocate(Type element, int64_t count) {
 }
 
 Pointer Emitter::advance(Pointer pointer, Index elements) {
-  if (!elements.is(0))
-    pointer.address = LLVM::GEPOp::create(*this, pointerType(), pointer.element, pointer.address,
-                                          ValueRange(valueOf(elements)));
+  // With their constant parts apart, neighbouring addresses share a register.
+  SplitOffset split = elements.value ? splitOffset(*this, elements.value) : SplitOffset{elements};
+  for (Index step : {split.rest, Index(static_cast<int64_t>(split.number))})
+    if (!step.is(0))
+      pointer.address = LLVM::GEPOp::create(*this, pointerType(), pointer.element, pointer.address,
+                                            ValueRange(valueOf(step)));
   return pointer;
 }
 

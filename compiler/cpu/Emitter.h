@@ -45,6 +45,8 @@ using Values = llvm::SmallVector<mlir::Value>;
 
 Index ceilDiv(Index left, Index right);
 Index product(llvm::ArrayRef<Index> factors);
+/// The point of a non-empty box that has this row-major number.
+Indices pointNumbered(Index number, llvm::ArrayRef<Index> sizes);
 
 /// The elements that one instruction works on. One lane is a plain scalar.
 struct Lanes {

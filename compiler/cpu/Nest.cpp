@@ -119,11 +119,16 @@ private:
       nest.body = readBody(epilogue, result);
     }
     nest.body.outputs = {readAccess(reduce, *reduce.getDpsInitOperand(0), stored)};
-    nest.reduction = {readBody(reduce, accumulator, combiner), term, fill.value(), combiner,
-                      result};
+    nest.reduction = {readBody(reduce, accumulator, combiner),
+                      term,
+                      fill.value(),
+                      combiner,
+                      result,
+                      sumsProducts(reduce)};
     if (product(nest.reducedSizes()).is(0)) {
       nest.reduction->body = {};
       nest.reduction->term = fill.value();
+      nest.reduction->sumsProducts = false;
     }
     return success();
   }

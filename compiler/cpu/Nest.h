@@ -43,6 +43,8 @@ struct Reduction {
   mlir::Operation *combiner;
   /// What the nest's own body calls the combined terms.
   mlir::Value result;
+  /// Whether it adds up products of the body's two inputs, as register tiles can.
+  bool sumsProducts = false;
 };
 
 /// A kernel as a box of loops: ordered ones outside, then parallel ones, then reduced ones.

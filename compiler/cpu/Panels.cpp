@@ -11,20 +11,6 @@ using namespace mlir;
 namespace eddy::cpu {
 namespace {
 
-bool sumsProducts(linalg::GenericOp generic) {
-  Block &body = *generic.getBody();
-  if (generic.getNumDpsInputs() != 2 || generic.getNumDpsInits() != 1)
-    return false;
-  bool widens = isa<arith::ExtFOp>(body.front()) &&
-                body.front().getOperand(0) == body.getArgument(1) && body.front().hasOneUse();
-  if (body.getOperations().size() != (widens ? 4 : 3))
-    return false;
-  auto product = dyn_cast<arith::MulFOp>(widens ? *body.front().getNextNode() : body.front());
-  return product && isa<Float32Type, Float64Type>(product.getType()) &&
-         isa<arith::AddFOp>(product->getNextNode()) && body.getArgument(0).hasOneUse() &&
-         body.getArgument(1).hasOneUse() && product->getNextNode()->hasOneUse();
-}
-
 /// Whether the map is (batch..., column floordiv width, reduced..., column mod width).
 bool mapsToPanels(AffineMap map, unsigned column, int64_t width) {
   auto dim = [&](unsigned position) { return getAffineDimExpr(position, map.getContext()); };
@@ -41,6 +27,29 @@ bool mapsToPanels(AffineMap map, unsigned column, int64_t width) {
 
 } // namespace
 
+bool sumsProducts(linalg::GenericOp generic) {
+  Block &body = *generic.getBody();
+  if (generic.getNumDpsInputs() != 2 || generic.getNumDpsInits() != 1)
+    return false;
+  Operation *sum = body.back().getOperand(0).getDefiningOp();
+  Operation *product = sum ? sum->getPrevNode() : nullptr;
+  if (!isa_and_present<arith::MulFOp, arith::MulIOp>(product) ||
+      !isa<arith::AddFOp, arith::AddIOp>(sum) || sum->getBlock() != &body ||
+      !llvm::is_contained(sum->getOperands(), product->getResult(0)))
+    return false;
+  SmallPtrSet<Value, 2> factors;
+  size_t ops = 3;
+  for (Value factor : product->getOperands()) {
+    bool widens = isa_and_present<arith::ExtFOp, arith::ExtSIOp>(factor.getDefiningOp());
+    factors.insert(widens ? factor.getDefiningOp()->getOperand(0) : factor);
+    ops += widens ? 1 : 0;
+  }
+  Type type = sum->getResult(0).getType();
+  return (type.isF32() || type.isF64() || type.isInteger(32)) &&
+         body.getOperations().size() == ops && factors.contains(body.getArgument(0)) &&
+         factors.contains(body.getArgument(1));
+}
+
 bool isPackedProduct(linalg::GenericOp generic, const Target &target) {
   if (!sumsProducts(generic) || generic.getNumParallelLoops() == 0)
     return false;
@@ -48,7 +57,8 @@ bool isPackedProduct(linalg::GenericOp generic, const Target &target) {
   SmallVector<AffineMap> maps = generic.getIndexingMapsArray();
   auto rows = generic.getInputs()[0].getDefiningOp<memref::ReinterpretCastOp>();
   auto panels = generic.getInputs()[1].getDefiningOp<memref::ReinterpretCastOp>();
-  int64_t width = target.panelWidth(rows.getType().getElementTypeBitWidth());
+  int64_t width =
+      target.panelWidth(generic.getRegionOutputArgs()[0].getType().getIntOrFloatBitWidth());
   return maps[0].isIdentity() && isZeroInteger(rows.getMixedStrides()[column]) &&
          mapsToPanels(maps[1], column, width) && panels.getType().hasStaticShape() &&
          panels.getStaticSizes().back() == width &&

@@ -17,9 +17,15 @@ namespace {
 
 void emitNest(const Schedule &schedule) {
   const Nest &nest = schedule.nest;
-  bool isEmpty = product(ArrayRef(nest.sizes).take_front(nest.firstReduced)).is(0);
-  if (!isEmpty && !emitContraction(schedule))
+  if (product(ArrayRef(nest.sizes).take_front(nest.firstReduced)).is(0))
+    return;
+  std::optional<Contraction> contraction = Contraction::match(schedule);
+  if (!contraction)
     emitLoops(schedule);
+  else if (contraction->right.isPacked())
+    emitPackedProduct(*contraction);
+  else
+    emitPackingProduct(*contraction);
 }
 
 /// Rewrites the scalar accesses that remain, and the arguments, from memrefs to pointers.

@@ -22,6 +22,12 @@ ValueRange listedExtents(Region &region) {
   return reduce && &region == &reduce.getBody() ? ValueRange(reduce.getExtents()) : ValueRange();
 }
 
+nn::ExtractOp readBehind(Value factor) {
+  if (isa_and_present<arith::ExtFOp, arith::ExtSIOp>(factor.getDefiningOp()))
+    factor = factor.getDefiningOp()->getOperand(0);
+  return factor.getDefiningOp<nn::ExtractOp>();
+}
+
 } // namespace
 
 Nest::Nest(Region &region) : region(&region) {
@@ -107,15 +113,20 @@ Value Nest::rebuild(OpBuilder &builder, Value index, ValueRange newIndices) cons
   });
 }
 
-std::optional<std::pair<nn::ExtractOp, nn::ExtractOp>> Nest::asProduct() const {
+Operation *Nest::summedProduct() const {
   auto reduce = dyn_cast<nn::ReduceOp>(op());
   if (!reduce || region != &reduce.getBody() || reduce.getCombiner() != nn::Combiner::Add)
-    return std::nullopt;
-  auto product = body().back().getOperand(0).getDefiningOp<arith::MulFOp>();
+    return nullptr;
+  Operation *term = body().back().getOperand(0).getDefiningOp();
+  return isa_and_present<arith::MulFOp, arith::MulIOp>(term) ? term : nullptr;
+}
+
+std::optional<std::pair<nn::ExtractOp, nn::ExtractOp>> Nest::asProduct() const {
+  Operation *product = summedProduct();
   if (!product)
     return std::nullopt;
-  auto lhs = product.getLhs().getDefiningOp<nn::ExtractOp>();
-  auto rhs = product.getRhs().getDefiningOp<nn::ExtractOp>();
+  auto lhs = readBehind(product->getOperand(0));
+  auto rhs = readBehind(product->getOperand(1));
   for (nn::ExtractOp read : {lhs, rhs})
     if (!read || read->getBlock() != &body() || !accessOf(read))
       return std::nullopt;

@@ -46,7 +46,9 @@ public:
   mlir::Value rebuild(mlir::OpBuilder &builder, mlir::Value index,
                       mlir::ValueRange newIndices) const;
 
-  /// The two reads of a sum of products, with a constant one second.
+  /// The multiplication whose results this nest adds up, or null.
+  mlir::Operation *summedProduct() const;
+  /// The two reads of a sum of products, with a constant one second. Each may be widened.
   std::optional<std::pair<nn::ExtractOp, nn::ExtractOp>> asProduct() const;
 
   nn::Polynomials extents;

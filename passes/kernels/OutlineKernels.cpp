@@ -47,10 +47,7 @@ nn::Polynomial workOf(Operation *op) {
     if (!region.empty()) {
       Nest nest(region);
       // The reads of a product are shared within a register tile.
-      bool isProduct =
-          &region == &op->getRegion(0) && isa<nn::ReduceOp>(op) &&
-          isa_and_present<arith::MulFOp>(nest.body().back().getOperand(0).getDefiningOp());
-      work = work + nn::productOf(nest.extents) * (isProduct ? 1 : nest.cost() + 1);
+      work = work + nn::productOf(nest.extents) * (nest.summedProduct() ? 1 : nest.cost() + 1);
     }
   return work;
 }

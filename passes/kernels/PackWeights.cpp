@@ -3,6 +3,8 @@
 #include "passes/Rewriting.h"
 #include "passes/kernels/Nest.h"
 
+#include <mlir/Dialect/Arith/Utils/Utils.h>
+
 #include <map>
 
 using namespace mlir;
@@ -74,30 +76,37 @@ TypedAttr cutIntoPanels(const WeightWalk &walk, size_t columns, int64_t width) {
   });
 }
 
-/// The f32 `weights` rounded to f16, or unchanged if a finite one is too large for that.
-TypedAttr halved(TypedAttr weights) {
+/// The `weights` converted to a narrower type, or unchanged unless `suffices` holds for each.
+template <typename Wide, typename Narrow>
+TypedAttr narrowed(TypedAttr weights, Type element, auto suffices) {
   const char *source = nn::constantBytes(weights).data();
-  auto type =
-      cast<RankedTensorType>(weights.getType()).clone(Float16Type::get(weights.getContext()));
-  bool overflows = false;
-  TypedAttr rounded = nn::makeConstant(type, [&](MutableArrayRef<char> bytes) {
-    for (int64_t position : llvm::seq(type.getNumElements())) {
-      float wide = 0;
-      std::memcpy(&wide, source + position * sizeof(wide), sizeof(wide));
-      auto narrow = static_cast<_Float16>(wide);
-      overflows |= std::isfinite(wide) && std::isinf(static_cast<float>(narrow));
-      std::memcpy(bytes.data() + position * sizeof(narrow), &narrow, sizeof(narrow));
+  auto type = cast<RankedTensorType>(weights.getType()).clone(element);
+  bool allSuffice = true;
+  TypedAttr converted = nn::makeConstant(type, [&](MutableArrayRef<char> bytes) {
+    char *to = bytes.data();
+    for (int64_t left = type.getNumElements(); left > 0 && allSuffice; --left) {
+      Wide wide = 0;
+      std::memcpy(&wide, source, sizeof(wide));
+      auto narrow = static_cast<Narrow>(wide);
+      allSuffice = suffices(wide, narrow);
+      std::memcpy(to, &narrow, sizeof(narrow));
+      source += sizeof(wide);
+      to += sizeof(narrow);
     }
   });
-  return overflows ? weights : rounded;
+  return allSuffice ? converted : weights;
+}
+
+bool staysFinite(float weight, float rounded) {
+  return !std::isfinite(weight) || std::isfinite(rounded);
 }
 
 void readInstead(nn::ExtractOp read, TypedAttr weights, ValueRange indices) {
   ImplicitLocOpBuilder builder(read.getLoc(), read);
   Value element =
       nn::ExtractOp::create(builder, arith::ConstantOp::create(builder, weights), indices);
-  if (element.getType() != read.getType())
-    element = arith::ExtFOp::create(builder, read.getType(), element);
+  element = convertScalarToDtype(builder, read.getLoc(), element, read.getType(),
+                                 /*isUnsignedCast=*/false);
   read.replaceAllUsesWith(element);
   read.erase();
 }
@@ -125,18 +134,23 @@ struct PackWeights : impl::PackWeightsPassBase<PackWeights> {
       return false;
     nn::ExtractOp read = product->second;
     std::optional<WeightWalk> walk = walkOf(nest, read, columnAxis);
-    if (!walk || !(read.getType().isF32() || read.getType().isF64()))
+    Type sum = nest.summedProduct()->getResult(0).getType();
+    if (!walk || !(sum.isF32() || sum.isF64() || sum.isInteger(32)))
       return false;
     size_t columns = walk->shape.size() - (nest.extents.size() - columnAxis);
-    int64_t width = panelBits / read.getType().getIntOrFloatBitWidth();
+    int64_t width = panelBits / sum.getIntOrFloatBitWidth();
 
-    bool halves = half && read.getType().isF32() && !nest.op()->hasAttr(kExact);
-    SmallVector<int64_t> key{walk->offset, static_cast<int64_t>(columns), halves};
+    bool halves = half && sum.isF32() && read.getType().isF32() && !nest.op()->hasAttr(kExact);
+    SmallVector<int64_t> key{walk->offset, static_cast<int64_t>(columns), width, halves};
     llvm::append_range(key, llvm::concat<int64_t>(walk->shape, walk->strides));
     TypedAttr &weights = packed[{walk->source.getAsOpaquePointer(), key}];
     if (!weights) {
       weights = cutIntoPanels(*walk, columns, width);
-      weights = halves ? halved(weights) : weights;
+      if (halves)
+        weights = narrowed<float, _Float16>(weights, Float16Type::get(&getContext()), staysFinite);
+      else if (read.getType().isInteger(16))
+        weights =
+            narrowed<int16_t, int8_t>(weights, IntegerType::get(&getContext(), 8), std::equal_to());
     }
 
     ImplicitLocOpBuilder builder(read.getLoc(), read);

@@ -64,7 +64,8 @@ std::optional<Convolution> matchConvolution(nn::ReduceOp reduce) {
   Nest nest(reduce);
   auto product = nest.asProduct();
   int64_t rank = reduce.getType().getRank();
-  if (!product || !product->first.getType().isF32() || reduce.getExtents().size() != 3 || rank < 3)
+  if (!product || !reduce.getType().getElementType().isF32() || !product->first.getType().isF32() ||
+      !product->second.getType().isF32() || reduce.getExtents().size() != 3 || rank < 3)
     return std::nullopt;
   nn::StridedAccess image = *nest.accessOf(product->first);
   auto layout = nest.accessOf(product->second)->asConstants();

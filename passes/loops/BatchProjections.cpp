@@ -3,6 +3,7 @@
 #include "passes/Rewriting.h"
 #include "passes/kernels/Nest.h"
 
+#include <mlir/IR/IRMapping.h>
 #include <mlir/IR/Matchers.h>
 
 using namespace mlir;
@@ -113,16 +114,19 @@ void batch(Projection projection, ctl::ForOp loop) {
   ValueRange sizes = ArrayRef(extents).take_front(rank);
 
   auto multiply = [&](ValueRange indices) {
-    auto read = [&](nn::ExtractOp factor) {
+    IRMapping copies;
+    for (nn::ExtractOp factor : {projection.input, nest.asProduct()->second}) {
       auto at = llvm::map_to_vector(llvm::enumerate(factor.getIndices()), [&](auto index) -> Value {
         if (factor == projection.input && index.index() == projection.axis)
           return arith::AddIOp::create(builder, low, indices[0]);
         return nest.rebuild(builder, index.value(), indices.drop_front());
       });
-      return nn::ExtractOp::create(builder, factor.getSource(), at);
-    };
-    Value input = read(projection.input);
-    return arith::MulFOp::create(builder, input, read(nest.asProduct()->second));
+      copies.map(factor.getResult(), nn::ExtractOp::create(builder, factor.getSource(), at));
+    }
+    for (Value factor : nest.summedProduct()->getOperands())
+      if (!copies.contains(factor))
+        builder.clone(*factor.getDefiningOp(), copies);
+    return builder.clone(*nest.summedProduct(), copies)->getResult(0);
   };
   Value rows = nn::createReduce(builder, loc, nn::Combiner::Add, concatenated(count, sizes),
                                 ArrayRef(extents).drop_front(rank),

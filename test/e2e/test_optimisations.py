@@ -3,12 +3,8 @@
 import numpy as np
 import pytest
 
-from support.eddyc import eddyc
+from support.eddyc import text_after
 from support.models import build, noise, ramp
-
-
-def text_after(stage, library):
-    return eddyc("compile", library.path.with_suffix(".onnx"), "--emit", stage)
 
 
 @pytest.mark.parametrize("row", ["Identity (i)", "Add (i, two)", "Sub (last, i)"])

@@ -1,9 +1,12 @@
 """The CPU back end's fast paths, reached from whole models."""
 
+import platform
+
 import numpy as np
 import pytest
 
-from support.models import build, noise
+from support.eddyc import text_after
+from support.models import build, noise, ramp
 
 
 @pytest.mark.parametrize(("height", "width", "pad"), [(16, 16, 1), (15, 18, 1), (19, 21, 0)])
@@ -30,3 +33,59 @@ def test_results_do_not_depend_on_the_thread_count(compiled):
         x = noise(rows, 200)
         library.check([(x,)])
         np.testing.assert_array_equal(library.run(x, threads=3)[0], library.run(x)[0])
+
+
+def integers(dtype, *shape):
+    limits = np.iinfo(dtype)
+    return np.random.default_rng(len(shape)).integers(limits.min, limits.max, shape, dtype, True)
+
+
+@pytest.mark.parametrize(
+    "cpu", ["native", "x86-64" if platform.machine() == "x86_64" else "generic"]
+)
+class TestProducts:
+    def test_shallow_ones_with_an_epilogue_and_every_kind_of_tail(self, compiled, cpu):
+        text = """(float[M, 21] x, float[2, 5, H, 7] image)
+            => (float[M, 309] wide, float[M, 19] narrow, float[2, 24, H, 7] planes) {
+            p = MatMul (x, w)
+            q = Add (p, b)
+            wide = Relu (q)
+            narrow = MatMul (x, v)
+            c = Conv <pads = [1, 1, 1, 1], group = 1> (image, k)
+            planes = Abs (c)
+        }"""
+        weights = {"w": ramp(21, 309), "b": ramp(309), "v": ramp(21, 19), "k": ramp(24, 5, 3, 3)}
+        library = compiled(build(text, **weights), "--cpu", cpu)
+        inputs = [(noise(rows, 21), noise(2, 5, rows, 7)) for rows in (1, 6, 23, 200)]
+        library.check(inputs, threads=2, atol=1e-4)
+
+    def test_integer_ones_are_exact_at_the_ends_of_their_range(self, compiled, cpu):
+        text = """(uint8[M, 203] x, int8[203, N] other)
+            => (int32[M, 37] bytes, int32[M, 37] shifted, int32[M, N] unpacked) {
+            bytes = MatMulInteger (x, w)
+            shifted = MatMulInteger (x, w, x_zero, w_zero)
+            unpacked = MatMulInteger (x, other)
+        }"""
+        w = integers(np.int8, 203, 37)
+        library = compiled(
+            build(text, w=w, x_zero=np.uint8(255), w_zero=np.int8(127)), "--cpu", cpu
+        )
+        assert "x16xi8>" in text_after("fusion", library, "--cpu", "haswell", "--target", "x86_64")
+
+        def formula(x, other):
+            wide = x.astype(np.int32)
+            return wide @ w, (wide - 255) @ (w.astype(np.int32) - 127), wide @ other
+
+        sizes = [(1, 1), (5, 4), (31, 35)]
+        inputs = [(integers(np.uint8, m, 203), integers(np.int8, 203, n)) for m, n in sizes]
+        library.check(inputs, formula)
+
+    def test_half_precision_ones_sum_in_single_precision(self, compiled, cpu):
+        text = """(float16[M, 300] x, float16[300, N] other) => (float16[M, 21] y, float16[M, N] z) {
+            y = MatMul (x, w)
+            z = MatMul (x, other)
+        }"""
+        w = ramp(300, 21).astype(np.float16)
+        library = compiled(build(text, w=w), "--cpu", cpu)
+        inputs = [(ramp(m, 300), ramp(300, n, seed=1)) for m, n in [(1, 3), (13, 19)]]
+        library.check(inputs, lambda x, other: (x.astype("f") @ w, x.astype("f") @ other), rtol=0)

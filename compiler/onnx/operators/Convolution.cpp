@@ -22,8 +22,8 @@ Tensor convolveDepthwise(const Tensor &x, const Tensor &w, const Window &window)
 }
 
 Tensor convolveDense(const Tensor &x, const Tensor &w, const Window &window, int64_t groups) {
-  Tensor padded =
-      padWithConstant(x, joined({0, 0}, window.padBefore), joined({0, 0}, window.padAfter), 0);
+  Tensor padded = padWithConstant(cast(x, computeType(x.type())), joined({0, 0}, window.padBefore),
+                                  joined({0, 0}, window.padAfter), 0);
   // With several groups, the output channels are split in two axes to keep the indices linear.
   Scalar perGroup = w.size(0) / groups;
   Shape channels = groups == 1 ? Shape{perGroup} : Shape{groups, perGroup};

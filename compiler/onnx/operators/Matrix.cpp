@@ -24,13 +24,10 @@ Tensor expandGemm(Node &node) {
   Tensor a = matrix(0, "A", "transA");
   Tensor b = matrix(1, "B", "transB");
   std::optional<Tensor> c = node.optionalInput(2);
-  Shape shape{a.size(0), b.size(1)};
-  Scalar inner = innerSize(a.size(1), b.size(0));
+  Tensor sums = multiplyMatrices(a, b);
+  Shape shape(sums.shape());
   if (c)
     c = broadcastTo(*c, shape);
-
-  Tensor sums = reduce(Combine::Add, shape, inner, computeType(a.type()),
-                       [&](Scalars i, Scalars k) { return a({i[0], k[0]}) * b({k[0], i[1]}); });
   double alpha = node.real("alpha");
   double beta = node.real("beta");
   bool addsC = c && beta != 0;
@@ -92,7 +89,9 @@ Tensor multiplyMatrices(Tensor a, Tensor b) {
   size_t aBatchAxes = a.rank() - rowAxes - 1;
   size_t bBatchAxes = b.rank() - columnAxes - 1;
   Shape batch = broadcastShapes(a.shape().take_front(aBatchAxes), b.shape().take_front(bBatchAxes));
-  a = stretch(a, joined(Scalars(batch).take_back(aBatchAxes), rows, inner));
+  // Rows of half-precision numbers are widened once, rather than for each tile of columns.
+  a = stretch(cast(a, computeType(a.type())),
+              joined(Scalars(batch).take_back(aBatchAxes), rows, inner));
   b = stretch(b, joined(Scalars(batch).take_back(bBatchAxes), inner, columns));
 
   ElementType type = productType(a.type());

@@ -79,3 +79,8 @@ def compile_model(model, folder, *flags):
     source.write_bytes(model.SerializeToString())
     eddyc("compile", source, "-o", library, *flags)
     return Library(model, library)
+
+
+def text_after(stage, library, *flags):
+    """The program that `library`'s model becomes in that stage."""
+    return eddyc("compile", library.path.with_suffix(".onnx"), "--emit", stage, *flags)

@@ -153,8 +153,8 @@ func.func @column_sums(%in: !flat, %out: !flat) {
 
 // Eight rows are a tile of six and a tile of two.
 // CHECK-LABEL: func @product
-// CHECK:       call @[[SIX:eddy.tile.f32.6x[.0-9n]*]](
-// CHECK:       call @eddy.tile.f32.2x
+// CHECK:       call @[[SIX:eddy.tile.f32.f32xf32.6x[.0-9n]*]](
+// CHECK:       call @eddy.tile.f32.f32xf32.2x
 // CHECK:       func @[[SIX]](
 // CHECK:         scf.for {{.*}} -> (i64, !llvm.ptr, !llvm.ptr{{(, vector<8xf32>){12}\)}}
 #left = affine_map<(m, n, k) -> (m, n, k)>

@@ -1,0 +1,143 @@
+// Products with a weight that was packed at compile time.
+
+#include "compiler/cpu/Contraction.h"
+
+using namespace mlir;
+
+namespace eddy::cpu {
+namespace {
+
+/// The longest row of sums that waits for the epilogue.
+constexpr int64_t kSumRowBytes = 1 << 10;
+/// With more terms than this, the sums' way through the stack costs too little to matter.
+constexpr int64_t kShallowDepth = 192;
+/// The most instructions that an epilogue may have to be copied for each register of a tile.
+constexpr double kSmallEpilogue = 12;
+/// Fewer rows than this do not repay a tile of the kernel's own.
+constexpr int64_t kManyRows = 4 * kTileRows;
+
+class PackedProduct : Contraction {
+public:
+  explicit PackedProduct(const Contraction &contraction)
+      : Contraction(contraction), outerDims(std::max<size_t>(nest.reducedSizes().size(), 2) - 2),
+        cachedPanels(panelsPerBlock()) {}
+
+  void emit() {
+    // A single tile of rows uses each weight once. Small blocks then only serve to share the work.
+    int64_t streamedPanels = tilePanels(target, 1);
+    Value reuses = emitter.less(kTileRows, rows);
+    blockPanels = emitter.select(reuses, cachedPanels, streamedPanels);
+    Index blockCount = emitter.select(reuses, ceilDiv(columns, cachedPanels * width),
+                                      ceilDiv(columns, streamedPanels * width));
+    allocate(kTileRows, kSumRowBytes / bytesOf(sumType));
+    bool hasOwnTile = finishesInRegisters();
+    forBlocks(kTileRows, blockPanels * width, blockCount, [&](const Block &block, Index visit) {
+      if (!hasOwnTile)
+        return multiplyThenFinish(block, visit);
+      emitter.branch(
+          emitter.equal(block.rows, kTileRows), [&] { multiplyAndFinish(block, visit); },
+          [&] { multiplyThenFinish(block, visit); });
+    });
+  }
+
+private:
+  /// With the next block and some rows, they fill the L2 cache.
+  int64_t panelsPerBlock() const {
+    int64_t panelBytes = right.panelStride * bytesOf(right.buffer.element);
+    int64_t unit = tilePanels(target, kTileRows);
+    int64_t most = std::clamp(target.l2Bytes / 4 / panelBytes, unit,
+                              kSumRowBytes / (width * bytesOf(sumType)));
+    int64_t panels = llvm::divideCeil(columns.constant().value_or(most * width), width);
+    int64_t even = llvm::divideCeil(panels, llvm::divideCeil(panels, most));
+    return static_cast<int64_t>(llvm::alignTo(even, unit));
+  }
+
+  bool finishesInRegisters() const {
+    return outerDims == 0 && columns.constant() && termsPerPoint() <= kShallowDepth &&
+           rows.constant().value_or(kManyRows) >= kManyRows &&
+           cost(Code::Body, nest.columnDim(), target.lanes(8 * bytesOf(sumType))) <= kSmallEpilogue;
+  }
+
+  /// The terms along the last two reduced dimensions, from `point` on.
+  Terms termsFrom(const Indices &point, const Block &block, Index visit) const {
+    ArrayRef<Index> inner = nest.reducedSizes().drop_front(outerDims);
+    Index firstPanel = right.positionAt(point) + block.firstColumn / width * right.panelStride;
+    Terms terms{.start = left.distanceTo(point),
+                .runs = product(inner.drop_back()),
+                .runStride = inner.size() > 1 ? left.strides.end()[-2] : 0,
+                .panels = emitter.advance(right.buffer, firstPanel),
+                .panelStride = right.panelStride};
+    terms.setRun(inner.back(), left.strides.back());
+    terms.ahead = terms.panels;
+    if (columns.constant() > cachedPanels * width &&
+        rows.constant().value_or(kTileRows + 1) > kTileRows)
+      prefetchNextBlock(terms, visit);
+    return terms;
+  }
+
+  /// The first tiles that use a block of weights each fetch a part of the next one.
+  void prefetchNextBlock(Terms &terms, Index visit) const {
+    int64_t line = kCacheLineBytes / bytesOf(right.buffer.element);
+    int64_t shares = kUnrolledDepth * tilePanels(target, kTileRows) * width / line;
+    Index size = blockPanels * right.panelStride;
+    Value fetches = emitter.less(visit, shares);
+    terms.ahead =
+        emitter.advance(terms.panels, emitter.select(fetches, size + visit * size / shares, 0));
+    terms.aheadStep = emitter.select(fetches, line, 0);
+  }
+
+  void multiplyThenFinish(const Block &block, Index visit) const {
+    TileProduct tile = startProduct(block);
+    if (std::optional<int64_t> last = (columns % width).constant(); last > 0 && last <= width / 2) {
+      tile.halfPanel = tile.panelCount - block.columns / width;
+      tile.panelCount = block.columns / width;
+    }
+    forOuterTerms(block, outerDims, [&](const Indices &point, Index resume) {
+      static_cast<Terms &>(tile) = termsFrom(point, block, visit);
+      tile.resume = resume;
+      multiply(tile, block.rows);
+    });
+    finishBlock(block);
+  }
+
+  /// The kernel has its own tile, whose sums go from their registers straight into the body.
+  void multiplyAndFinish(const Block &block, Index visit) const {
+    SmallVector<Indices> points;
+    SmallVector<Pointer> factors;
+    for (int64_t row : llvm::seq(kTileRows)) {
+      points.push_back(pointOfRow(block.firstRow + row));
+      factors.push_back(emitter.advance(left.buffer, left.positionAt(points.back())));
+      for (auto [index, origin] : llvm::zip(points.back(), block.origin))
+        index = index + origin;
+    }
+    Terms terms = termsFrom(block.origin, block, visit);
+    TileEmitter tile(emitter, target, factors, terms, sumType);
+    auto finishTile = [&](Index first, Lanes span, const Values &ahead) {
+      int64_t vectors = llvm::divideCeilSigned(span.count, tile.lanes.count);
+      Values sums(kTileRows * vectors, emitter.zero(tile.lanes.typeOf(sumType)));
+      Value fetched = tile.accumulate(sums, (first - block.firstColumn) / width, ahead.front());
+      for (int64_t number : llvm::seq(kTileRows * vectors)) {
+        int64_t column = number % vectors * tile.lanes.count;
+        Lanes lanes{std::min(tile.lanes.count, span.count - column)};
+        Indices &point = points[number / vectors];
+        point[nest.columnDim()] = first + column;
+        finish(point, lanes, emitter.slice(sums[number], 0, lanes.count));
+      }
+      return Values{fetched};
+    };
+    int64_t tileColumns = tilePanels(target, kTileRows) * width;
+    sweep(columns, block.firstColumn, block.firstColumn + block.columns, {tileColumns, tileColumns},
+          {terms.ahead.address}, finishTile);
+  }
+
+  /// The reduced dimensions that are too many for a tile's own loops.
+  size_t outerDims;
+  int64_t cachedPanels;
+  Index blockPanels;
+};
+
+} // namespace
+
+void emitPackedProduct(const Contraction &contraction) { PackedProduct(contraction).emit(); }
+
+} // namespace eddy::cpu

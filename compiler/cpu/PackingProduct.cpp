@@ -1,0 +1,106 @@
+// Products of two tensors that are both known only at run time.
+
+#include "compiler/cpu/Contraction.h"
+
+#include <mlir/Dialect/Arith/IR/Arith.h>
+#include <mlir/Dialect/Vector/IR/VectorOps.h>
+
+using namespace mlir;
+
+namespace eddy::cpu {
+namespace {
+
+/// Fewer rows or columns than this do not repay packing.
+constexpr int64_t kFewestToPack = 4;
+/// Stack space for the sums of one block, and for its packed columns.
+constexpr int64_t kSumBytes = 24 << 10;
+constexpr int64_t kPackBytes = 32 << 10;
+
+class PackingProduct : Contraction {
+public:
+  explicit PackingProduct(const Contraction &contraction) : Contraction(contraction) {}
+
+  void emit() {
+    if (columns.constant().value_or(kFewestToPack) < kFewestToPack)
+      return emitLoops(*this);
+    Index usefulRows = emitter.select(emitter.equal(product(nest.reducedSizes()), 0), 0, rows);
+    emitter.branch(
+        emitter.less(usefulRows, kFewestToPack), [&] { emitLoops(*this); }, [&] { emitBlocks(); });
+  }
+
+private:
+  void emitBlocks() {
+    int64_t blockColumns = 2 * width, rowBytes = blockColumns * bytesOf(sumType);
+    int64_t blockRows = kSumBytes / rowBytes / kTileRows * kTileRows;
+    int64_t blockDepth = kPackBytes / rowBytes;
+    allocate(blockRows, blockColumns);
+    Pointer packed = emitter.allocate(right.buffer.element, blockDepth * blockColumns);
+    Index depth = nest.sizes.back();
+    Index blockCount = ceilDiv(columns, blockColumns);
+    forBlocks(blockRows, blockColumns, blockCount, [&](const Block &block, Index) {
+      TileProduct tile = startProduct(block);
+      tile.runs = 1;
+      tile.panels = tile.ahead = packed;
+      forOuterTerms(block, nest.reducedSizes().size() - 1, [&](Indices point, Index resume) {
+        point[nest.columnDim()] = block.firstColumn;
+        emitter.loop(0, depth, blockDepth, [&](Index firstTerm) {
+          Index terms = min(depth - firstTerm, blockDepth);
+          point.back() = firstTerm;
+          tile.start = left.distanceTo(point);
+          tile.setRun(terms, left.strides.back());
+          tile.panelStride = terms * width;
+          tile.resume = resume + firstTerm;
+          pack(emitter.advance(right.buffer, right.positionAt(point)), block.columns, terms, tile);
+          multiplyRows(tile, block.rows);
+        });
+      });
+      finishBlock(block);
+    });
+  }
+
+  void multiplyRows(const TileProduct &first, Index count) const {
+    emitter.loop(0, count, kTileRows, [&](Index row) {
+      TileProduct tile = first;
+      tile.rows = emitter.advance(first.rows, row);
+      tile.sums = emitter.advance(first.sums, row * first.sumStride);
+      multiply(tile, min(count - row, kTileRows));
+    });
+  }
+
+  /// Copies `count` columns into the panels of `tile`. The last column also fills the last panel.
+  void pack(Pointer source, Index count, Index terms, const TileProduct &tile) const {
+    Index columnStride = right.strides[nest.columnDim()], termStride = right.strides.back();
+    Lanes lanes{target.lanes(8 * bytesOf(sumType))};
+    emitter.loop(0, tile.panelCount * width, lanes.count, [&](Index first) {
+      Pointer to = emitter.advance(tile.panels, first / width * tile.panelStride + first % width);
+      auto copy = [&](function_ref<Value(Pointer)> read) {
+        emitter.loop(0, terms, 1, [&](Index term) {
+          Value values = read(emitter.advance(source, term * termStride));
+          emitter.store(values, emitter.advance(to, term * width), lanes);
+        });
+      };
+      auto contiguous = [&] {
+        copy([&](Pointer from) { return emitter.load(emitter.advance(from, first), lanes); });
+      };
+      auto strided = [&] {
+        Indices offsets;
+        for (int64_t lane : llvm::seq(lanes.count))
+          offsets.push_back(min(first + lane, count - 1) * columnStride);
+        copy([&](Pointer from) -> Value {
+          Values values = llvm::map_to_vector(
+              offsets, [&](Index offset) { return emitter.load(emitter.advance(from, offset)); });
+          return vector::FromElementsOp::create(emitter, lanes.typeOf(from.element), values);
+        });
+      };
+      Value whole = emitter.less(first + (lanes.count - 1), count);
+      emitter.branch(emitter.createOrFold<arith::AndIOp>(whole, emitter.equal(columnStride, 1)),
+                     contiguous, strided);
+    });
+  }
+};
+
+} // namespace
+
+void emitPackingProduct(const Contraction &contraction) { PackingProduct(contraction).emit(); }
+
+} // namespace eddy::cpu

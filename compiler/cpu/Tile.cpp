@@ -1,0 +1,151 @@
+#include "compiler/cpu/Tile.h"
+
+#include <mlir/Dialect/Arith/IR/Arith.h>
+#include <mlir/Dialect/LLVMIR/LLVMDialect.h>
+#include <mlir/Dialect/Vector/IR/VectorOps.h>
+
+using namespace mlir;
+
+namespace eddy::cpu {
+namespace {
+
+/// More streams than this through the weights gain no bandwidth.
+constexpr int64_t kMostPanels = 4;
+/// Registers that hold operands rather than sums.
+constexpr int64_t kOperandRegisters = 4;
+
+/// x86 multiplies pairs of 16-bit integers and adds each pair's products, in one instruction.
+StringRef pairProductFor(const Target &target) {
+  if (target.vectorBits == 512)
+    return target.hasFeature("avx512bw") ? "llvm.x86.avx512.pmaddw.d.512" : "";
+  if (target.vectorBits == 256)
+    return target.hasFeature("avx2") ? "llvm.x86.avx2.pmadd.wd" : "";
+  return target.isX86() ? "llvm.x86.sse2.pmadd.wd" : "";
+}
+
+} // namespace
+
+int64_t tilePanels(const Target &target, int64_t rows) {
+  int64_t perPanel = rows * target.panelWidth(32) / target.lanes(32);
+  auto fitting = static_cast<uint64_t>((target.vectorRegisters - kOperandRegisters) / perPanel);
+  return std::min(static_cast<int64_t>(llvm::bit_floor(fitting)), kMostPanels);
+}
+
+void Terms::setRun(Index depth, Index stride) {
+  depthStride = stride;
+  // With another stride, each unrolled term would need its own register for each row.
+  trips = stride.is(1) ? depth / kUnrolledDepth : 0;
+  singles = depth - trips * kUnrolledDepth;
+}
+
+TileEmitter::TileEmitter(Emitter &emitter, const Target &target, ArrayRef<Pointer> rows,
+                         const Terms &terms, Type sumType)
+    : lanes{target.lanes(8 * bytesOf(sumType))}, width(target.panelWidth(8 * bytesOf(sumType))),
+      emitter(emitter), rows(rows), terms(terms), sumType(sumType) {
+  if (rows.front().element.isInteger(16) && bytesOf(terms.panels.element) <= 2)
+    pairProduct = pairProductFor(target);
+}
+
+Value TileEmitter::accumulate(Values &sums, Index firstPanel, Value ahead) const {
+  Pointer panel = emitter.advance(terms.panels, firstPanel * terms.panelStride);
+  State last = repeat(terms.runs, {terms.start, panel, {ahead, panel.element}, sums},
+                      [&](State &run) { addRun(run); });
+  sums = last.sums;
+  return last.ahead.address;
+}
+
+TileEmitter::State TileEmitter::repeat(Index count, const State &initial,
+                                       function_ref<void(State &)> body) const {
+  auto pack = [&](const State &state) {
+    Values values = {emitter.valueOf(state.term), state.panel.address, state.ahead.address};
+    values.append(state.sums);
+    return values;
+  };
+  auto unpack = [&](const Values &values) {
+    return State{emitter.indexOf(values[0]),
+                 {values[1], terms.panels.element},
+                 {values[2], terms.panels.element},
+                 Values(llvm::drop_begin(values, 3))};
+  };
+  return unpack(emitter.loop(0, count, 1, pack(initial), [&](Index, const Values &values) {
+    State state = unpack(values);
+    body(state);
+    return pack(state);
+  }));
+}
+
+void TileEmitter::addRun(State &run) const {
+  Index nextRun = run.term + terms.runStride;
+  int64_t together = pairProduct.empty() ? 1 : 2;
+  run = repeat(terms.trips, run, [&](State &state) {
+    if (!terms.aheadStep.is(0))
+      emitter.prefetch(state.ahead);
+    state.ahead = emitter.advance(state.ahead, terms.aheadStep);
+    for (int64_t step = 0; step < kUnrolledDepth; step += together)
+      addTerms(state, together);
+  });
+  run = repeat(terms.singles, run, [&](State &state) { addTerms(state, 1); });
+  run.term = nextRun;
+}
+
+void TileEmitter::addTerms(State &state, int64_t count) const {
+  int64_t rowCount = std::ssize(rows), vectors = std::ssize(state.sums) / rowCount;
+  Values factors(rowCount), weights(vectors);
+  auto add = [&](int64_t row, int64_t vector) {
+    if (!weights[vector]) {
+      int64_t column = vector * lanes.count;
+      Index offset = terms.panelStride * (column / width) + column % width;
+      weights[vector] = loadWeights(emitter.advance(state.panel, offset), count);
+    }
+    if (!factors[row])
+      factors[row] = loadFactor(emitter.advance(rows[row], state.term), count);
+    Value &sum = state.sums[row * vectors + vector];
+    sum = multiplyAdd(sum, factors[row], weights[vector]);
+  };
+  // The operand with fewer vectors stays in registers while the other one passes by.
+  for (int64_t i : llvm::seq(rowCount * vectors)) {
+    if (vectors <= rowCount)
+      add(i / vectors, i % vectors);
+    else
+      add(i % rowCount, i / rowCount);
+  }
+  state.term = state.term + terms.depthStride * count;
+  state.panel = emitter.advance(state.panel, width * count);
+}
+
+Value TileEmitter::loadFactor(Pointer from, int64_t count) const {
+  if (count == 1)
+    return emitter.splat(widen(emitter.load(from), sumType), lanes.count);
+  Value pair = LLVM::BitcastOp::create(emitter, sumType, emitter.load(from, {count}));
+  return vector::BitCastOp::create(emitter, VectorType::get(count * lanes.count, from.element),
+                                   emitter.splat(pair, lanes.count));
+}
+
+Value TileEmitter::loadWeights(Pointer from, int64_t count) const {
+  Value first = emitter.load(from, lanes);
+  if (count == 1)
+    return widen(first, lanes.typeOf(sumType));
+  Value second = emitter.load(emitter.advance(from, width), lanes);
+  return widen(vector::InterleaveOp::create(emitter, first, second),
+               VectorType::get(count * lanes.count, emitter.getI16Type()));
+}
+
+Value TileEmitter::multiplyAdd(Value sum, Value factor, Value weights) const {
+  if (isa<FloatType>(sumType))
+    return arith::AddFOp::create(emitter, sum, arith::MulFOp::create(emitter, factor, weights));
+  if (factor.getType() == sum.getType())
+    return arith::AddIOp::create(emitter, sum, arith::MulIOp::create(emitter, factor, weights));
+  auto pairs = LLVM::CallIntrinsicOp::create(emitter, sum.getType(),
+                                             emitter.getStringAttr(pairProduct), {factor, weights});
+  return arith::AddIOp::create(emitter, sum, pairs.getResult(0));
+}
+
+Value TileEmitter::widen(Value value, Type type) const {
+  if (value.getType() == type)
+    return value;
+  if (isa<FloatType>(sumType))
+    return arith::ExtFOp::create(emitter, type, value);
+  return arith::ExtSIOp::create(emitter, type, value);
+}
+
+} // namespace eddy::cpu
