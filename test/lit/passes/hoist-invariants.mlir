@@ -84,3 +84,18 @@ func.func @conditional(%n: i64, %valid: i1) {
   }
   return
 }
+
+// CHECK-LABEL: @each_trip_draws
+// CHECK:      ctl.for
+// CHECK-COUNT-2: ctl.draw
+func.func @each_trip_draws(%n: i64) -> i64 {
+  %one = arith.constant 1 : i64
+  %y = ctl.for %one to %n step %one carrying(%n) : i64 {
+  ^bb0(%i: i64, %v: i64):
+    %first = ctl.draw
+    %second = ctl.draw
+    %next = arith.subi %first, %second : i64
+    ctl.continue with %next : i64
+  }
+  return %y : i64
+}

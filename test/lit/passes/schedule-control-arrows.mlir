@@ -81,3 +81,18 @@ plan.func @segment : (i64) -> () {
   }
   plan.exit 5
 }
+
+// CHECK-LABEL: plan.func scheduled @draws
+plan.func @draws : () -> () {
+  plan.entrance 0
+  plan.kernel 1 () : () -> () {
+    %key = ctl.draw
+    plan.yield
+  }
+  // CHECK: plan.kernel 2 after [1] (
+  plan.kernel 2 () : () -> () {
+    %key = ctl.draw
+    plan.yield
+  }
+  plan.exit 3
+}

@@ -5,17 +5,22 @@
 #include <llvm/ADT/StringSwitch.h>
 #include <llvm/Support/Unicode.h>
 
+#include <map>
+
 namespace eddy::importer {
 namespace {
 
-/// Each character that has another as its folded case, with that one.
-llvm::ArrayRef<std::pair<int32_t, int32_t>> foldings() {
+/// For each character that has several cases, all of them.
+const std::map<int32_t, llvm::SmallVector<int32_t>> &cases() {
   static const auto all = [] {
-    std::vector<std::pair<int32_t, int32_t>> pairs;
+    std::map<int32_t, llvm::SmallVector<int32_t>> byFolded, byCharacter;
     for (int32_t character = 0; character <= runtime::kLastCharacter; ++character)
       if (int32_t folded = llvm::sys::unicode::foldCharSimple(character); folded != character)
-        pairs.emplace_back(character, folded);
-    return pairs;
+        byFolded.try_emplace(folded, 1, folded).first->second.push_back(character);
+    for (const auto &[folded, group] : byFolded)
+      for (int32_t character : group)
+        byCharacter[character] = group;
+    return byCharacter;
   }();
   return all;
 }
@@ -58,11 +63,6 @@ void Characters::add(const Characters &others) {
   }
 }
 
-bool Characters::contains(int32_t character) const {
-  const auto *range = std::ranges::lower_bound(sorted, character, {}, &Range::second);
-  return range != sorted.end() && range->first <= character;
-}
-
 Characters Characters::complement() const {
   Characters rest;
   int32_t next = 0;
@@ -78,12 +78,11 @@ Characters Characters::complement() const {
 
 Characters Characters::withOtherCases() const {
   Characters all = *this;
-  for (auto [character, folded] : foldings())
-    if (contains(character))
-      all.add({folded, folded});
-  for (auto [character, folded] : foldings())
-    if (all.contains(folded))
-      all.add({character, character});
+  for (auto [first, last] : sorted)
+    for (const auto &[character, group] :
+         llvm::make_range(cases().lower_bound(first), cases().upper_bound(last)))
+      for (int32_t other : group)
+        all.add({other, other});
   return all;
 }
 

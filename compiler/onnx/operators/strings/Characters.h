@@ -19,7 +19,6 @@ public:
   static std::optional<Characters> named(llvm::StringRef name);
 
   void add(const Characters &others);
-  bool contains(int32_t character) const;
   Characters complement() const;
   Characters withOtherCases() const;
 
