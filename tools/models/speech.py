@@ -32,7 +32,7 @@ def speak(text: str, rate: int) -> Array:
         samples = np.frombuffer(sound.readframes(sound.getnframes()), np.int16) / FULL_SCALE
         count = len(samples) * rate // sound.getframerate()
     resampled = np.fft.irfft(np.fft.rfft(samples), count) * (count / len(samples))
-    return resampled.astype(np.float32)
+    return np.asarray(resampled, np.float32)
 
 
 def write_wav(path: Path, samples: Array, rate: int) -> None:
