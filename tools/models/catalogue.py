@@ -34,7 +34,7 @@ def compare_embeddings(got: Sequence[Array], want: Sequence[Array]) -> str:
     check_outputs(got, want, atol=np.inf)
     a, b = (x / np.linalg.norm(x, axis=-1, keepdims=True) for x in (got[0], want[0]))
     worst = float((a * b).sum(-1).min())
-    if not worst >= 0.98:
+    if not worst >= 0.99:
         raise WrongOutputError(f"a token's embedding has a cosine of only {worst:.4f}")
     return f"cosine {worst:.4f}"
 

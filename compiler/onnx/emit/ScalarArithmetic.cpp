@@ -1,6 +1,7 @@
 #include "compiler/onnx/emit/Scalar.h"
 
 #include <llvm/ADT/MapVector.h>
+#include <llvm/Support/CheckedArithmetic.h>
 #include <mlir/Dialect/Arith/IR/Arith.h>
 #include <mlir/Dialect/Math/IR/Math.h>
 #include <mlir/Dialect/Utils/StaticValueUtils.h>
@@ -61,12 +62,24 @@ bool fitsIn(Value integer, unsigned bits) {
   return range.smin().isSignedIntN(bits + 1) && range.smax().isSignedIntN(bits + 1);
 }
 
-/// `lhs - rhs` if it is a known constant that involves no overflow.
-std::optional<int64_t> knownDifference(const Scalar &lhs, const Scalar &rhs) {
+/// The least and the greatest `lhs - rhs`, if all but one term cancel and nothing overflows.
+std::optional<std::pair<int64_t, int64_t>> boundsOfDifference(const Scalar &lhs,
+                                                              const Scalar &rhs) {
   if (lhs.type() != ElementType::Int64 || !fitsIn(lhs.value(), 62) || !fitsIn(rhs.value(), 62))
     return std::nullopt;
   LinearForm difference(lhs, rhs, -1);
-  return difference.terms.empty() ? std::optional<int64_t>(difference.constant) : std::nullopt;
+  auto constant = static_cast<int64_t>(difference.constant);
+  if (difference.terms.empty())
+    return std::pair(constant, constant);
+  if (difference.terms.size() > 1)
+    return std::nullopt;
+  auto scale = static_cast<int64_t>(difference.terms.front().second);
+  ConstantIntRanges term = Scope::current().rangeOf(difference.terms.front().first);
+  std::optional<int64_t> first = llvm::checkedMulAdd(term.smin().getSExtValue(), scale, constant);
+  std::optional<int64_t> last = llvm::checkedMulAdd(term.smax().getSExtValue(), scale, constant);
+  if (!first || !last)
+    return std::nullopt;
+  return std::minmax(*first, *last);
 }
 
 /// `(x * c) / d`, where `d` divides `c`.
@@ -115,9 +128,14 @@ Scalar compare(Scalar lhs, Scalar rhs, Comparison how) {
   Scope &scope = Scope::current();
   if (isFloat(lhs.type()))
     return {scope.compute<arith::CmpFOp>(how.floats, lhs.value(), rhs.value()), ElementType::Bool};
-  if (std::optional<int64_t> difference = knownDifference(lhs, rhs)) {
-    lhs = *difference;
-    rhs = 0;
+  if (auto bounds = boundsOfDifference(lhs, rhs)) {
+    auto [least, most] = *bounds;
+    auto holdsFor = [&](int64_t difference) {
+      return arith::applyCmpPredicate(how.signedIntegers, APInt(64, difference), APInt(64, 0));
+    };
+    if (holdsFor(least) == holdsFor(most) &&
+        holdsFor(least) == holdsFor(std::clamp<int64_t>(0, least, most)))
+      return {Scalar(holdsFor(least)).value(), ElementType::Bool};
   }
   auto predicate = isSignedInteger(lhs.type()) ? how.signedIntegers : how.unsignedIntegers;
   return {scope.compute<arith::CmpIOp>(predicate, lhs.value(), rhs.value()), ElementType::Bool};

@@ -3,6 +3,9 @@
 #include "compiler/onnx/Limits.h"
 #include "dialects/ctl/Ops.h"
 
+#include <mlir/Dialect/Arith/IR/Arith.h>
+#include <mlir/IR/Matchers.h>
+
 namespace eddy::importer {
 namespace {
 
@@ -20,6 +23,30 @@ std::string fillIn(llvm::StringRef message, llvm::ArrayRef<Detail> details,
     message = after;
   }
   return text + message.str();
+}
+
+/// Whether `whole` came from broadcasting `part` with other sizes, and so is 1 only if `part` is.
+bool includes(const Scalar &whole, const Scalar &part) {
+  constexpr size_t kMostSizes = 32;
+  Shape sizes{whole};
+  for (size_t next = 0; next < std::min(sizes.size(), kMostSizes); ++next) {
+    if (sizes[next].isSameAs(part))
+      return true;
+    auto choice = sizes[next].value().getDefiningOp<mlir::arith::SelectOp>();
+    auto test = choice ? choice.getCondition().getDefiningOp<mlir::arith::CmpIOp>() : nullptr;
+    if (test && test.getPredicate() == mlir::arith::CmpIPredicate::eq &&
+        test.getLhs() == choice.getFalseValue() && matchPattern(test.getRhs(), mlir::m_One()))
+      for (mlir::Value size : {choice.getTrueValue(), choice.getFalseValue()})
+        sizes.emplace_back(size, ElementType::Int64);
+  }
+  return false;
+}
+
+/// For sizes that are equal or 1. A mask that every layer applies must not give each a new size.
+Scalar broadcastSize(const Scalar &a, const Scalar &b) {
+  if (b.is(1) || includes(a, b))
+    return a;
+  return b.constant() || includes(b, a) ? b : select(a == 1, b, a);
 }
 
 } // namespace
@@ -177,8 +204,7 @@ Shape broadcastShapes(Scalars lhs, Scalars rhs) {
   for (auto [a, b] : llvm::zip_equal(joined(Shape(rank - lhs.size(), 1), lhs),
                                      joined(Shape(rank - rhs.size(), 1), rhs))) {
     compatible = compatible && (a == b || a == 1 || b == 1);
-    bool isDecidedByB = b.constant() && !b.is(1);
-    result.push_back(b.is(1) ? a : isDecidedByB ? b : select(a == 1, b, a));
+    result.push_back(broadcastSize(a, b));
   }
   require(compatible, "the shapes {} and {} do not broadcast", {lhs, rhs});
   return result;

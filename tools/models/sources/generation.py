@@ -163,7 +163,7 @@ def write_whisper(folder: Path) -> None:
     )
     prompt = torch.tensor([processor.tokenizer.prefix_tokens])
     rate = processor.feature_extractor.sampling_rate
-    for index, text in enumerate([texts.SENTENCE, texts.SHORT]):
+    for index, text in enumerate([texts.SENTENCE, texts.PARAGRAPH]):
         sound = speech.speak(text, rate)
         features = processor(sound, sampling_rate=rate, return_tensors="pt").input_features
         tokens = model.generate(
