@@ -1,6 +1,7 @@
-"""Writes docs/dialects.md and docs/passes.md from the TableGen definitions."""
+"""Writes the reference pages from the TableGen definitions and from eddyc's own registry."""
 
 import json
+import os
 import subprocess
 import textwrap
 from collections.abc import Iterator
@@ -8,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 ROOT = Path(__file__).resolve().parents[1]
+EDDYC = os.environ.get("EDDYC", ROOT / "build/bin/eddyc")
 LLVM = Path("/usr/lib/llvm-22")
 NOTICE = "<!-- Written by `tools/dev docs` from {}. Do not edit. -->"
 
@@ -19,6 +21,14 @@ PASSES_PREFACE = """\
 The passes, grouped by stage. `eddy-opt --FLAG FILE.mlir` runs one alone.
 A pass's source file and its test in `test/lit/passes` are named after its flag.
 [One loop](one-loop.md) follows an example through them all."""
+OPERATORS_PREFACE = """\
+`eddyc operators` prints these tables. A version is the opset in which an operator changed, and
+holds until the next one. Opsets 6 to 27 are read as they are, and older ones through ONNX's version
+converter. A model with unsupported operators is refused with a list of them all.
+
+An operator is compiled through an *expansion* of eddyc's own, or through the *function* in its ONNX
+schema. [The importer](importer.md) has the limits that hold for all of them, and the places where
+results differ from onnxruntime's."""
 
 Record = dict[str, Any]
 
@@ -102,7 +112,10 @@ def pages() -> dict[Path, str]:
     for name in "nn", "ctl", "plan":
         dialects += dialect_blocks(name)
     passes = ["# Passes", NOTICE.format("passes/Passes.td"), PASSES_PREFACE, *pass_blocks()]
+    tables = subprocess.check_output([EDDYC, "operators"], text=True).strip()
+    operators = ["# Operators", NOTICE.format("compiler/onnx/operators"), OPERATORS_PREFACE, tables]
     return {
+        ROOT / "docs/operators.md": "\n\n".join(operators) + "\n",
         ROOT / "docs/dialects.md": "\n\n".join(dialects) + "\n",
         ROOT / "docs/passes.md": "\n\n".join(passes) + "\n",
     }

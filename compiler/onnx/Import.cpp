@@ -6,6 +6,7 @@
 #include "compiler/onnx/emit/Decisions.h"
 #include "compiler/onnx/model/ConstantStrings.h"
 #include "compiler/onnx/model/ModelFile.h"
+#include "compiler/onnx/model/OldOpsets.h"
 #include "compiler/onnx/operators/Registry.h"
 #include "dialects/ctl/Ops.h"
 #include "dialects/nn/Ops.h"
@@ -22,6 +23,7 @@ using namespace importer;
 ImportedModel translate(const std::filesystem::path &file, const InputOptions &options,
                         mlir::MLIRContext &context) {
   onnx::ModelProto model = readModelFile(file);
+  upgradeOpset(model);
   // Making the registry also declares the operators that ONNX has no schemas for.
   const Registry &registry = operators();
   Resolver resolver(model, [&](const onnx::OpSchema &schema) { return registry.find(schema); });

@@ -5,7 +5,8 @@
 /// The largest models that the importer takes. All lie far above real use.
 namespace eddy::importer {
 
-constexpr int64_t kOldestOpset = 7;
+/// An older model is converted to this one.
+constexpr int64_t kOldestOpset = 6;
 constexpr int64_t kNewestOpset = 27;
 
 constexpr int64_t kMaxRank = 16;

@@ -1,5 +1,6 @@
 // The grammar of the command line.
 #include "compiler/link/Artifact.h"
+#include "compiler/onnx/OperatorTable.h"
 #include "tools/eddyc/Commands.h"
 
 #include <CLI/App.hpp>
@@ -139,6 +140,8 @@ public:
     addVerify();
     addBench();
     addInspect();
+    add_subcommand("operators", "List the ONNX operators that can be compiled, and their limits")
+        ->callback([] { fmt::print("{}", describeOperators()); });
   }
 
 private:
@@ -263,7 +266,7 @@ int dispatch(int argc, char **argv) {
   try {
     commandLine.parse(argc, argv);
     if (commandLine.get_subcommands().empty())
-      throw UsageError("give a subcommand: compile, run, verify, bench or inspect");
+      throw UsageError("give a subcommand: compile, run, verify, bench, inspect or operators");
     if (std::fflush(stdout) != 0)
       throw Error("cannot write to standard output: {}", std::strerror(errno));
     return 0;

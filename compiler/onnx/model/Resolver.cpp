@@ -16,8 +16,8 @@ void addOpsets(std::map<std::string, int64_t> &opsets, const Imports &imports) {
   for (const onnx::OperatorSetIdProto &entry : imports) {
     std::string domain = canonicalDomain(entry.domain());
     if (domain.empty() && (entry.version() < 1 || entry.version() > kNewestOpset))
-      throw Error("opset {} is not supported; eddyc reads opsets {} to {}", entry.version(),
-                  kOldestOpset, kNewestOpset);
+      throw Error("opset {} is not supported; eddyc reads opsets 1 to {}", entry.version(),
+                  kNewestOpset);
     opsets[domain] = entry.version();
   }
 }
@@ -98,6 +98,9 @@ void checkSubgraphArity(const GraphNode &node, const std::string &description) {
     expect("body", node.opset < 9 ? inputs - 1 : inputs, outputs, SIZE_MAX);
   } else if (name == "SequenceMap") {
     expect("body", inputs, outputs, SIZE_MAX);
+  } else if (name == "FlexAttention") {
+    for (llvm::StringRef part : node.subgraphs.keys())
+      expect(part, 1, 1, 1);
   }
 }
 
@@ -306,10 +309,10 @@ void Resolver::resolveOperator(GraphNode &node, const Surroundings &around,
     unsupported.try_emplace(qualifiedName(*node.proto), description);
     return;
   }
-  // An older opset will do for an operator that had not changed by the oldest supported one.
+  // Functions are not converted, so an old operator in one must not have changed since.
   if (domain.empty() && node.opset < kOldestOpset &&
       schema != onnx::OpSchemaRegistry::Schema(type, kOldestOpset, domain))
-    throw Error("{}: opset {} is not supported; eddyc reads opsets {} to {}", description,
+    throw Error("{}: opset {} is not supported in a function; use {} to {}", description,
                 node.opset, kOldestOpset, kNewestOpset);
   try {
     schema->Verify(outline(node));

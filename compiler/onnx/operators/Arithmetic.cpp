@@ -51,7 +51,7 @@ Scalar realPower(const Scalar &base, const Scalar &exponent) {
 }
 
 Tensor expandPow(Node &node) {
-  llvm::SmallVector<Tensor, 2> inputs = node.inputs();
+  llvm::SmallVector<Tensor, 2> inputs = operandsOf(node);
   return elementwise(inputs, inputs[0].type(), [](Scalars e) { return power(e[0], e[1]); });
 }
 

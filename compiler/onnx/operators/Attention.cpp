@@ -1,6 +1,7 @@
 // The schema's function for Attention copies the keys and values once for each query head that
 // shares them. Here the heads of a group are more rows of one product.
 
+#include "compiler/onnx/emit/Branch.h"
 #include "compiler/onnx/operators/Expansion.h"
 #include "compiler/onnx/operators/Normalization.h"
 
@@ -12,7 +13,7 @@ enum Input : uint8_t { Query, Key, Value, Mask, PastKey, PastValue, ValidLengths
 /// An input as `[batch, heads, sequence, features]`.
 Tensor byHead(const Node &node, Input input, llvm::StringRef role, llvm::StringRef headCount) {
   Tensor x = node.input(input);
-  if (node.input(Query).rank() != 3) {
+  if (node.input(Query).rank() != 3 || !node.has(headCount)) {
     requireRank(x, 4, role);
     return x;
   }
@@ -32,10 +33,12 @@ Tensor afterPast(const Node &node, Input input, llvm::StringRef role, const Tens
                 2);
 }
 
+/// The steps of attention. Scores are `[batch, key heads, group, queries, keys]`.
 class Attention {
 public:
   explicit Attention(const Node &node);
-  Data compute() const;
+  Data standard() const;
+  Tensor flexible() const;
 
 private:
   Tensor byGroup(const Tensor &x) const {
@@ -48,6 +51,8 @@ private:
   Tensor scaledProducts() const;
   Tensor capped(const Tensor &scores) const;
   Tensor masked(const Tensor &scores) const;
+  Tensor modified(llvm::StringRef subgraph, const Tensor &scores) const;
+  Tensor weighValues(const Tensor &weights) const;
 
   const Node &node;
   Tensor q = byHead(node, Query, "Q", "q_num_heads");
@@ -72,7 +77,6 @@ Attention::Attention(const Node &node) : node(node) {
   pastLength = k.size(2) - incoming;
 }
 
-/// As `[batch, key heads, group, queries, keys]`.
 Tensor Attention::scaledProducts() const {
   Tensor queries = byGroup(cast(q, type));
   Tensor keys = cast(k, type);
@@ -122,7 +126,15 @@ Tensor Attention::masked(const Tensor &scores) const {
   });
 }
 
-Data Attention::compute() const {
+Tensor Attention::weighValues(const Tensor &weights) const {
+  Tensor values = cast(v, type);
+  Shape shape = replaced(weights.shape(), 4, v.size(3));
+  return byQueryHead(reduce(Combine::Add, shape, v.size(2), q.type(), [&](Scalars i, Scalars key) {
+    return weights(joined(i.drop_back(), key)) * values({i[0], i[1], key[0], i[4]});
+  }));
+}
+
+Data Attention::standard() const {
   llvm::SmallVector<Tensor, 4> stages{scaledProducts()};
   stages.push_back(capped(stages.back()));
   stages.push_back(masked(stages.back()));
@@ -134,22 +146,41 @@ Data Attention::compute() const {
   if (shown < 0 || shown >= std::ssize(stages))
     reject("qk_matmul_output_mode cannot be {}", shown);
 
-  const Tensor &weights = stages.back();
-  Tensor values = cast(v, type);
-  Tensor y = byQueryHead(reduce(Combine::Add, replaced(weights.shape(), 4, v.size(3)), v.size(2),
-                                q.type(), [&](Scalars i, Scalars key) {
-                                  return weights(joined(i.drop_back(), key)) *
-                                         values({i[0], i[1], key[0], i[4]});
-                                }));
+  Tensor y = weighValues(stages.back());
   if (node.input(Query).rank() == 3)
     y = reshape(moveAxis(y, 1, 2), {y.size(0), y.size(2), y.size(1) * y.size(3)});
   return {y, k, v, byQueryHead(cast(stages[shown], q.type()))};
 }
 
+Tensor Attention::modified(llvm::StringRef subgraph, const Tensor &scores) const {
+  if (!node.has(subgraph))
+    return scores;
+  Tensor given = byQueryHead(scores);
+  Datum result = node.evaluate(subgraph, {given})[0];
+  if (result.typeName() != Datum(given).typeName())
+    reject("its {} must give {}, but gives {}", subgraph.str(), Datum(given).typeName(),
+           result.typeName());
+  auto checked = [&](const Tensor &real) {
+    return requireShape(real, given.shape(), "the result of " + subgraph.str());
+  };
+  return byGroup(forRealVersion(result, checked).versions[0]);
+}
+
+Tensor Attention::flexible() const {
+  ElementType precision =
+      node.has("softmax_precision") ? node.elementType("softmax_precision") : type;
+  if (!isFloat(precision))
+    reject("softmax_precision cannot be {}", precision);
+  Tensor scores = modified("score_mod", cast(scaledProducts(), precision));
+  return weighValues(cast(modified("prob_mod", softmax(scores, {4})), type));
+}
+
 } // namespace
 
 void addAttentionOperators(Registry &registry) {
-  registry.add("Attention", [](Node &node) { return Attention(node).compute(); });
+  registry.add("Attention", [](Node &node) { return Attention(node).standard(); });
+  registry.add("ai.onnx.preview.FlexAttention",
+               [](Node &node) { return Attention(node).flexible(); });
 }
 
 } // namespace eddy::importer

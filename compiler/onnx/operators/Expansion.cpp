@@ -2,6 +2,20 @@
 
 namespace eddy::importer {
 
+llvm::SmallVector<Tensor, 2> operandsOf(const Node &node) {
+  llvm::SmallVector<Tensor, 2> operands = node.inputs();
+  if (node.flag("broadcast") && node.has("axis") && operands[1].rank() > 0)
+    operands[1] = alignedWith(operands[1], node.integer("axis"), operands[0].rank());
+  return operands;
+}
+
+Tensor alignedWith(const Tensor &x, int64_t axis, int64_t rank) {
+  int64_t trailing = rank - checkedAxis(axis, rank) - x.rank();
+  if (trailing < 0)
+    fault("{} axes from axis {} on do not fit in rank {}", x.rank(), axis, rank);
+  return reshape(x, joined(x.shape(), Shape(trailing, 1)));
+}
+
 void requireNone(const Tensor &tensor, llvm::function_ref<Scalar(const Scalar &)> isBad,
                  llvm::StringRef message, llvm::ArrayRef<Detail> details) {
   auto check = [&](const Scalar &isFine, const Scalar &example) {

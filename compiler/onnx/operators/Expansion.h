@@ -16,12 +16,19 @@ inline auto unary(Scalar (*function)(const Scalar &)) {
   };
 }
 
+/// The inputs of an elementwise node, ready for NumPy's broadcasting. Opset 6 could line the second
+/// one up with any `axis` of the first.
+llvm::SmallVector<Tensor, 2> operandsOf(const Node &node);
+
+/// `x` with axes of size 1 added, so that it broadcasts from `axis` on in a tensor of this rank.
+Tensor alignedWith(const Tensor &x, int64_t axis, int64_t rank);
+
 /// The expansion that broadcasts all inputs together and folds `function` over them from the left.
 /// The result has the type of the first input, unless one is given.
 inline auto combining(Scalar (*function)(Scalar, Scalar),
                       std::optional<ElementType> type = std::nullopt) {
   return [function, type](Node &node) {
-    llvm::SmallVector<Tensor, 2> inputs = node.inputs();
+    llvm::SmallVector<Tensor, 2> inputs = operandsOf(node);
     return elementwise(inputs, type.value_or(inputs[0].type()), [&](Scalars elements) {
       return llvm::accumulate(elements.drop_front(), elements[0], function);
     });

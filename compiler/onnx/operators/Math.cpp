@@ -32,6 +32,17 @@ Scalar sign(const Scalar &x) { return select(x > 0, 1, select(x < 0, -1, x)); }
 /// The schema's function overflows for large inputs, and rounds to zero for very negative ones.
 Scalar softplus(const Scalar &x) { return relu(x) + apply<mlir::math::Log1pOp>(exp(-abs(x))); }
 
+Tensor expandPRelu(Node &node) {
+  Tensor x = node.input(0);
+  Tensor slope = node.input(1);
+  // Opset 6 has one slope for each channel.
+  if (node.opset() < 7 && slope.rank() == 1 && x.rank() > 2)
+    slope = alignedWith(slope, 1, x.rank());
+  slope = broadcastTo(slope, x.shape());
+  return map(x.shape(), x.type(),
+             [&](Scalars i) { return select(x(i) < 0, x(i) * slope(i), x(i)); });
+}
+
 } // namespace
 
 void addMathOperators(Registry &registry) {
@@ -52,6 +63,7 @@ void addMathOperators(Registry &registry) {
   registry.add("Gelu", expandGelu);
   registry.add("LeakyRelu", expandLeakyRelu);
   registry.add("Log", unary(log));
+  registry.add("PRelu", expandPRelu);
   registry.add("Relu", unary(relu));
   registry.add("Round", unary(roundToEven));
   registry.add("Sigmoid", unary(sigmoid));

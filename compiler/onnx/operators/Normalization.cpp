@@ -134,7 +134,10 @@ Data expandBatchNormalization(Node &node) {
     });
     return reshape(y, given.shape());
   };
-  if (node.opset() >= 14 ? !node.flag("training_mode") : !node.wantsOutput(1))
+  bool trains = node.opset() >= 14  ? node.flag("training_mode")
+                : node.opset() >= 7 ? node.wantsOutput(1)
+                                    : !node.flag("is_test");
+  if (!trains)
     return {normalise(runningMeans, runningVariances)};
 
   Axes axes = axesFrom(std::ssize(features), x.rank());

@@ -43,7 +43,8 @@ private:
   Tensor x = node.input(0);
   /// Upsample, and Resize before it had any choice of coordinates.
   bool isLegacy = node.opset() < 11;
-  llvm::StringRef mode = node.choice("mode", {"nearest", "linear", "cubic"});
+  llvm::StringRef mode = node.choice("mode", {"nearest", "linear", "cubic", "bilinear"});
+  bool isLinear = mode.ends_with("linear");
   llvm::StringRef transformation =
       isLegacy ? "asymmetric"
                : node.choice("coordinate_transformation_mode",
@@ -64,7 +65,9 @@ Resize::Resize(const Node &node) : node(node) {
   auto isGiven = [&](size_t input) {
     return node.hasInput(input) && decide(node.input(input).count() > 0);
   };
-  if (node.has("scales"))
+  if (node.has("height_scale"))
+    scaleBy({1.0, 1.0, node.real("height_scale"), node.real("width_scale")});
+  else if (node.has("scales"))
     scaleBy(
         Shape(node.attribute("scales").floats().begin(), node.attribute("scales").floats().end()));
   else if (!isLegacy && isGiven(2) == isGiven(3))
@@ -183,14 +186,13 @@ Tensor Resize::gatherNearest() const {
 }
 
 Scalar Resize::filter(const Scalar &distance) const {
-  return mode == "linear" ? max(1 - distance, 0)
-                          : cubicWeight(distance, node.real("cubic_coeff_a"));
+  return isLinear ? max(1 - distance, 0) : cubicWeight(distance, node.real("cubic_coeff_a"));
 }
 
 Tensor Resize::interpolate(const Tensor &source, const Scaling &along) const {
   bool antialiases = node.flag("antialias");
   bool excludesOutside = node.flag("exclude_outside");
-  int64_t radius = mode == "linear" ? 1 : 2;
+  int64_t radius = isLinear ? 1 : 2;
   Scalar squeeze = antialiases ? min(along.scale(), 1) : 1.0;
   // The upper bound matters only if the result is empty.
   Scalar reach =

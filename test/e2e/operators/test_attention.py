@@ -1,6 +1,7 @@
 import numpy as np
 
 from operators.harness import integers, noise, specification
+from support.models import build
 
 
 def test_grouped_heads_with_a_past(nodes):
@@ -29,6 +30,23 @@ def test_short_mask_and_padded_keys(nodes):
 
     model.check([data(2, 2, 17, 17), data(3, 1, 17, 8)], specification)
     assert "3 query heads cannot share 2" in model.error(*data(3, 2, 4, 4))
+
+
+def test_modifiers_see_the_enclosing_graph(check):
+    model = build(
+        """(float[1, 4, L, 8] q, float[1, 2, S, 8] k, float[L, S] bias) => (float[1, 4, L, 8] y) {
+        y = ai.onnx.preview.FlexAttention <score_mod = g (s) => (t) { t = Add (s, bias) }> (q, k, k)
+    }""",
+        23,
+    )
+    model.opset_import.add(domain="ai.onnx.preview", version=1)
+
+    def formula(q, k, bias):
+        k = k.repeat(2, axis=1)
+        weights = np.exp(q @ k.swapaxes(2, 3) / np.sqrt(8) + bias)
+        return [weights / weights.sum(3, keepdims=True) @ k]
+
+    check(model, [(noise(1, 4, 7, 8), noise(1, 2, 17, 8), noise(7, 17))], formula)
 
 
 def test_rotary_embedding(nodes):
