@@ -44,6 +44,33 @@ Tensor expandConv(Node &node) {
   return cast(convolve(node, x, node.input(1), node.optionalInput(2)), x.type());
 }
 
+Data expandCausalConvWithState(Node &node) {
+  Tensor x = node.input(0);
+  Tensor w = node.input(1);
+  requireRank(x, 3, "the input");
+  requireRank(w, 3, "the weight");
+  w = requireShape(w, {x.size(1), 1, w.size(2)}, "the weight");
+  require(w.size(2) > 0, "the kernel is empty");
+  Shape stateShape = replaced(x.shape(), 2, w.size(2) - 1);
+  Tensor past = node.hasInput(3) ? requireShape(node.input(3), stateShape, "past_state")
+                                 : filledWith(stateShape, Scalar(0).to(x.type()));
+  std::optional<Tensor> bias = node.optionalInput(2);
+  if (bias)
+    bias = requireShape(*bias, x.size(1), "the bias");
+  bool activates = node.choice("activation", {"none", "silu", "swish"}) != "none";
+
+  Tensor all = concat({past, reshape(x, x.shape())}, 2);
+  Tensor sums =
+      reduce(Combine::Add, x.shape(), w.size(2), computeType(x.type()), [&](Scalars i, Scalars k) {
+        return all({i[0], i[1], i[2] + k[0]}) * w({i[1], 0, k[0]});
+      });
+  Tensor y = map(x.shape(), x.type(), [&](Scalars i) {
+    Scalar sum = bias ? sums(i) + (*bias)(i[1]) : sums(i);
+    return activates ? sum * sigmoid(sum) : sum;
+  });
+  return {y, slice(all, 2, x.size(2), stateShape[2])};
+}
+
 } // namespace
 
 Tensor convolve(const Node &node, const Tensor &x, Tensor w, std::optional<Tensor> bias) {
@@ -63,6 +90,9 @@ Tensor convolve(const Node &node, const Tensor &x, Tensor w, std::optional<Tenso
   return map(sums.shape(), sums.type(), [&](Scalars i) { return sums(i) + (*bias)(i[1]); });
 }
 
-void addConvolutionOperators(Registry &registry) { registry.add("Conv", expandConv); }
+void addConvolutionOperators(Registry &registry) {
+  registry.add("CausalConvWithState", expandCausalConvWithState);
+  registry.add("Conv", expandConv);
+}
 
 } // namespace eddy::importer

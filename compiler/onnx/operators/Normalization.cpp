@@ -30,13 +30,6 @@ Axes softmaxAxes(const Node &node) {
   return axesFrom(axis, node.opset() < 13 ? rank : axis + 1);
 }
 
-Tensor expandLogSoftmax(Node &node) {
-  Exponentials e(node.input(0), softmaxAxes(node));
-  Tensor logs = map(e.sums.shape(), e.sums.type(), [&](Scalars i) { return log(e.sums(i)); });
-  return map(e.x.shape(), e.x.type(),
-             [&](Scalars i) { return e.shifted(i) - logs(withoutAxes(i, e.axes)); });
-}
-
 /// The mean and variance along some axes. Taking them in two passes avoids cancellation.
 struct Moments {
   Moments(const Tensor &x, const Axes &axes, double epsilon)
@@ -187,6 +180,19 @@ Tensor expandLrn(Node &node) {
   });
 }
 
+Tensor expandMeanVarianceNormalization(Node &node) {
+  Tensor x = node.input(0);
+  Axes axes = constantsOf(checkedAxes(scalarsOf(node.integers("axes")), x.rank())).value();
+  llvm::sort(axes);
+  Moments moments(x, axes.empty() ? axesFrom(0, x.rank()) : axes, 0);
+  constexpr double kEpsilon = 1e-9;
+  Tensor deviations = map(moments.means.shape(), moments.means.type(),
+                          [&](Scalars i) { return sqrt(moments.variances(i)) + kEpsilon; });
+  return map(x.shape(), x.type(), [&](Scalars i) {
+    return moments.centred(i) / deviations(withoutAxes(i, moments.axes));
+  });
+}
+
 } // namespace
 
 Tensor softmax(const Tensor &x, const Axes &axes) {
@@ -196,14 +202,23 @@ Tensor softmax(const Tensor &x, const Axes &axes) {
              [&](Scalars i) { return e.terms(i) * scales(withoutAxes(i, axes)); });
 }
 
+Tensor logSoftmax(const Tensor &x, const Axes &axes) {
+  Exponentials e(x, axes);
+  Tensor logs = map(e.sums.shape(), e.sums.type(), [&](Scalars i) { return log(e.sums(i)); });
+  return map(x.shape(), x.type(),
+             [&](Scalars i) { return e.shifted(i) - logs(withoutAxes(i, axes)); });
+}
+
 void addNormalizationOperators(Registry &registry) {
   registry.add("BatchNormalization", expandBatchNormalization);
   registry.add("GroupNormalization", expandGroupNormalization);
   registry.add("InstanceNormalization", expandInstanceNormalization);
   registry.add("LRN", expandLrn);
   registry.add("LayerNormalization", expandLayerNormalization);
-  registry.add("LogSoftmax", expandLogSoftmax);
+  registry.add("LogSoftmax",
+               [](Node &node) { return logSoftmax(node.input(0), softmaxAxes(node)); });
   registry.add("LpNormalization", expandLpNormalization);
+  registry.add("MeanVarianceNormalization", expandMeanVarianceNormalization);
   registry.add("Softmax", [](Node &node) { return softmax(node.input(0), softmaxAxes(node)); });
 }
 

@@ -6,5 +6,6 @@ namespace eddy::importer {
 
 /// The sorted `axes` count as one.
 Tensor softmax(const Tensor &x, const Axes &axes);
+Tensor logSoftmax(const Tensor &x, const Axes &axes);
 
 } // namespace eddy::importer

@@ -135,12 +135,13 @@ Data expandDropout(Node &node) {
   Tensor x = node.input(0);
   constexpr int64_t kFirstOpsetWithBoolMask = 10;
   ElementType maskType = node.opset() < kFirstOpsetWithBoolMask ? x.type() : Bool;
-  Scalar trains = node.hasInput(2) ? node.scalar(2) : false;
+  Scalar trains = node.hasInput(2) ? node.scalar(2) : node.integer("is_test", 1) == 0;
   if (trains.is(0))
     return {x, filledWith(x.shape(), Scalar(1).to(maskType))};
 
   ElementType type = computeType(x.type());
-  Scalar ratio = select(trains, (node.hasInput(1) ? node.scalar(1) : 0.5).to(type), 0);
+  Scalar given = node.hasInput(1) ? node.scalar(1) : node.has("ratio") ? node.real("ratio") : 0.5;
+  Scalar ratio = select(trains, given.to(type), 0);
   require(ratio >= 0 && ratio < 1, "the ratio must be at least 0 and less than 1");
   Generator generator(node);
   Tensor mask = map(x.shape(), Bool, [&](Scalars index) {

@@ -22,6 +22,7 @@ const Registry &operators() {
     addEinsumOperators(registry);
     addGatherOperators(registry);
     addLogicalOperators(registry);
+    addLossOperators(registry);
     addMachineLearningOperators(registry);
     addMathOperators(registry);
     addMatrixOperators(registry);

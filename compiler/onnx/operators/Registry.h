@@ -44,6 +44,7 @@ void addDetectionOperators(Registry &registry);
 void addEinsumOperators(Registry &registry);
 void addGatherOperators(Registry &registry);
 void addLogicalOperators(Registry &registry);
+void addLossOperators(Registry &registry);
 void addMachineLearningOperators(Registry &registry);
 void addMathOperators(Registry &registry);
 void addMatrixOperators(Registry &registry);

@@ -259,6 +259,8 @@ Tensor Resize::extrapolate(const Tensor &resized) const {
 }
 
 Tensor Resize::compute() const {
+  if (x.type() == ElementType::String && (mode != "nearest" || crops))
+    reject("it cannot interpolate or extrapolate strings");
   if (scalings.empty())
     return x;
   Tensor resized = mode == "nearest" ? gatherNearest() : interpolateAll();

@@ -107,6 +107,8 @@ Tensor expandGridSample(Node &node) {
   };
   Scalars points = grid.shape().drop_back();
   int64_t taps = mode == "nearest" ? 1 : mode.ends_with("linear") ? 2 : 4;
+  if (x.type() == ElementType::String && taps > 1)
+    reject("it cannot interpolate strings");
   Samples samples(x, points, taps, border, coordinate);
   ElementType type = taps == 1 || isFloat(x.type()) ? x.type() : ElementType::Float;
   Tensor y = sumOfFew(joined(points, x.size(1)), samples.taps(), type, [&](Scalars i, Scalars tap) {
@@ -181,7 +183,7 @@ Tensor expandDeformConv(Node &node) {
 
 void addSamplingOperators(Registry &registry) {
   registry.add("DeformConv", expandDeformConv);
-  registry.add("GridSample", expandGridSample, "no strings");
+  registry.add("GridSample", expandGridSample);
 }
 
 } // namespace eddy::importer

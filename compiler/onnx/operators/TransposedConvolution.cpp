@@ -141,6 +141,8 @@ Tensor expandCol2Im(Node &node) {
   Tensor columns = node.input(0);
   Shape image = node.list(1);
   Shape block = node.list(2);
+  if (columns.type() == ElementType::String)
+    reject("it cannot add strings");
   requireRank(columns, 3, "the input");
   requireValidShape(image);
   requireValidShape(block);

@@ -15,6 +15,7 @@ def test_over_channels_and_planes(nodes):
         "y, m, v = BatchNormalization <training_mode = 1> (x, scale, bias, bias, variance)",
         "InstanceNormalization <epsilon = 0.01> (x, scale, bias)",
         "GroupNormalization <num_groups = 2, epsilon = 0.01> (x, scale, bias)",
+        "MeanVarianceNormalization (x)",
         "LpNormalization <axis = 1> (x)",
         "LpNormalization <p = 1> (x)",
     ]
@@ -60,3 +61,4 @@ def test_losses(nodes):
     model = nodes("float[N, C, D] x, int64[N, D] target, float[C] w", lines)
     target = np.arange(34).reshape(2, 17) % 9
     model.check([(noise(2, 9, 17), target, noise(9) ** 2)], specification)
+    assert "target 8 is not one of 8 classes" in model.error(noise(2, 8, 17), target, noise(8))
