@@ -15,7 +15,7 @@ def test_over_channels_and_planes(nodes):
         "y, m, v = BatchNormalization <training_mode = 1> (x, scale, bias, bias, variance)",
         "InstanceNormalization <epsilon = 0.01> (x, scale, bias)",
         "GroupNormalization <num_groups = 2, epsilon = 0.01> (x, scale, bias)",
-        "MeanVarianceNormalization (x)",
+        "MeanVarianceNormalization <axes = [0, 2, 3]> (x)",
         "LpNormalization <axis = 1> (x)",
         "LpNormalization <p = 1> (x)",
     ]
