@@ -42,13 +42,21 @@ public:
         std::min(costPerPoint(Code::Both, nest.columnDim()), cost(Code::Both, nest.columnDim(), 1));
     double alongTerms = costPerPoint(Code::Terms, termDim) +
                         (kHorizontalCost + cost(Code::Body, nest.columnDim(), 1)) / termsPerPoint();
-    if (alongTerms < acrossColumns)
+    if (alongTerms < acrossColumns || (std::isfinite(alongTerms) && readsRowsOfUnknownLength()))
       reduceAlongTerms();
     else
       reduceAcrossColumns();
   }
 
 private:
+  /// Costs take an unknown stride to be 1, which that of such rows is not.
+  bool readsRowsOfUnknownLength() const {
+    return !nest.sizes.back().constant() &&
+           llvm::any_of(nest.reduction->body.inputs, [&](const Access &input) {
+             return input.strides.back().is(1) && !input.strides[nest.columnDim()].constant();
+           });
+  }
+
   void emitMap() const {
     size_t dim = nest.columnDim();
     bool unroll = nest.sizes[dim].constant() && cost(Code::Body, dim, 1) < 4 * kLargeBody;

@@ -64,12 +64,38 @@ std::optional<int64_t> channelAxisOf(Value image) {
   return std::nullopt;
 }
 
+/// Those of `axes` whose indices `value` is computed from.
+Order axesBehind(const Nest &nest, Value value, ArrayRef<int64_t> axes) {
+  llvm::SetVector<Value> sources(llvm::from_range, ArrayRef(value));
+  for (size_t next = 0; next < sources.size(); ++next)
+    if (Operation *op = sources[next].getDefiningOp(); op && nest.op()->isProperAncestor(op))
+      op->walk([&](Operation *inner) { sources.insert_range(inner->getOperands()); });
+  return llvm::filter_to_vector(
+      axes, [&](int64_t axis) { return sources.contains(nest.indices()[axis]); });
+}
+
+/// The order of a computed tensor that is read through a table for each axis, as a resize does.
+std::optional<Order> orderThroughTables(const Nest &nest, ArrayRef<int64_t> axes) {
+  for (nn::ExtractOp read : nest.reads()) {
+    if (!isa_and_present<nn::MapOp, nn::ReduceOp>(read.getSource().getDefiningOp()))
+      continue;
+    Order order;
+    for (Value index : read.getIndices())
+      order.append(axesBehind(nest, index, axes));
+    if (std::ranges::is_permutation(order, axes))
+      return order;
+  }
+  return std::nullopt;
+}
+
 void orderAxes(const Nest &nest, Order &parallel, Order &reduced) {
   if (std::optional<nn::StridedAccess> lead = leadingAccess(nest, reduced))
     sortByStride(reduced, *lead);
   if (std::optional<nn::StridedAccess> lead = leadingAccess(nest, parallel))
     return sortByStride(parallel, *lead);
   auto product = nest.asProduct();
+  if (!product)
+    parallel = orderThroughTables(nest, parallel).value_or(parallel);
   if (!product || !nn::constantOf(product->second.getSource()))
     return;
   // Only the constant varies along its own axes, so the other operand's stride there is 0.

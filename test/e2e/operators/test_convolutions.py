@@ -44,6 +44,27 @@ def test_unpooling_undoes_pooling(nodes):
     assert "index 6 is out of range for size 6" in model.error([[[[1]]]], [[[[6]]]])
 
 
+def test_windows(nodes):
+    placings = ["pads = [1, 0, 0, 1]", 'auto_pad = "SAME_UPPER"', "dilations = [2, 1]"]
+    lines = variants(
+        "{op} <kernel_shape = [2, 3], strides = {strides}, {placing}> (x)",
+        3,
+        op=["MaxPool", "AveragePool"],
+        strides=["[1, 1]", "[2, 3]"],
+        placing=[f"{placing}, ceil_mode = {up}" for placing in placings for up in (0, 1)],
+    )
+    lines += variants(
+        "Conv <strides = {strides}, {placing}> (x, w)",
+        1,
+        strides=["[1, 1]", "[2, 3]"],
+        placing=placings,
+    )
+    model = nodes("float[N, 9, H, W] x", lines, w=noise(17, 9, 2, 3))
+    model.check(
+        [(noise(n, 9, h, w),) for n, h, w in ((1, 3, 3), (2, 8, 17), (1, 7, 65), (0, 4, 4))]
+    )
+
+
 def test_norm_pooling(nodes):
     lines = [
         "LpPool <kernel_shape = [3, 2], strides = [2, 1], pads = [1, 0, 1, 1]> (x)",

@@ -47,6 +47,15 @@ def test_scales_at_run_time(nodes):
     assert (model.run(x[::-1], [1, 1, 2, 2])[1][0] == 1).all(), "NaN crossed to another image"
 
 
+def test_between_convolutions(nodes):
+    """The image is channels-last there."""
+    lines = ["a = Conv (x, w)", 'b = Resize <mode = "linear"> (a, , s)', "Conv (b, w)"]
+    model = nodes(
+        "float[1, 17, H, W] x", lines, w=noise(17, 17, 1, 1) / 4, s=np.float32([1, 1, 2, 1.5])
+    )
+    model.check([(noise(1, 17, 3, 9),)])
+
+
 def test_crop(nodes):
     mode = 'coordinate_transformation_mode = "tf_crop_and_resize", extrapolation_value = 9.0'
     line = f'Resize <mode = "linear", axes = [3, 2], {mode}> (x, roi, , sizes)'

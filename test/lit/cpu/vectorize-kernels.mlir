@@ -151,6 +151,30 @@ func.func @column_sums(%in: !flat, %out: !flat) {
   return
 }
 
+// Rows of unknown length are summed with the lanes along them, however dear the epilogue is.
+// CHECK-LABEL: func @sums_of_rows
+// CHECK-NOT:   vector.from_elements
+// CHECK:       math.sqrt {{.*}} : f32
+func.func @sums_of_rows(%in: !flat, %out: !flat, %n: index) {
+  %zero = arith.constant 0.0 : f32
+  %a = memref.reinterpret_cast %in to offset: [0], sizes: [64, %n], strides: [%n, 1] : !flat to memref<64x?xf32>
+  %b = memref.reinterpret_cast %out to offset: [0], sizes: [64], strides: [1] : !flat to memref<64xf32>
+  linalg.fill ins(%zero : f32) outs(%b : memref<64xf32>)
+  linalg.generic {indexing_maps = [#plane, #rows], iterator_types = ["parallel", "reduction"]}
+      ins(%a : memref<64x?xf32>) outs(%b : memref<64xf32>) {
+  ^bb0(%x: f32, %sum: f32):
+    %y = arith.addf %sum, %x : f32
+    linalg.yield %y : f32
+  }
+  linalg.generic {indexing_maps = [#line], iterator_types = ["parallel"]} outs(%b : memref<64xf32>) {
+  ^bb0(%sum: f32):
+    %root = math.sqrt %sum : f32
+    %y = arith.divf %sum, %root : f32
+    linalg.yield %y : f32
+  }
+  return
+}
+
 // Eight rows are a tile of six and a tile of two.
 // CHECK-LABEL: func @product
 // CHECK:       call @[[SIX:eddy.tile.f32.f32xf32.6x[.0-9n]*]](

@@ -59,3 +59,21 @@ func.func @growing_axis_outermost(%past: !Cache, %new: tensor<2x1x4xf32>, %more:
   }
   return %y : !Cache
 }
+
+// CHECK-LABEL: @through_tables
+// CHECK: nn.map : tensor<50x3xf32>
+// CHECK: nn.map : tensor<70x3xf32>
+func.func @through_tables(%x: tensor<50x3xf32>, %table: tensor<70xi64>) -> tensor<3x70xf32> {
+  %image = nn.map : tensor<3x50xf32> {
+  ^bb0(%c: i64, %i: i64):
+    %e = nn.extract %x[%i, %c] : tensor<50x3xf32>
+    nn.yield %e : f32
+  }
+  %y = nn.map : tensor<3x70xf32> {
+  ^bb0(%c: i64, %i: i64):
+    %at = nn.extract %table[%i] : tensor<70xi64>
+    %e = nn.extract %image[%c, %at] : tensor<3x50xf32>
+    nn.yield %e : f32
+  }
+  return %y : tensor<3x70xf32>
+}
