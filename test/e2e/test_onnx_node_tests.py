@@ -1,7 +1,7 @@
 """The node tests that come with the onnx package.
 
-A test with an operator that eddyc lacks is skipped, unless it has control flow. Every other test
-passes or is in known_failures.txt. One that is listed and passes fails here, so the list shrinks.
+Each passes or is in known_failures.txt. One that is listed and passes fails here, so the list
+shrinks.
 """
 
 from pathlib import Path
@@ -10,18 +10,11 @@ import onnx
 import pytest
 
 from support.eddyc import attempt
-from support.models import graphs
 
 NODE_TESTS = Path(onnx.__file__).parent / "backend/test/data/node"
 NAMES = sorted(model.parent.name for model in NODE_TESTS.glob("*/model.onnx"))
-CONTROL_FLOW = {"If", "Loop", "Scan", "SequenceMap"}
 LINES = Path(__file__).with_name("known_failures.txt").read_text().splitlines()
 KNOWN_FAILURES = {line for line in LINES if line and not line.startswith("#")}
-
-
-def has_control_flow(model):
-    nodes = (node for graph in graphs(onnx.load(model).graph) for node in graph.node)
-    return any(node.op_type in CONTROL_FLOW for node in nodes)
 
 
 def test_known_failures_exist():
@@ -38,6 +31,4 @@ def test_node(name):
         assert done.returncode != 0, "this passes now: take it out of known_failures.txt"
         assert done.returncode == 1, f"a known failure may not crash\n{done.stderr}"
         pytest.xfail(done.stderr)
-    if "unsupported operators" in done.stderr and not has_control_flow(model):
-        pytest.skip("an operator is not implemented")
     assert done.returncode == 0, done.stdout + done.stderr
