@@ -78,9 +78,11 @@ def main() -> int:
     for case in cases:
         print(f"timing {case.name}", file=sys.stderr)
         label = str(case) if case.name in results else case.name
+        products = list(floor.products(case)) if 1 in thread_counts else []
+        before = floor.measure_floor(products, probe)
         results[label] = measure(case, engines, thread_counts, args.rounds)
-        if 1 in thread_counts and (least := floor.measure_floor(case, probe)):
-            floors[label] = least
+        if products:  # A shared machine's speed drifts, so it is probed twice.
+            floors[label] = min(before, floor.measure_floor(products, probe), key=lambda f: f.us)
 
     compilers = [engine.name for engine in engines if engine.ahead_of_time]
     print(report.to_markdown(results, floors, thread_counts, compilers))

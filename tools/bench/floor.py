@@ -85,11 +85,8 @@ def build_probe(folder: Path) -> Path:
     return probe
 
 
-def measure_floor(case: Path, probe: Path) -> Floor | None:
+def measure_floor(executed: list[Product], probe: Path) -> Floor:
     """Each product takes the longer of its arithmetic and of reading its larger factor."""
-    executed = list(products(case))
-    if not executed:
-        return None
     working_set = sum({product.node: product.size for product in executed}.values())
     peak, bandwidth = float(call(probe)), float(call(probe, working_set))
     seconds = sum(max(2 * p.multiply_adds / peak, p.size / bandwidth) for p in executed)
