@@ -8,6 +8,7 @@
 #include "compiler/constants/Evaluate.h"
 #include "compiler/constants/Release.h"
 #include "compiler/cpu/Codegen.h"
+#include "compiler/cpu/Tile.h"
 #include "compiler/link/Profiling.h"
 #include "compiler/link/Weights.h"
 #include "compiler/link/control/ControlCode.h"
@@ -56,9 +57,13 @@ const std::array kStages{
             // Copies come before fusion so that their producers can write the wanted order.
             passes.addPass(createMaterializePass());
             passes.addPass(createFusePass());
+            passes.addPass(createChunkAttentionPass());
+            passes.addPass(createForToWhilePass());
             passes.addPass(createWinogradPass());
-            passes.addPass(createPackWeightsPass({.panelBits = settings.target.panelWidth(32) * 32,
-                                                  .half = settings.options.halfWeights}));
+            passes.addPass(
+                createPackWeightsPass({.panelBits = settings.target.panelWidth(32) * 32,
+                                       .pairs = !cpu::pairProductFor(settings.target).empty(),
+                                       .half = settings.options.halfWeights}));
           }},
     Stage{"kernels", [](OpPassManager &passes,
                         const Settings &) { passes.addPass(createOutlineKernelsPass()); }},

@@ -107,6 +107,19 @@ def FusePass : ModulePass<"fuse"> {
                     Statistic<"epilogues", "epilogues", "Maps made epilogues">];
 }
 
+def ChunkAttentionPass : ModulePass<"chunk-attention"> {
+  let summary = "Compute attention a few rows at a time";
+  let description = [{
+    The scores of attention grow with the square of the length. Where a product of two variable tensors,
+    or a softmax, leads row by row into another such product, the whole chain runs in loops over the
+    matrices and over chunks of their rows. The scores then stay in the cache, and never
+    exist at once. The arithmetic is the same.
+
+    It applies from 2^20 scores on, with at least 2^16 in a matrix. Where the sizes are not fixed, a
+    branch tests that at run time.
+  }];
+}
+
 def WinogradPass : ModulePass<"winograd"> {
   let summary = "Compute 3x3 convolutions in 4x4 tiles";
   let description = [{
@@ -129,6 +142,8 @@ def PackWeightsPass : ModulePass<"pack-weights"> {
   }];
   let options = [
     Option<"panelBits", "panel-bits", "int64_t", "512", "The width of a panel">,
+    Option<"pairs", "pairs", "bool", "false",
+           "Put two terms of 16-bit integers side by side in each column, if their number is even">,
     Option<"half", "half", "bool", "false",
            "Store f32 panels as f16, unless one overflows or the product is marked `exact`">
   ];

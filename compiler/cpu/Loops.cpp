@@ -59,7 +59,11 @@ private:
 
   void emitMap() const {
     size_t dim = nest.columnDim();
-    bool unroll = nest.sizes[dim].constant() && cost(Code::Body, dim, 1) < 4 * kLargeBody;
+    // Two registers at once hide the latency of a long formula, and halve the counting of a short
+    // one.
+    double instructions = cost(Code::Body, dim, 1);
+    bool unroll =
+        instructions < 4 * kLargeBody && (nest.sizes[dim].constant() || instructions > kLargeBody);
     forColumns(chooseSteps(Code::Body, dim, unroll ? 2 : 1),
                [&](const Indices &point, Lanes lanes) { finish(point, lanes, {}); });
   }

@@ -64,7 +64,13 @@ private:
       if (auto dim = dyn_cast<AffineDimExpr>(subscript)) {
         access.strides[dim.getPosition()] = emitter.indexOf(stride);
       } else if (subscript.getKind() == AffineExprKind::FloorDiv) {
-        access.panelStride = *getConstantIntValue(stride);
+        int64_t step = *getConstantIntValue(stride);
+        // After the columns, the only index to be divided is that of paired terms.
+        access.paired = access.isPacked();
+        if (access.paired)
+          access.strides.back() = step / 2;
+        else
+          access.panelStride = step;
       }
     }
     return access;

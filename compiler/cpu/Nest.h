@@ -17,6 +17,8 @@ struct Access {
   Indices strides;
   /// Not zero for a packed weight: its columns lie in panels, this many elements apart.
   int64_t panelStride = 0;
+  /// Whether each column of a panel has the terms of two neighbouring indices side by side.
+  bool paired = false;
 
   bool isPacked() const { return panelStride != 0; }
 

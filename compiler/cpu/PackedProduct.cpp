@@ -66,7 +66,8 @@ private:
                 .runs = product(inner.drop_back()),
                 .runStride = inner.size() > 1 ? left.strides.end()[-2] : 0,
                 .panels = emitter.advance(right.buffer, firstPanel),
-                .panelStride = right.panelStride};
+                .panelStride = right.panelStride,
+                .paired = right.paired};
     terms.setRun(inner.back(), left.strides.back());
     terms.ahead = terms.panels;
     if (columns.constant() > cachedPanels * width &&

@@ -25,11 +25,37 @@ public:
       return emitLoops(*this);
     Index usefulRows = emitter.select(emitter.equal(product(nest.reducedSizes()), 0), 0, rows);
     emitter.branch(
-        emitter.less(usefulRows, kFewestToPack), [&] { emitLoops(*this); }, [&] { emitBlocks(); });
+        emitter.less(usefulRows, kFewestToPack), [&] { emitLoops(*this); },
+        [&] { isShallow() ? emitShallow() : emitDeep(); });
   }
 
 private:
-  void emitBlocks() {
+  /// The columns whose terms all fit in the packing space at once.
+  int64_t wholeColumns() const {
+    int64_t depth = std::max<int64_t>(nest.sizes.back().constant().value_or(kPackBytes), 1);
+    int64_t fitting = std::min(kPackBytes / depth, kSumBytes / kTileRows) / bytesOf(sumType);
+    return fitting - fitting % (2 * width);
+  }
+
+  bool isShallow() const { return nest.reducedSizes().size() == 1 && wholeColumns() > 0; }
+
+  /// Columns are packed once for all rows, and many at a time, so the results are written in long
+  /// runs.
+  void emitShallow() {
+    int64_t blockColumns = wholeColumns();
+    allocate(kTileRows, blockColumns);
+    Pointer packed = emitter.allocate(right.buffer.element, kPackBytes / bytesOf(sumType));
+    Index blockCount = ceilDiv(columns, blockColumns);
+    forBlocks(kTileRows, blockColumns, blockCount, [&](const Block &block, Index visit) {
+      TileProduct tile = startProduct(block);
+      setTerms(tile, packed, block.origin, nest.sizes.back());
+      emitter.branch(emitter.equal(visit, 0), [&] { pack(tile, block, block.origin); });
+      multiply(tile, block.rows);
+      finishBlock(block);
+    });
+  }
+
+  void emitDeep() {
     int64_t blockColumns = 2 * width, rowBytes = blockColumns * bytesOf(sumType);
     int64_t blockRows = kSumBytes / rowBytes / kTileRows * kTileRows;
     int64_t blockDepth = kPackBytes / rowBytes;
@@ -39,23 +65,25 @@ private:
     Index blockCount = ceilDiv(columns, blockColumns);
     forBlocks(blockRows, blockColumns, blockCount, [&](const Block &block, Index) {
       TileProduct tile = startProduct(block);
-      tile.runs = 1;
-      tile.panels = tile.ahead = packed;
       forOuterTerms(block, nest.reducedSizes().size() - 1, [&](Indices point, Index resume) {
-        point[nest.columnDim()] = block.firstColumn;
         emitter.loop(0, depth, blockDepth, [&](Index firstTerm) {
-          Index terms = min(depth - firstTerm, blockDepth);
           point.back() = firstTerm;
-          tile.start = left.distanceTo(point);
-          tile.setRun(terms, left.strides.back());
-          tile.panelStride = terms * width;
+          setTerms(tile, packed, point, min(depth - firstTerm, blockDepth));
           tile.resume = resume + firstTerm;
-          pack(emitter.advance(right.buffer, right.positionAt(point)), block.columns, terms, tile);
+          pack(tile, block, point);
           multiplyRows(tile, block.rows);
         });
       });
       finishBlock(block);
     });
+  }
+
+  void setTerms(TileProduct &tile, Pointer packed, const Indices &first, Index count) const {
+    tile.start = left.distanceTo(first);
+    tile.runs = 1;
+    tile.setRun(count, left.strides.back());
+    tile.panels = tile.ahead = packed;
+    tile.panelStride = count * width;
   }
 
   void multiplyRows(const TileProduct &first, Index count) const {
@@ -67,8 +95,12 @@ private:
     });
   }
 
-  /// Copies `count` columns into the panels of `tile`. The last column also fills the last panel.
-  void pack(Pointer source, Index count, Index terms, const TileProduct &tile) const {
+  /// Fills the panels of `tile` with the terms from `point` on. The block's last column also fills
+  /// the last panel.
+  void pack(const TileProduct &tile, const Block &block, Indices point) const {
+    point[nest.columnDim()] = block.firstColumn;
+    Pointer source = emitter.advance(right.buffer, right.positionAt(point));
+    Index count = block.columns, terms = tile.panelStride / width;
     Index columnStride = right.strides[nest.columnDim()], termStride = right.strides.back();
     Lanes lanes{target.lanes(8 * bytesOf(sumType))};
     emitter.loop(0, tile.panelCount * width, lanes.count, [&](Index first) {

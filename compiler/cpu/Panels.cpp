@@ -1,6 +1,6 @@
 #include "compiler/cpu/Panels.h"
 
-#include "compiler/cpu/Emitter.h"
+#include "compiler/cpu/Tile.h"
 
 #include <mlir/Dialect/Affine/Utils.h>
 #include <mlir/Dialect/MemRef/IR/MemRef.h>
@@ -11,8 +11,9 @@ using namespace mlir;
 namespace eddy::cpu {
 namespace {
 
-/// Whether the map is (batch..., column floordiv width, reduced..., column mod width).
-bool mapsToPanels(AffineMap map, unsigned column, int64_t width) {
+/// Whether the map is (batch..., column floordiv width, reduced..., column mod width). With
+/// `paired`, the last reduced index is also divided, by 2, and its remainder comes last.
+bool mapsToPanels(AffineMap map, unsigned column, int64_t width, bool paired) {
   auto dim = [&](unsigned position) { return getAffineDimExpr(position, map.getContext()); };
   SmallVector<AffineExpr> expected;
   for (unsigned position : llvm::seq(map.getNumDims())) {
@@ -22,6 +23,10 @@ bool mapsToPanels(AffineMap map, unsigned column, int64_t width) {
       expected.push_back(dim(position));
   }
   expected.push_back(dim(column) % width);
+  if (paired) {
+    AffineExpr term = std::exchange(expected.end()[-2], dim(map.getNumDims() - 1).floorDiv(2));
+    expected.push_back(term % 2);
+  }
   return map.getResults() == ArrayRef(expected);
 }
 
@@ -59,9 +64,17 @@ bool isPackedProduct(linalg::GenericOp generic, const Target &target) {
   auto panels = generic.getInputs()[1].getDefiningOp<memref::ReinterpretCastOp>();
   int64_t width =
       target.panelWidth(generic.getRegionOutputArgs()[0].getType().getIntOrFloatBitWidth());
-  return maps[0].isIdentity() && isZeroInteger(rows.getMixedStrides()[column]) &&
-         mapsToPanels(maps[1], column, width) && panels.getType().hasStaticShape() &&
-         panels.getStaticSizes().back() == width &&
+  if (!maps[0].isIdentity() || !isZeroInteger(rows.getMixedStrides()[column]))
+    return false;
+  bool mayPair = !pairProductFor(target).empty() && generic.getNumReductionLoops() > 0 &&
+                 rows.getType().getElementType().isInteger(16) &&
+                 rows.getStaticSizes().back() > 0 && rows.getStaticSizes().back() % 2 == 0 &&
+                 panels.getType().getElementTypeBitWidth() <= 16;
+  bool paired = mayPair && mapsToPanels(maps[1], column, width, true);
+  return (paired || mapsToPanels(maps[1], column, width, false)) &&
+         panels.getType().hasStaticShape() &&
+         llvm::product_of(panels.getStaticSizes().take_back(paired ? 2 : 1)) ==
+             (paired ? 2 : 1) * width &&
          panels.getStaticStrides() == ArrayRef(computeSuffixProduct(panels.getStaticSizes()));
 }
 

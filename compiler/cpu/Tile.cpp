@@ -14,7 +14,8 @@ constexpr int64_t kMostPanels = 4;
 /// Registers that hold operands rather than sums.
 constexpr int64_t kOperandRegisters = 4;
 
-/// x86 multiplies pairs of 16-bit integers and adds each pair's products, in one instruction.
+} // namespace
+
 StringRef pairProductFor(const Target &target) {
   if (target.vectorBits == 512)
     return target.hasFeature("avx512bw") ? "llvm.x86.avx512.pmaddw.d.512" : "";
@@ -22,8 +23,6 @@ StringRef pairProductFor(const Target &target) {
     return target.hasFeature("avx2") ? "llvm.x86.avx2.pmadd.wd" : "";
   return target.isX86() ? "llvm.x86.sse2.pmadd.wd" : "";
 }
-
-} // namespace
 
 int64_t tilePanels(const Target &target, int64_t rows) {
   int64_t perPanel = rows * target.panelWidth(32) / target.lanes(32);
@@ -41,10 +40,8 @@ void Terms::setRun(Index depth, Index stride) {
 TileEmitter::TileEmitter(Emitter &emitter, const Target &target, ArrayRef<Pointer> rows,
                          const Terms &terms, Type sumType)
     : lanes{target.lanes(8 * bytesOf(sumType))}, width(target.panelWidth(8 * bytesOf(sumType))),
-      emitter(emitter), rows(rows), terms(terms), sumType(sumType) {
-  if (rows.front().element.isInteger(16) && bytesOf(terms.panels.element) <= 2)
-    pairProduct = pairProductFor(target);
-}
+      emitter(emitter), rows(rows), terms(terms), sumType(sumType), together(terms.paired ? 2 : 1),
+      pairProduct(pairProductFor(target)) {}
 
 Value TileEmitter::accumulate(Values &sums, Index firstPanel, Value ahead) const {
   Pointer panel = emitter.advance(terms.panels, firstPanel * terms.panelStride);
@@ -76,29 +73,31 @@ TileEmitter::State TileEmitter::repeat(Index count, const State &initial,
 
 void TileEmitter::addRun(State &run) const {
   Index nextRun = run.term + terms.runStride;
-  int64_t together = pairProduct.empty() ? 1 : 2;
   run = repeat(terms.trips, run, [&](State &state) {
     if (!terms.aheadStep.is(0))
       emitter.prefetch(state.ahead);
     state.ahead = emitter.advance(state.ahead, terms.aheadStep);
     for (int64_t step = 0; step < kUnrolledDepth; step += together)
-      addTerms(state, together);
+      addTerms(state, 1);
   });
-  run = repeat(terms.singles, run, [&](State &state) { addTerms(state, 1); });
+  run = repeat(terms.singles / together, run,
+               [&](State &state) { addTerms(state, terms.depthStride); });
   run.term = nextRun;
 }
 
-void TileEmitter::addTerms(State &state, int64_t count) const {
+void TileEmitter::addTerms(State &state, Index stride) const {
   int64_t rowCount = std::ssize(rows), vectors = std::ssize(state.sums) / rowCount;
+  Lanes loaded{together * lanes.count};
   Values factors(rowCount), weights(vectors);
   auto add = [&](int64_t row, int64_t vector) {
     if (!weights[vector]) {
       int64_t column = vector * lanes.count;
-      Index offset = terms.panelStride * (column / width) + column % width;
-      weights[vector] = loadWeights(emitter.advance(state.panel, offset), count);
+      Index offset = terms.panelStride * (column / width) + column % width * together;
+      weights[vector] = widen(emitter.load(emitter.advance(state.panel, offset), loaded),
+                              loaded.typeOf(terms.paired ? emitter.getI16Type() : sumType));
     }
     if (!factors[row])
-      factors[row] = loadFactor(emitter.advance(rows[row], state.term), count);
+      factors[row] = loadFactor(emitter.advance(rows[row], state.term), stride);
     Value &sum = state.sums[row * vectors + vector];
     sum = multiplyAdd(sum, factors[row], weights[vector]);
   };
@@ -109,31 +108,28 @@ void TileEmitter::addTerms(State &state, int64_t count) const {
     else
       add(i % rowCount, i / rowCount);
   }
-  state.term = state.term + terms.depthStride * count;
-  state.panel = emitter.advance(state.panel, width * count);
+  state.term = state.term + stride * together;
+  state.panel = emitter.advance(state.panel, width * together);
 }
 
-Value TileEmitter::loadFactor(Pointer from, int64_t count) const {
-  if (count == 1)
+Value TileEmitter::loadFactor(Pointer from, Index stride) const {
+  if (!terms.paired)
     return emitter.splat(widen(emitter.load(from), sumType), lanes.count);
-  Value pair = LLVM::BitcastOp::create(emitter, sumType, emitter.load(from, {count}));
-  return vector::BitCastOp::create(emitter, VectorType::get(count * lanes.count, from.element),
-                                   emitter.splat(pair, lanes.count));
-}
-
-Value TileEmitter::loadWeights(Pointer from, int64_t count) const {
-  Value first = emitter.load(from, lanes);
-  if (count == 1)
-    return widen(first, lanes.typeOf(sumType));
-  Value second = emitter.load(emitter.advance(from, width), lanes);
-  return widen(vector::InterleaveOp::create(emitter, first, second),
-               VectorType::get(count * lanes.count, emitter.getI16Type()));
+  Lanes two{together};
+  Value pair = stride.is(1)
+                   ? emitter.load(from, two)
+                   : vector::FromElementsOp::create(
+                         emitter, two.typeOf(from.element),
+                         {emitter.load(from), emitter.load(emitter.advance(from, stride))});
+  Value pairs = emitter.splat(LLVM::BitcastOp::create(emitter, sumType, pair), lanes.count);
+  return LLVM::BitcastOp::create(emitter, VectorType::get(together * lanes.count, from.element),
+                                 pairs);
 }
 
 Value TileEmitter::multiplyAdd(Value sum, Value factor, Value weights) const {
   if (isa<FloatType>(sumType))
     return arith::AddFOp::create(emitter, sum, arith::MulFOp::create(emitter, factor, weights));
-  if (factor.getType() == sum.getType())
+  if (!terms.paired)
     return arith::AddIOp::create(emitter, sum, arith::MulIOp::create(emitter, factor, weights));
   auto pairs = LLVM::CallIntrinsicOp::create(emitter, sum.getType(),
                                              emitter.getStringAttr(pairProduct), {factor, weights});

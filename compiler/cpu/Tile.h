@@ -13,6 +13,9 @@ inline constexpr int64_t kUnrolledDepth = 4;
 /// The panels that a tile of `rows` rows spans.
 int64_t tilePanels(const Target &target, int64_t rows);
 
+/// The intrinsic that multiplies pairs of 16-bit integers and adds each pair's products, or empty.
+llvm::StringRef pairProductFor(const Target &target);
+
 /// Where the terms of a tile's sums lie. Distances are in elements.
 struct Terms {
   /// A row's terms are `runs` runs, the first of which starts `start` after the row's address.
@@ -22,6 +25,8 @@ struct Terms {
   /// A panel holds `panelWidth` columns of one term after another.
   Pointer panels;
   Index panelStride;
+  /// Whether each column of a panel has two terms side by side instead.
+  bool paired = false;
   /// Memory to bring into the cache meanwhile, `aheadStep` further on for each trip.
   Pointer ahead;
   Index aheadStep;
@@ -53,10 +58,8 @@ private:
 
   State repeat(Index count, const State &initial, llvm::function_ref<void(State &)> body) const;
   void addRun(State &run) const;
-  /// `count` is 1, or 2 where one instruction multiplies and adds pairs.
-  void addTerms(State &state, int64_t count) const;
-  mlir::Value loadFactor(Pointer from, int64_t count) const;
-  mlir::Value loadWeights(Pointer from, int64_t count) const;
+  void addTerms(State &state, Index stride) const;
+  mlir::Value loadFactor(Pointer from, Index stride) const;
   mlir::Value multiplyAdd(mlir::Value sum, mlir::Value factor, mlir::Value weights) const;
   mlir::Value widen(mlir::Value value, mlir::Type type) const;
 
@@ -64,7 +67,8 @@ private:
   llvm::SmallVector<Pointer> rows;
   Terms terms;
   mlir::Type sumType;
-  /// The intrinsic that multiplies pairs, or empty.
+  /// The terms that one instruction multiplies.
+  int64_t together;
   llvm::StringRef pairProduct;
 };
 

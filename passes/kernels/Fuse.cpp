@@ -2,8 +2,6 @@
 #include "passes/Rewriting.h"
 #include "passes/kernels/Nest.h"
 
-#include <mlir/IR/IRMapping.h>
-
 using namespace mlir;
 
 namespace eddy {
@@ -74,11 +72,7 @@ void mergeEqualReads(Value tensor) {
 
 void inlineAt(nn::MapOp map, nn::ExtractOp read) {
   OpBuilder builder(read);
-  IRMapping mapping;
-  mapping.map(map.getBody().getArguments(), read.getIndices());
-  for (Operation &op : map.getBody().front().without_terminator())
-    builder.clone(op, mapping);
-  read.replaceAllUsesWith(mapping.lookupOrDefault(map.getBody().front().back().getOperand(0)));
+  read.replaceAllUsesWith(cloneBody(builder, map.getBody(), read.getIndices()));
   read.erase();
 }
 

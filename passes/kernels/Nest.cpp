@@ -5,6 +5,7 @@
 #include "dialects/nn/Constants.h"
 
 #include <mlir/Dialect/Math/IR/Math.h>
+#include <mlir/IR/IRMapping.h>
 #include <mlir/Transforms/LoopInvariantCodeMotionUtils.h>
 
 using namespace mlir;
@@ -157,6 +158,14 @@ Value spliceBody(OpBuilder &builder, Region &body, ValueRange arguments) {
   Value yielded = yield.getValue();
   yield.erase();
   return yielded;
+}
+
+Value cloneBody(OpBuilder &builder, Region &body, ValueRange arguments, Value wanted) {
+  IRMapping mapping;
+  mapping.map(body.getArguments(), arguments);
+  for (Operation &op : body.front().without_terminator())
+    builder.clone(op, mapping);
+  return mapping.lookupOrDefault(wanted ? wanted : body.front().back().getOperand(0));
 }
 
 bool joinsConsecutively(nn::ConcatOp concat) {

@@ -63,6 +63,10 @@ void hoistInvariantScalars(mlir::Operation *op);
 /// Moves the ops of a body to the builder's position, and returns the value that it yielded.
 mlir::Value spliceBody(mlir::OpBuilder &builder, mlir::Region &body, mlir::ValueRange arguments);
 
+/// Copies them instead, and returns the copy of `wanted`, or else of the value that it yielded.
+mlir::Value cloneBody(mlir::OpBuilder &builder, mlir::Region &body, mlir::ValueRange arguments,
+                      mlir::Value wanted = {});
+
 /// Whether each piece is one consecutive part of the result's memory.
 bool joinsConsecutively(nn::ConcatOp concat);
 

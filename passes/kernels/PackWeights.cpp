@@ -4,6 +4,7 @@
 #include "passes/kernels/Nest.h"
 
 #include <mlir/Dialect/Arith/Utils/Utils.h>
+#include <mlir/Dialect/Utils/IndexingUtils.h>
 
 #include <map>
 
@@ -76,6 +77,19 @@ TypedAttr cutIntoPanels(const WeightWalk &walk, size_t columns, int64_t width) {
   });
 }
 
+/// Moves each two neighbouring rows of the panels into a new last axis.
+TypedAttr inPairs(TypedAttr panels) {
+  auto type = cast<RankedTensorType>(panels.getType());
+  SmallVector<int64_t> shape(type.getShape());
+  int64_t width = shape.back();
+  shape.end()[-2] /= 2;
+  shape.push_back(2);
+  SmallVector<int64_t> strides = computeSuffixProduct(shape);
+  strides.end()[-2] = 1;
+  strides.back() = width;
+  return nn::stridedCopy(panels, type.clone(shape), strides, 0);
+}
+
 /// The `weights` converted to a narrower type, or unchanged unless `suffices` holds for each.
 template <typename Wide, typename Narrow>
 TypedAttr narrowed(TypedAttr weights, Type element, auto suffices) {
@@ -141,7 +155,9 @@ struct PackWeights : impl::PackWeightsPassBase<PackWeights> {
     int64_t width = panelBits / sum.getIntOrFloatBitWidth();
 
     bool halves = half && sum.isF32() && read.getType().isF32() && !nest.op()->hasAttr(kExact);
-    SmallVector<int64_t> key{walk->offset, static_cast<int64_t>(columns), width, halves};
+    bool paired = pairs && read.getType().isInteger(16) && product->first.getType().isInteger(16) &&
+                  columns + 1 < walk->shape.size() && walk->shape.back() % 2 == 0;
+    SmallVector<int64_t> key{walk->offset, static_cast<int64_t>(columns), width, halves, paired};
     llvm::append_range(key, llvm::concat<int64_t>(walk->shape, walk->strides));
     TypedAttr &weights = packed[{walk->source.getAsOpaquePointer(), key}];
     if (!weights) {
@@ -151,13 +167,18 @@ struct PackWeights : impl::PackWeightsPassBase<PackWeights> {
       else if (read.getType().isInteger(16))
         weights =
             narrowed<int16_t, int8_t>(weights, IntegerType::get(&getContext(), 8), std::equal_to());
+      weights = paired ? inPairs(weights) : weights;
     }
 
     ImplicitLocOpBuilder builder(read.getLoc(), read);
-    Value divisor = nn::createIndex(builder, read.getLoc(), width);
-    Value column = walk->indices[columns];
-    walk->indices[columns] = arith::DivUIOp::create(builder, column, divisor);
-    walk->indices.push_back(arith::RemUIOp::create(builder, column, divisor));
+    auto split = [&](size_t axis, int64_t by) {
+      Value index = walk->indices[axis], divisor = nn::createIndex(builder, read.getLoc(), by);
+      walk->indices[axis] = arith::DivUIOp::create(builder, index, divisor);
+      walk->indices.push_back(arith::RemUIOp::create(builder, index, divisor));
+    };
+    split(columns, width);
+    if (paired)
+      split(walk->shape.size() - 1, 2);
     readInstead(read, weights, walk->indices);
     return true;
   }

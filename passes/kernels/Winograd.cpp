@@ -7,8 +7,6 @@
 #include "passes/Rewriting.h"
 #include "passes/kernels/Nest.h"
 
-#include <mlir/IR/IRMapping.h>
-
 using namespace mlir;
 
 namespace eddy {
@@ -179,7 +177,7 @@ private:
 
   /// A patch that hangs over the edge repeats the last pixel, which only discarded results use.
   Value readImage(ValueRange tile, std::array<int64_t, 2> within, Value channel) {
-    Block &body = convolution.op.getBody().front();
+    Region &body = convolution.op.getBody();
     SmallVector<Value> at(tile);
     at.resize(body.getNumArguments(), index(0));
     at[convolution.channel] = channel;
@@ -190,7 +188,7 @@ private:
       if ((convolution.tiles(side) - 1) * kTile + within[side] > last)
         pixel = arith::MinSIOp::create(builder, pixel, index(last));
     }
-    return cloneBody(body, at, convolution.image);
+    return cloneBody(builder, body, at, convolution.image);
   }
 
   std::array<Value, kPatch> transformPixels(const Value *d) {
@@ -261,8 +259,7 @@ private:
       builder.setInsertionPointToStart(scf::IfOp::create(builder, exists, false).thenBlock());
     }
     if (Region &epilogue = convolution.op.getEpilogue(); !epilogue.empty())
-      sum =
-          cloneBody(epilogue.front(), concatenated(at, sum), epilogue.front().back().getOperand(0));
+      sum = cloneBody(builder, epilogue, concatenated(at, sum));
     nn::StoreOp::create(builder, sum, at);
   }
 
@@ -270,15 +267,6 @@ private:
     return nn::createScatter(builder, loc, destination, concatenated(tiles, channels),
                              std::ssize(sizes),
                              [&](ValueRange at) { body(at.drop_back(), at.back()); });
-  }
-
-  /// Copies `body` and returns the copy of `wanted`. What that does not need is removed later.
-  Value cloneBody(Block &body, ValueRange arguments, Value wanted) {
-    IRMapping mapping;
-    mapping.map(body.getArguments(), arguments);
-    for (Operation &op : body.without_terminator())
-      builder.clone(op, mapping);
-    return mapping.lookupOrDefault(wanted);
   }
 
   Value pixelOf(Value tile, int64_t within) {

@@ -7,6 +7,7 @@ import pytest
 
 from support.eddyc import text_after
 from support.models import build, noise, ramp
+from support.native import Context
 
 
 @pytest.mark.parametrize(("height", "width", "pad"), [(16, 16, 1), (15, 18, 1), (19, 21, 0)])
@@ -59,29 +60,35 @@ class TestProducts:
         inputs = [(noise(rows, 21), noise(2, 5, rows, 7)) for rows in (1, 6, 23, 200)]
         library.check(inputs, threads=2, atol=1e-4)
 
-    def test_integer_ones_are_exact_at_the_ends_of_their_range(self, compiled, cpu):
-        text = """(uint8[M, 203] x, int8[203, N] other)
-            => (int32[M, 37] bytes, int32[M, 37] shifted, int32[M, N] unpacked) {
+    @pytest.mark.parametrize("depth", [102, 203])
+    def test_integer_ones_are_exact_at_the_ends_of_their_range(self, compiled, cpu, depth):
+        text = f"""(uint8[M, {depth}] x, int8[{depth}, N] other)
+            => (int32[M, 37] bytes, int32[M, 37] shifted, int32[M, N] unpacked, int32[N, 37] t) {{
+            signed = Transpose (other)
+            t = MatMulInteger (signed, w)
             bytes = MatMulInteger (x, w)
             shifted = MatMulInteger (x, w, x_zero, w_zero)
             unpacked = MatMulInteger (x, other)
-        }"""
-        w = integers(np.int8, 203, 37)
+        }}"""
+        w = integers(np.int8, depth, 37)
         library = compiled(
             build(text, w=w, x_zero=np.uint8(255), w_zero=np.int8(127)), "--cpu", cpu
         )
-        assert "x16xi8>" in text_after("fusion", library, "--cpu", "haswell", "--target", "x86_64")
+        packed = text_after("fusion", library, "--cpu", "haswell", "--target", "x86_64")
+        assert ("3x203x16xi8>" if depth % 2 else "3x51x16x2xi8>") in packed
 
         def formula(x, other):
             wide = x.astype(np.int32)
-            return wide @ w, (wide - 255) @ (w.astype(np.int32) - 127), wide @ other
+            shifted = (wide - 255) @ (w.astype(np.int32) - 127)
+            return wide @ w, shifted, wide @ other, other.T.astype(np.int32) @ w
 
         sizes = [(1, 1), (5, 4), (31, 35)]
-        inputs = [(integers(np.uint8, m, 203), integers(np.int8, 203, n)) for m, n in sizes]
+        inputs = [(integers(np.uint8, m, depth), integers(np.int8, depth, n)) for m, n in sizes]
         library.check(inputs, formula)
 
     def test_half_precision_ones_sum_in_single_precision(self, compiled, cpu):
-        text = """(float16[M, 300] x, float16[300, N] other) => (float16[M, 21] y, float16[M, N] z) {
+        text = """(float16[M, 300] x, float16[300, N] other)
+            => (float16[M, 21] y, float16[M, N] z) {
             y = MatMul (x, w)
             z = MatMul (x, other)
         }"""
@@ -89,3 +96,27 @@ class TestProducts:
         library = compiled(build(text, w=w), "--cpu", cpu)
         inputs = [(ramp(m, 300), ramp(300, n, seed=1)) for m, n in [(1, 3), (13, 19)]]
         library.check(inputs, lambda x, other: (x.astype("f") @ w, x.astype("f") @ other), rtol=0)
+
+
+@pytest.mark.parametrize(("q", "k"), [("Q", "K"), (2100, 1100)])
+def test_long_attention_runs_in_chunks(compiled, q, k):
+    text = f"""(float[2, 2, {q}, 5] q, float[2, 2, 5, {k}] k, float[2, 2, {k}, 7] v,
+            float[{q}, {k}] mask) => (float[2, {q}, 2, 7] y) {{
+        scores = MatMul (q, k)
+        masked = Add (scores, mask)
+        shares = Softmax (masked)
+        mixed = MatMul (shares, v)
+        y = Transpose <perm = [0, 2, 1, 3]> (mixed)
+    }}"""
+
+    def inputs(q, k):
+        return noise(2, 2, q, 5), noise(2, 2, 5, k, seed=1), noise(2, 2, k, 7), noise(q, k)
+
+    library = compiled(build(text))
+    others = [(500, 601), (5, 9), (30, 40_000)] if q == "Q" else []
+    library.check([inputs(*sizes) for sizes in [(2100, 1100), *others]], threads=2, atol=1e-4)
+    # Where the mask may broadcast at run time, the scores exist whole once, instead of twice.
+    whole_copies = 1 if q == "Q" else 0
+    with Context(library.path) as context:
+        context.run(*inputs(2100, 1100))
+        assert context.held_bytes < (whole_copies + 0.5) * np.float32().nbytes * 4 * 2100 * 1100
