@@ -1,5 +1,6 @@
 #include "compiler/cpu/Widener.h"
 
+#include "compiler/cpu/Approximations.h"
 #include "dialects/Speculation.h"
 
 #include <llvm/ADT/TypeSwitch.h>
@@ -21,15 +22,11 @@ bool isIntegerDivision(Operation *op) {
              arith::CeilDivSIOp, arith::CeilDivUIOp>(op);
 }
 
-bool isPolynomial(Operation *op) {
-  return isa<math::ExpOp, math::TanhOp, math::ErfOp>(op) && !op->getResult(0).getType().isF64();
-}
-
 /// Whether the hardware, or libm, does `op` one lane at a time.
 bool isSerial(Operation *op) {
   if (isIntegerDivision(op) || isa<arith::RemFOp>(op))
     return true;
-  return isa<math::MathDialect>(op->getDialect()) && !isPolynomial(op) &&
+  return isa<math::MathDialect>(op->getDialect()) && !hasApproximation(op) &&
          !isa<math::AbsFOp, math::AbsIOp, math::SqrtOp, math::RsqrtOp, math::FloorOp, math::CeilOp,
               math::RoundEvenOp, math::TruncOp, math::FmaOp, math::CopySignOp, math::IsNaNOp,
               math::IsInfOp, math::IsFiniteOp>(op);
@@ -38,7 +35,7 @@ bool isSerial(Operation *op) {
 double weightOf(Operation *op) {
   if (op->hasTrait<OpTrait::ConstantLike>() || isa<arith::IndexCastOp>(op))
     return 0;
-  if (isPolynomial(op))
+  if (hasApproximation(op))
     return 20;
   return isSerial(op) || isa<arith::DivFOp, math::SqrtOp, math::RsqrtOp>(op) ? 5 : 1;
 }

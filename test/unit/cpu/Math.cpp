@@ -3,6 +3,7 @@
 #include <catch2/catch.hpp>
 
 #include <cmath>
+#include <numbers>
 
 namespace eddy::cpu::test {
 namespace {
@@ -29,6 +30,9 @@ std::vector<float> arguments() {
     values.push_back(static_cast<float>(step) / 1000);
   for (int exponent = -149; exponent < 128; ++exponent)
     values.push_back(std::ldexp(1.1F, exponent));
+  // Near the zeros of the sine and cosine, reducing the angle cancels most of its digits.
+  for (int quarters = 1; quarters < 4'000'000; quarters += 1 + quarters / 1000)
+    values.push_back(static_cast<float>(quarters * std::numbers::pi / 2));
   for (float value : std::vector(values))
     values.push_back(-value);
   return values;
@@ -53,8 +57,11 @@ void checkAccuracy(const char *op, double (*exact)(double), double tolerance) {
   SUCCEED();
 }
 
-TEST_CASE("Vector exp, tanh and erf are accurate over the whole range") {
+TEST_CASE("Vector functions are accurate over the whole range") {
   checkAccuracy("math.exp %x", std::exp, 2e-7);
+  checkAccuracy("math.log %x", std::log, 2e-7);
+  checkAccuracy("math.sin %x", std::sin, 1e-7);
+  checkAccuracy("math.cos %x", std::cos, 1e-7);
   checkAccuracy("math.tanh %x", std::tanh, 5e-7);
   checkAccuracy("math.erf %x", std::erf, 5e-7);
 }
