@@ -39,10 +39,38 @@ COMPUTED = build(
 )
 
 
+def kernel_count(library):
+    return json.loads(eddyc("inspect", library.path, "--format", "json"))["kernel_count"]
+
+
 def test_only_the_products_remain(compiled):
     library = compiled(COMPUTED)
     library.check([(X,), (X[:0],)])
-    assert json.loads(eddyc("inspect", library.path, "--format", "json"))["kernel_count"] == 1
+    assert kernel_count(library) == 1
+
+
+def test_weights_of_other_types_need_no_kernel(compiled):
+    model = build(
+        """() => (float[40, 33] a, float[40, 33] b, float16[40, 33] c, bool[40, 33] d) {
+          a = DequantizeLinear (bytes, scales, zeros)
+          b = DequantizeLinear <axis = 0, block_size = 16> (bytes, block_scales)
+          both = Concat <axis = 0> (a, b)
+          flat = Reshape (both, pairs)
+          peaks = ReduceMax <keepdims = 0> (flat, vec2)
+          c = Cast <to = 10> (peaks)
+          d = Less (a, b)
+        }""",
+        opset=21,
+        ir=10,
+        bytes=np.arange(40 * 33).reshape(40, 33).astype(np.int8),
+        scales=noise(33),
+        zeros=np.arange(33, dtype=np.int8),
+        block_scales=noise(3, 33, seed=1),
+        pairs=np.array([40, 33, 2]),
+    )
+    library = compiled(model)
+    library.check([()])
+    assert kernel_count(library) == 0
 
 
 def test_the_values_do_not_depend_on_the_target(tmp_path):

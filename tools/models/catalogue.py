@@ -31,7 +31,8 @@ def compare_detections(got: Sequence[Array], want: Sequence[Array]) -> str:
 
 def compare_embeddings(got: Sequence[Array], want: Sequence[Array]) -> str:
     """Activations are rounded to 8 bits at run time, so a last bit can become a whole step."""
-    check_outputs(got, want, atol=np.inf)
+    if got[0].shape != want[0].shape:
+        raise WrongOutputError(f"the embeddings have shape {got[0].shape}, not {want[0].shape}")
     a, b = (x / np.linalg.norm(x, axis=-1, keepdims=True) for x in (got[0], want[0]))
     worst = float((a * b).sum(-1).min())
     if not worst >= 0.99:

@@ -82,7 +82,7 @@ private:
   Emitter &emitter;
   llvm::DenseMap<mlir::Value, Values> registers;
   mlir::IRMapping labels;
-  llvm::DenseMap<llvm::ArrayRef<char>, int64_t> weightOffsets;
+  llvm::DenseMap<llvm::StringRef, int64_t> weightOffsets;
   size_t forks = 0;
 };
 

@@ -18,19 +18,24 @@ constexpr const char *kDomain = "com.microsoft";
 /// The functions below are written in this opset.
 constexpr int kOpset = 20;
 
-/// An input or output whose name ends in `?` is optional. A `scale` has a type of its own.
+/// An input is `NAME`, or `NAME:TYPE` unless its type is T. Like an output, it may end in `?` for
+/// optional. The types T and V are floats, and A and B are bytes.
 OpSchema declare(const std::string &name, Names inputs, Names outputs = {"Y"}) {
   OpSchema schema(name, "", 0);
   auto optionOf = [](llvm::StringRef port) {
     return port.ends_with("?") ? OpSchema::Optional : OpSchema::Single;
   };
-  for (auto [index, port] : llvm::enumerate(inputs))
-    schema.Input(static_cast<int>(index), port.rtrim('?').str(), "", port == "scale" ? "V" : "T",
+  for (auto [index, port] : llvm::enumerate(inputs)) {
+    auto [input, type] = port.rtrim('?').split(':');
+    schema.Input(static_cast<int>(index), input.str(), "", type.empty() ? "T" : type.str(),
                  optionOf(port));
+  }
   for (auto [index, port] : llvm::enumerate(outputs))
     schema.Output(static_cast<int>(index), port.rtrim('?').str(), "", "T", optionOf(port));
   for (const char *type : {"T", "V"})
     schema.TypeConstraint(type, OpSchema::all_float_types_ir4(), "");
+  for (const char *type : {"A", "B"})
+    schema.TypeConstraint(type, {"tensor(int8)", "tensor(uint8)"}, "");
   return schema.SetDomain(kDomain).SinceVersion(1);
 }
 
@@ -102,6 +107,26 @@ void defineFusedMatMul() {
               factor = CastLike (alpha, A)
               Y = Mul (product, factor))";
   });
+}
+
+std::string scaledIntegerProduct(const Call &call, llvm::StringRef a, int bias) {
+  return fmt::format(R"(sums = MatMulInteger ({}, B, a_zero_point, b_zero_point)
+                        levels = CastLike (sums, b_scale)
+                        scale = Mul (a_scale, b_scale)
+                        product = Mul (levels, scale) )",
+                     a.str()) +
+         sumWithOptional(call, "Y", "product", bias, "bias");
+}
+
+void defineQuantisedProducts() {
+  define(declare("MatMulIntegerToFloat", {"A:A", "B:B", "a_scale", "b_scale", "a_zero_point:A?",
+                                          "b_zero_point:B?", "bias?"}),
+         [](const Call &call) { return scaledIntegerProduct(call, "A", 6); });
+  define(declare("DynamicQuantizeMatMul", {"A", "B:B", "b_scale", "b_zero_point:B?", "bias?"}),
+         [](const Call &call) {
+           return "bytes, a_scale, a_zero_point = DynamicQuantizeLinear (A)\n" +
+                  scaledIntegerProduct(call, "bytes", 4);
+         });
 }
 
 /// A list that passes on each attribute of a standard operator, from the one with `prefix` added.
@@ -199,7 +224,7 @@ void defineSkipNormalizations() {
 
 /// Files have it in ONNX's own domain, where a function could only use the file's own opset.
 OpSchema declareSimplifiedLayerNormalization() {
-  return declare("SimplifiedLayerNormalization", {"X", "scale"}, {"Y", "inv_std_var?"})
+  return declare("SimplifiedLayerNormalization", {"X", "scale:V"}, {"Y", "inv_std_var?"})
       .SetDomain(onnx::ONNX_DOMAIN)
       .Attr("axis", "", AttributeProto::INT, int64_t{-1})
       .Attr("epsilon", "", AttributeProto::FLOAT, 1e-5F)
@@ -229,9 +254,13 @@ void addMicrosoftOperators(Registry &registry) {
   onnx::OpSchemaRegistry::DomainToVersionRange::Instance().AddDomainToVersion(kDomain, 1, 1);
   defineGelus();
   defineFusedMatMul();
+  defineQuantisedProducts();
   defineFusedLayers();
   defineSkipNormalizations();
   onnx::RegisterSchema(declareSimplifiedLayerNormalization());
+  // The optimiser also writes LayerNormalization into opsets from before ONNX had it.
+  onnx::RegisterSchema(
+      OpSchema(*onnx::OpSchemaRegistry::Schema("LayerNormalization", kOpset)).SinceVersion(1));
   registry.add("SimplifiedLayerNormalization", expandSimplifiedLayerNormalization);
 }
 

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from onnx import TensorProto, helper
 
+from operators.harness import integers
 from support.eddyc import eddyc_error
 from support.models import build, noise
 
@@ -17,7 +18,7 @@ def fused(inputs, lines, **weights):
     model = build(f"({inputs}) => () {{ {nodes} }}", opset=14, **weights)
     model.opset_import.append(helper.make_opsetid("com.microsoft", 1))
     for node in model.graph.node:
-        if node.op_type == "SimplifiedLayerNormalization":
+        if node.op_type in ("LayerNormalization", "SimplifiedLayerNormalization"):
             node.domain = ""
         for name in filter(None, node.output):
             model.graph.output.append(helper.make_tensor_value_info(name, TensorProto.FLOAT, None))
@@ -49,6 +50,20 @@ def test_matrix_products(check):
     check(model, [(noise(b, h, m, 9), noise(m, 9)) for b, h, m in ((1, 1, 1), (2, 3, 17))])
 
 
+def test_quantised_products(check):
+    lines = [
+        "DynamicQuantizeMatMul (x, w, half_f)",
+        "DynamicQuantizeMatMul (x, w, scales, zeros, scales)",
+        "MatMulIntegerToFloat (q, w, half_f, two_f)",
+        "MatMulIntegerToFloat (q, w, half_f, scales, middle, zeros, scales)",
+    ]
+    # Larger weights would saturate onnxruntime's 16-bit sums of two products.
+    w = integers(-64, 64, 19, 17).astype(np.int8)
+    weights = {"w": w, "zeros": w[0], "scales": noise(17) / 64, "middle": np.uint8(99)}
+    model = fused("float[B, M, 19] x, uint8[M, 19] q", lines, **weights)
+    check(model, [(noise(b, m, 19), integers(0, 256, m, 19)) for b, m in ((1, 1), (2, 9))])
+
+
 def test_convolutions(check):
     lines = [
         'FusedConv <activation = "Relu", pads = [1, 1, 1, 1]> (x, w, b, x)',
@@ -69,6 +84,7 @@ def test_normalizations(check):
         "SkipSimplifiedLayerNormalization (x, x, g)",
         "d, inverse = SimplifiedLayerNormalization <epsilon = 0.1> (x, g)",
         "SimplifiedLayerNormalization <axis = 1> (x, skip)",
+        "LayerNormalization <epsilon = 0.1> (x, g, b)",
     ]
     model = fused("float[B, S, N] x, float[S, N] skip, float[N] g, float[N] b", lines)
     check(
