@@ -24,7 +24,7 @@ def make_parser() -> argparse.ArgumentParser:
     add = parser.add_argument
     add("names", nargs="*", metavar="NAME", help=f"of {', '.join(MODELS)} (default: all)")
     add("--cache", type=Path, default=BUILD / "models", help="default: build/models")
-    add("--rounds", type=positive, default=5, help="turns that each engine gets (default: 5)")
+    add("--rounds", type=positive, default=3, help="turns that each engine gets (default: 3)")
     add("--say", nargs=2, metavar=("TEXT", "WAV"), help="only speak, with the Piper voice")
     return parser
 

@@ -27,7 +27,7 @@ def write(folder: Path) -> None:
     model = keras.Sequential(
         [
             keras.Input([None], dtype="int32"),
-            layers.Embedding(WORDS, 128, embeddings_initializer="he_normal", mask_zero=True),
+            layers.Embedding(WORDS, 128, keras.initializers.RandomNormal(stddev=1), mask_zero=True),
             layers.Bidirectional(layers.LSTM(128, return_sequences=True)),
             layers.GRU(128, return_sequences=True),
             layers.Dense(17),
