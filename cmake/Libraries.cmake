@@ -7,7 +7,7 @@ target_include_directories(eddy_settings SYSTEM INTERFACE
 # Without a timestamp in the precompiled header, ccache can reuse what was built on it.
 target_compile_options(eddy_settings INTERFACE
   -Wall -Wextra -Wno-unused-parameter -Wno-missing-field-initializers -Werror
-  "SHELL:-Xclang -fno-pch-timestamp")
+  -fvisibility-inlines-hidden "SHELL:-Xclang -fno-pch-timestamp")
 target_link_libraries(eddy_settings INTERFACE MLIR LLVM fmt::fmt)
 
 file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/pch.cpp CONTENT "")
@@ -40,12 +40,18 @@ function(eddy_use_mlir target)
   target_precompile_headers(${target} REUSE_FROM eddy_pch)
 endfunction()
 
-# eddy_add_library(NAME DEPENDENCY...): a library of every source file under the current folder.
+# eddy_add_library(NAME DEPENDENCY... [PRECOMPILE HEADER...]): a library of every source file under
+# the current folder. The headers, if any, are precompiled in place of the shared ones.
 function(eddy_add_library name)
+  cmake_parse_arguments(PARSE_ARGV 1 library "" "" PRECOMPILE)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
   add_library(${name} STATIC ${sources})
-  eddy_use_mlir(${name})
-  target_link_libraries(${name} PUBLIC ${ARGN})
+  target_link_libraries(${name} PUBLIC eddy_settings ${library_UNPARSED_ARGUMENTS})
+  if(library_PRECOMPILE)
+    target_precompile_headers(${name} PRIVATE ${library_PRECOMPILE})
+  else()
+    eddy_use_mlir(${name})
+  endif()
 endfunction()
 
 # eddy_tablegen(TARGET SOURCE OUTPUT FLAG...): TARGET needs OUTPUT, which mlir-tblgen writes.
