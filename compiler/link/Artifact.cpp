@@ -72,14 +72,14 @@ std::filesystem::path headerOf(const std::filesystem::path &library) {
 void writeLibrary(const Artifact &artifact, const cpu::Target &target,
                   const std::filesystem::path &library, const std::filesystem::path &weightFile) {
   checkPrefix(artifact.prefix);
-  std::deque<PendingFile> outputs;
+  PendingFile result(library);
+  std::deque<PendingFile> companions;
   std::optional<WeightFile> separate;
   if (!weightFile.empty())
-    outputs.emplace_back(weightFile).write([&](llvm::raw_ostream &out) {
+    companions.emplace_back(weightFile).write([&](llvm::raw_ostream &out) {
       separate = {weightFile.filename(), writeWeightFile(out, artifact.weights)};
     });
-  outputs.emplace_back(headerOf(library)).write(headerText(artifact.prefix, artifact.signature));
-  PendingFile &result = outputs.emplace_back(library);
+  companions.emplace_back(headerOf(library)).write(headerText(artifact.prefix, artifact.signature));
 
   // The weights come first. Between code and its constants, 2 GB would put them out of its reach.
   std::deque<PendingFile> inputs;
@@ -99,8 +99,9 @@ void writeLibrary(const Artifact &artifact, const cpu::Target &target,
   runLinker(inputs, linked, library);
   inputs.clear();
   result.copy(linked);
-  for (PendingFile &output : outputs)
-    output.commit();
+  for (PendingFile &companion : companions)
+    companion.commit();
+  result.commit();
 }
 
 } // namespace eddy::link
