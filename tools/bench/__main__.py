@@ -5,7 +5,7 @@ import os
 import sys
 from pathlib import Path
 
-from bench import chart, floor, report, scaling
+from bench import chart, floor, half, report, scaling
 from bench.data import data_sets
 from bench.measure import Eddyc, Engine, Peer, measure
 from bench.peers import OPENERS
@@ -35,6 +35,7 @@ def make_parser() -> argparse.ArgumentParser:
     add("--rounds", type=positive, default=5, help="turns that each engine gets (default: 5)")
     add("--json", type=Path, default=BUILD / "bench.json", help="default: build/bench.json")
     add("--chart", type=Path, help="an SVG file for the speed-ups over the first peer")
+    add("--half", action="store_true", help="compare instead `--precision fp16` with the default")
     add("--scaling", action="store_true", help="measure instead how costs grow with a model's size")
     add("--export-only", action="store_true", help="stop after writing build/workloads")
     return parser
@@ -70,6 +71,9 @@ def main() -> int:
     if args.export_only:
         return 0
 
+    if args.half:
+        print(half.to_markdown(EDDYC, cases, args.rounds))
+        return 0
     engines: list[Engine] = [Eddyc(EDDYC), *map(Peer, dict.fromkeys(args.peers))]
     thread_counts = sorted(set(args.threads))
     results: report.Results = {}
