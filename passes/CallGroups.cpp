@@ -61,6 +61,15 @@ CallGroups::CallGroups(ModuleOp module) : symbols(module) {
   for (auto [function, index] : groupIndices)
     for (Node *callee : nodeOf.at(function)->callees)
       entries[groupOf(callee->function)] += groupOf(callee->function) != index;
+  for (const Node &node : llvm::drop_begin(nodes))
+    if (!groupIndices.contains(node.function))
+      unreachable.push_back(node.function);
+}
+
+bool CallGroups::eraseUnreachable() {
+  for (Operation *function : unreachable)
+    symbols.erase(function);
+  return !std::exchange(unreachable, {}).empty();
 }
 
 } // namespace eddy

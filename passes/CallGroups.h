@@ -19,11 +19,15 @@ public:
   /// The number of references to the group of `function` from outside it.
   size_t entryCount(mlir::Operation *function) const { return entries[groupOf(function)]; }
 
+  /// Erases the functions that are in no group, and returns whether there were any.
+  bool eraseUnreachable();
+
 private:
   mlir::SymbolTable symbols;
   std::vector<llvm::SmallVector<mlir::Operation *>> groups;
   llvm::DenseMap<mlir::Operation *, size_t> groupIndices;
   std::vector<size_t> entries;
+  llvm::SmallVector<mlir::Operation *> unreachable;
 };
 
 } // namespace eddy

@@ -1,5 +1,6 @@
 #include "compiler/constants/Safety.h"
 
+#include "compiler/cpu/Approximations.h"
 #include "dialects/Speculation.h"
 #include "dialects/nn/Constants.h"
 #include "passes/kernels/Nest.h"
@@ -16,8 +17,8 @@ namespace {
 
 /// The other functions come from the C library, whose last bit depends on its version.
 bool isReproducible(Operation *op) {
-  if (isa<math::ExpOp, math::TanhOp, math::ErfOp>(op))
-    return !op->getResult(0).getType().isF64();
+  if (cpu::hasApproximation(op))
+    return !isa<math::SinOp, math::CosOp>(op);
   return isa<arith::ArithDialect>(op->getDialect()) ||
          isa<math::AbsFOp, math::AbsIOp, math::CeilOp, math::CopySignOp, math::FloorOp,
              math::IsInfOp, math::IsNaNOp, math::RoundEvenOp, math::RoundOp, math::SqrtOp,

@@ -38,24 +38,11 @@ bool propagateArguments(func::FuncOp function, ArrayRef<Operation *> references)
   return changed;
 }
 
-bool eraseUnreachable(ModuleOp module, const CallGroups &groups) {
-  DenseSet<Operation *> reachable;
-  for (ArrayRef<Operation *> group : groups.callersFirst())
-    reachable.insert_range(group);
-  bool changed = false;
-  for (func::FuncOp function : functionsOf(module))
-    if (!reachable.contains(function)) {
-      function.erase();
-      changed = true;
-    }
-  return changed;
-}
-
 } // namespace
 
 bool simplifyCalls(ModuleOp module) {
   CallGroups groups(module);
-  bool changed = eraseUnreachable(module, groups);
+  bool changed = groups.eraseUnreachable();
   DenseMap<Operation *, SmallVector<Operation *>> references;
   for (Operation *op : collectOps<ctl::CallOp, ctl::PartialOp>(module))
     if (auto callee = op->getAttrOfType<FlatSymbolRefAttr>("callee"))

@@ -171,10 +171,8 @@ struct BuildPlan : impl::BuildPlanPassBase<BuildPlan> {
       FunctionPlanner(&getContext()).convert(function);
 
     CallGroups groups(module);
-    DenseSet<Operation *> reachable;
     for (auto [index, group] : llvm::enumerate(groups.callersFirst()))
       for (Operation *function : group) {
-        reachable.insert(function);
         Block &block = function->getRegion(0).front();
         uint64_t lastId = cast<plan::ExitOp>(block.back()).getId();
         auto reenters = [&](const plan::Callee &callee) {
@@ -184,9 +182,7 @@ struct BuildPlan : impl::BuildPlanPassBase<BuildPlan> {
           if (call.getLabel() && llvm::any_of(plan::calleesOf(call), reenters))
             addStackActor(call, ++lastId);
       }
-    for (plan::FuncOp function : llvm::make_early_inc_range(module.getOps<plan::FuncOp>()))
-      if (!reachable.contains(function))
-        function.erase();
+    groups.eraseUnreachable();
   }
 };
 
