@@ -79,7 +79,6 @@ void writeLibrary(const Artifact &artifact, const cpu::Target &target,
     companions.emplace_back(weightFile).write([&](llvm::raw_ostream &out) {
       separate = {weightFile.filename(), writeWeightFile(out, artifact.weights)};
     });
-  companions.emplace_back(headerOf(library)).write(headerText(artifact.prefix, artifact.signature));
 
   // The weights come first. Between code and its constants, 2 GB would put them out of its reach.
   std::deque<PendingFile> inputs;
@@ -99,6 +98,7 @@ void writeLibrary(const Artifact &artifact, const cpu::Target &target,
   runLinker(inputs, linked, library);
   inputs.clear();
   result.copy(linked);
+  companions.emplace_back(headerOf(library)).write(headerText(artifact.prefix, artifact.signature));
   for (PendingFile &companion : companions)
     companion.commit();
   result.commit();
