@@ -64,6 +64,8 @@ const std::array kStages{
                 createPackWeightsPass({.panelBits = settings.target.panelWidth(32) * 32,
                                        .pairs = !cpu::pairProductFor(settings.target).empty(),
                                        .half = settings.options.halfWeights}));
+            passes.addPass(
+                createStreamWeightsPass({.cacheBytes = settings.target.bypassableBytes}));
           }},
     Stage{"kernels", [](OpPassManager &passes,
                         const Settings &) { passes.addPass(createOutlineKernelsPass()); }},

@@ -149,6 +149,18 @@ def PackWeightsPass : ModulePass<"pack-weights"> {
   ];
 }
 
+def StreamWeightsPass : ModulePass<"stream-weights"> {
+  let summary = "Keep a loop's weights from evicting each other";
+  let description = [{
+    A loop that reads somewhat more weights than the cache holds finds none of them there on its next
+    trip. Its products, but for those that fill a third of the cache, are marked `streamed`, and the
+    back end reads their weights past the cache.
+  }];
+  let options = [
+    Option<"cacheBytes", "cache-bytes", "int64_t", "0", "The size of the cache; 0 marks nothing">
+  ];
+}
+
 def OutlineKernelsPass : ModulePass<"outline-kernels"> {
   let summary = "Turn maps, reductions and scatters into `linalg` kernels and launches";
   let description = [{

@@ -364,8 +364,10 @@ void Emitter::scatter(Value value, Pointer base, Value offsets, Lanes lanes) {
   LLVM::masked_scatter::create(*this, value, pointers, mask, bytesOf(base.element));
 }
 
-void Emitter::prefetch(Pointer pointer) {
-  LLVM::Prefetch::create(*this, pointer.address, /*rw=*/0, /*hint=*/2, /*cache=*/1);
+void Emitter::prefetch(Pointer pointer, Purpose purpose) {
+  // LLVM's levels go from 0, which caches nothing, to 3, the nearest cache.
+  int locality = purpose == Purpose::ReadOnce ? 0 : purpose == Purpose::ReadLater ? 2 : 3;
+  LLVM::Prefetch::create(*this, pointer.address, purpose == Purpose::Write, locality, /*cache=*/1);
 }
 
 } // namespace eddy::cpu

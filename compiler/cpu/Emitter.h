@@ -111,7 +111,8 @@ public:
   void store(mlir::Value value, Pointer pointer, Lanes lanes = {});
   mlir::Value gather(Pointer base, mlir::Value offsets, Lanes lanes);
   void scatter(mlir::Value value, Pointer base, mlir::Value offsets, Lanes lanes);
-  void prefetch(Pointer pointer);
+  enum class Purpose { ReadOnce, ReadLater, Write };
+  void prefetch(Pointer pointer, Purpose purpose);
 
 private:
   mlir::Value addresses(Pointer base, mlir::Value offsets, Lanes lanes);

@@ -90,8 +90,11 @@ private:
     };
     Values totals = emitter.loopNest(
         nest.reducedSizes(), Values(points.size(), identity(lanes.count)), unroll, accumulate);
-    for (auto [point, total] : llvm::zip(points, totals))
+    for (auto [point, total] : llvm::zip(points, totals)) {
+      if (points.size() > 1)
+        fetchOutputAhead(point);
       finish(point, lanes, total);
+    }
   }
 
   bool hasFewTerms(int64_t most) const {

@@ -25,6 +25,7 @@ public:
       if (fills.empty() || generic != generics.front() || !isPackedProduct(generic, target))
         loadDividedInputs(generic);
     readSizes(generics.front());
+    nest.streamsWeights = kernel->removeAttr("streamed") != nullptr;
     if (fills.empty())
       readMap(generics.front());
     else if (failed(readReduction(fills.front(), generics)))

@@ -58,6 +58,8 @@ struct Nest {
   size_t firstReduced = 0;
   std::optional<Reduction> reduction;
   Body body;
+  /// Whether a packed weight should be read past the shared cache.
+  bool streamsWeights = false;
 
   /// The innermost parallel loop.
   size_t columnDim() const { return firstReduced - 1; }

@@ -67,7 +67,8 @@ private:
                 .runStride = inner.size() > 1 ? left.strides.end()[-2] : 0,
                 .panels = emitter.advance(right.buffer, firstPanel),
                 .panelStride = right.panelStride,
-                .paired = right.paired};
+                .paired = right.paired,
+                .streamed = nest.streamsWeights};
     terms.setRun(inner.back(), left.strides.back());
     terms.ahead = terms.panels;
     if (columns.constant() > cachedPanels * width &&
@@ -122,6 +123,8 @@ private:
         Lanes lanes{std::min(tile.lanes.count, span.count - column)};
         Indices &point = points[number / vectors];
         point[nest.columnDim()] = first + column;
+        if (column * bytesOf(sumType) % kCacheLineBytes == 0)
+          fetchOutputAhead(point);
         finish(point, lanes, emitter.slice(sums[number], 0, lanes.count));
       }
       return Values{fetched};

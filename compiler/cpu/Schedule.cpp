@@ -11,6 +11,7 @@ namespace {
 constexpr int64_t kTypicalSize = 64;
 /// The instructions that count and branch in each trip of a loop.
 constexpr double kLoopCost = 2;
+constexpr int64_t kOutputAheadBytes = 3 << 10;
 
 } // namespace
 
@@ -118,6 +119,16 @@ double Schedule::termsPerPoint() const {
   for (Index size : nest.reducedSizes())
     terms *= static_cast<double>(size.constant().value_or(kTypicalSize));
   return std::max(terms, 1.0);
+}
+
+void Schedule::fetchOutputAhead(const Indices &point) const {
+  const Access &output = nest.body.outputs.front();
+  int64_t size = bytesOf(output.buffer.element);
+  Index results = product(ArrayRef(nest.sizes).take_front(nest.firstReduced));
+  if (results.constant().value_or(target.l2Bytes) >= target.l2Bytes / 2 / size)
+    emitter.prefetch(
+        emitter.advance(output.buffer, output.positionAt(point) + kOutputAheadBytes / size),
+        Emitter::Purpose::Write);
 }
 
 void Schedule::finish(const Indices &point, Lanes lanes, Value reduced) const {

@@ -46,6 +46,8 @@ public:
   /// How many terms a reduction combines; a guess where sizes are not static.
   double termsPerPoint() const;
 
+  /// For an output that is too large for the cache: asks for the memory some way after `point`.
+  void fetchOutputAhead(const Indices &point) const;
   /// Runs the nest's body on columns from `point` on. `reduced` is null without a reduction.
   void finish(const Indices &point, Lanes lanes, mlir::Value reduced) const;
 

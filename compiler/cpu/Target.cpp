@@ -93,6 +93,8 @@ Target Target::lookup(const std::string &triple, const std::string &cpu) {
   } else if (target.hasFeature("avx")) {
     target.vectorBits = 256;
   }
+  if (target.cpu == "znver1")
+    target.bypassableBytes = 8 << 20;
   return target;
 }
 

@@ -22,6 +22,8 @@ struct Target {
   /// Data cache of one core.
   int64_t l1Bytes = 32 << 10;
   int64_t l2Bytes = 512 << 10;
+  /// The shared cache, where non-temporal reads are known to pass it by at no cost in bandwidth.
+  int64_t bypassableBytes = 0;
 
   /// An empty `triple` is the host's; `cpu` is "native" or one of LLVM's names. For another
   /// architecture than the host's, "native" is the baseline. Throws Error for an unknown name.

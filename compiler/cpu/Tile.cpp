@@ -13,6 +13,8 @@ namespace {
 constexpr int64_t kMostPanels = 4;
 /// Registers that hold operands rather than sums.
 constexpr int64_t kOperandRegisters = 4;
+/// How many terms ahead a streamed weight is fetched.
+constexpr int64_t kStreamAhead = 16;
 
 } // namespace
 
@@ -75,7 +77,7 @@ void TileEmitter::addRun(State &run) const {
   Index nextRun = run.term + terms.runStride;
   run = repeat(terms.trips, run, [&](State &state) {
     if (!terms.aheadStep.is(0))
-      emitter.prefetch(state.ahead);
+      emitter.prefetch(state.ahead, Emitter::Purpose::ReadLater);
     state.ahead = emitter.advance(state.ahead, terms.aheadStep);
     for (int64_t step = 0; step < kUnrolledDepth; step += together)
       addTerms(state, 1);
@@ -93,6 +95,9 @@ void TileEmitter::addTerms(State &state, Index stride) const {
     if (!weights[vector]) {
       int64_t column = vector * lanes.count;
       Index offset = terms.panelStride * (column / width) + column % width * together;
+      if (terms.streamed && rowCount < kTileRows && column % width == 0)
+        emitter.prefetch(emitter.advance(state.panel, offset + kStreamAhead * width),
+                         Emitter::Purpose::ReadOnce);
       weights[vector] = widen(emitter.load(emitter.advance(state.panel, offset), loaded),
                               loaded.typeOf(terms.paired ? emitter.getI16Type() : sumType));
     }

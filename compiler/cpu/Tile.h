@@ -27,6 +27,9 @@ struct Terms {
   Index panelStride;
   /// Whether each column of a panel has two terms side by side instead.
   bool paired = false;
+  /// Whether a tile of few rows, which is the only one to use its panels, reads them past the
+  /// cache.
+  bool streamed = false;
   /// Memory to bring into the cache meanwhile, `aheadStep` further on for each trip.
   Pointer ahead;
   Index aheadStep;

@@ -10,6 +10,9 @@ inline constexpr double kTypicalSize = 61;
 /// The attribute of a product that would magnify the rounding of its weights.
 inline constexpr llvm::StringLiteral kExact = "exact";
 
+/// The attribute of a product, and of its kernel, whose weights should not displace others.
+inline constexpr llvm::StringLiteral kStreamed = "streamed";
+
 /// The loops that run one region of a map, a reduction or a scatter.
 class Nest {
 public:

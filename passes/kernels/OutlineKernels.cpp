@@ -105,6 +105,8 @@ struct OutlineKernels : impl::OutlineKernelsPassBase<OutlineKernels> {
                       work.asConstant().value_or(plan::kParallelWork) >= plan::kParallelWork;
     if (isParallel)
       kernel.function.get()->setAttr(plan::kParallel, builder.getUnitAttr());
+    if (op->hasAttr(kStreamed))
+      kernel.function.get()->setAttr(kStreamed, builder.getUnitAttr());
     auto name = SymbolRefAttr::get(kernels.getSymNameAttr(), add(std::move(kernel.function)));
 
     Value workValue = work.build(builder, loc);
