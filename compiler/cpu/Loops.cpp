@@ -143,9 +143,11 @@ private:
         reducePoints(terms, ArrayRef(points).take_front(count), lanes, count > 1);
       });
     };
-    Steps single = {steps.narrow, steps.narrow, steps.maskTail};
+    // Two registers take a whole cache line of each pixel, and hide more of the combiner's latency.
+    int64_t registers = hasFewTerms(kUnrolledTerms / 2) ? 2 : 1;
+    Steps narrower = {registers * steps.narrow, steps.narrow, steps.maskTail};
     emitter.branch(
-        together, [&] { sweepColumns(interior.body, kAccumulators, single); },
+        together, [&] { sweepColumns(interior.body, kAccumulators, narrower); },
         [&] { sweepColumns(nest.reduction->body, 1, steps); });
     return emitter.select(together, kAccumulators, 1);
   }
