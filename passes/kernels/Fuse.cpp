@@ -27,26 +27,42 @@ Operation *readerOf(Operation *read, Operation *producer) {
   return reader->getBlock() == producer->getBlock() ? reader : nullptr;
 }
 
-bool isUpdatedBetween(Value tensor, Operation *from, Operation *to) {
-  return llvm::any_of(tensor.getUses(), [&](OpOperand &use) {
-    Operation *user = use.getOwner();
-    if (isa<nn::ViewOp, nn::ReshapeOp>(user))
-      return isUpdatedBetween(user->getResult(0), from, to);
-    return isa<nn::ScatterOp, nn::GrowOp>(user) && user->getBlock() == from->getBlock() &&
-           from->isBeforeInBlock(user) && !to->isBeforeInBlock(user);
-  });
-}
+/// The in-place updates of tensors. They are looked up once, as a tensor may have many readers.
+class Updates {
+public:
+  /// Reading a tensor after its update would force that update to copy it.
+  bool allowMove(Operation *producer, Operation *reader) {
+    auto liesBetween = [&](Operation *update) {
+      return update->getBlock() == producer->getBlock() && producer->isBeforeInBlock(update) &&
+             !reader->isBeforeInBlock(update);
+    };
+    auto check = [&](nn::ExtractOp read) {
+      Value tensor = underlyingTensor(read.getSource());
+      auto [entry, isNew] = byTensor.try_emplace(tensor);
+      if (isNew && !tensor.getDefiningOp<arith::ConstantOp>())
+        collect(tensor, entry->second);
+      return WalkResult(success(llvm::none_of(entry->second, liesBetween)));
+    };
+    return !producer->walk(check).wasInterrupted();
+  }
 
-/// Reading a tensor after its update would force that update to copy it.
-bool canMoveTo(Operation *producer, Operation *reader) {
-  return !producer
-              ->walk([&](nn::ExtractOp read) {
-                Value tensor = underlyingTensor(read.getSource());
-                bool isFixed = tensor.getDefiningOp<arith::ConstantOp>();
-                return WalkResult(failure(!isFixed && isUpdatedBetween(tensor, producer, reader)));
-              })
-              .wasInterrupted();
-}
+  void erase(Operation *producer) {
+    byTensor.erase(producer->getResult(0));
+    producer->erase();
+  }
+
+private:
+  static void collect(Value tensor, SmallVector<Operation *> &updates) {
+    for (Operation *user : tensor.getUsers()) {
+      if (isa<nn::ViewOp, nn::ReshapeOp>(user))
+        collect(user->getResult(0), updates);
+      else if (isa<nn::ScatterOp, nn::GrowOp>(user))
+        updates.push_back(user);
+    }
+  }
+
+  DenseMap<Value, SmallVector<Operation *>> byTensor;
+};
 
 /// Leaves one read of each element that a body reads several times.
 void mergeEqualReads(Value tensor) {
@@ -102,12 +118,12 @@ bool isWorthRepeating(const Nest &map) {
          });
 }
 
-bool shouldInlineEverywhere(nn::MapOp map) {
+bool shouldInlineEverywhere(nn::MapOp map, Updates &updates) {
   double runs = 0;
   for (Operation *user : map->getUsers()) {
     auto read = dyn_cast<nn::ExtractOp>(user);
     Operation *reader = read ? readerOf(read, map) : nullptr;
-    if (!reader || feedsMatrixProduct(read) || !canMoveTo(map, reader))
+    if (!reader || feedsMatrixProduct(read) || !updates.allowMove(map, reader))
       return false;
     std::optional<Nest> nest = Nest::around(read);
     if (nest && nest->body().getOperations().size() + map.getBody().front().getOperations().size() >
@@ -119,18 +135,18 @@ bool shouldInlineEverywhere(nn::MapOp map) {
   return runs <= own.estimateRuns() * (isWorthRepeating(own) ? kCheapRepeats : 1);
 }
 
-bool inlineIntoReaders(nn::MapOp map) {
+bool inlineIntoReaders(nn::MapOp map, Updates &updates) {
   mergeEqualReads(map);
   Nest nest(map);
   bool isFree = nest.reads().empty() && isCheapAndReproducible(nest);
-  if (!isFree && !shouldInlineEverywhere(map))
+  if (!isFree && !shouldInlineEverywhere(map, updates))
     return false;
   for (Operation *user : llvm::make_early_inc_range(map->getUsers()))
     if (auto read = dyn_cast<nn::ExtractOp>(user); read && !feedsMatrixProduct(read))
       inlineAt(map, read);
   if (!map->use_empty())
     return false;
-  map.erase();
+  updates.erase(map);
   return true;
 }
 
@@ -153,7 +169,8 @@ std::optional<SmallVector<unsigned>> matchAxes(const Nest &map, nn::ExtractOp re
   return axes;
 }
 
-void replaceByEpilogue(nn::MapOp map, nn::ExtractOp read, ArrayRef<unsigned> axes) {
+void replaceByEpilogue(nn::MapOp map, nn::ExtractOp read, ArrayRef<unsigned> axes,
+                       Updates &updates) {
   auto reduce = read.getSource().getDefiningOp<nn::ReduceOp>();
   OpBuilder builder(map);
   auto inOldOrder = [&](ValueRange arguments) {
@@ -173,22 +190,22 @@ void replaceByEpilogue(nn::MapOp map, nn::ExtractOp read, ArrayRef<unsigned> axe
     return spliceBody(builder, map.getBody(), arguments.drop_back());
   });
   map.replaceAllUsesWith(nn::createCast(builder, map.getLoc(), fused, map.getType()));
-  map.erase();
-  reduce.erase();
+  updates.erase(map);
+  updates.erase(reduce);
 }
 
-bool makeEpilogue(nn::MapOp map) {
+bool makeEpilogue(nn::MapOp map, Updates &updates) {
   Nest nest(map);
   SmallVector<nn::ExtractOp> reads = nest.reads();
   for (nn::ExtractOp read : llvm::reverse(reads)) {
     auto reduce = read.getSource().getDefiningOp<nn::ReduceOp>();
     if (!reduce || !reduce->hasOneUse() || reduce->getBlock() != map->getBlock() ||
-        read.getType() != map.getType().getElementType() || !canMoveTo(reduce, map) ||
+        read.getType() != map.getType().getElementType() || !updates.allowMove(reduce, map) ||
         (!reduce.getEpilogue().empty() &&
          reduce.getEpilogue().front().getOperations().size() > kLargestBody / 2))
       continue;
     if (std::optional<SmallVector<unsigned>> axes = matchAxes(nest, read)) {
-      replaceByEpilogue(map, read, *axes);
+      replaceByEpilogue(map, read, *axes, updates);
       return true;
     }
   }
@@ -198,13 +215,15 @@ bool makeEpilogue(nn::MapOp map) {
 struct Fuse : impl::FusePassBase<Fuse> {
   void runOnOperation() override {
     ModuleOp module = getOperation();
+    Updates updates;
     // Going backwards copies each body once, and sees the final readers of each map.
     SmallVector<Operation *> maps = collectOps<nn::MapOp>(module);
     for (Operation *map : llvm::reverse(maps))
-      inlined += inlineIntoReaders(cast<nn::MapOp>(map));
+      inlined += inlineIntoReaders(cast<nn::MapOp>(map), updates);
     simplify(module);
+    updates = {};
     for (Operation *map : collectOps<nn::MapOp>(module))
-      epilogues += makeEpilogue(cast<nn::MapOp>(map));
+      epilogues += makeEpilogue(cast<nn::MapOp>(map), updates);
   }
 };
 
