@@ -20,3 +20,5 @@ add_subdirectory(passes)
 add_subdirectory(compiler)
 add_subdirectory(tools)
 add_subdirectory(test)
+
+include(cmake/Install.cmake)
