@@ -1,5 +1,6 @@
 #include "compiler/onnx/Inputs.h"
 
+#include "compiler/Suggestion.h"
 #include "compiler/onnx/Limits.h"
 #include "compiler/onnx/TypeRules.h"
 #include "compiler/onnx/emit/Branch.h"
@@ -148,8 +149,8 @@ void checkOptionNames(const Graph &graph, const InputOptions &options,
                   const auto &known) {
     for (const auto &[name, value] : given)
       if (!llvm::is_contained(known, name))
-        throw Error("{}: there is no {} '{}'; the model has: {}", option.str(), noun.str(), name,
-                    known.empty() ? "none" : llvm::join(known, ", "));
+        throw Error("{}: there is no {} '{}'{}; the model has: {}", option.str(), noun.str(), name,
+                    suggestion(name, known), known.empty() ? "none" : llvm::join(known, ", "));
   };
   check("--shape", options.shapes, "input", names);
   check("--bind", options.bindings, "input", names);

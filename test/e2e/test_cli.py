@@ -81,6 +81,22 @@ def test_bad_command_line(scale, arguments, word):
     assert word in eddyc_error(*arguments.split(), status=2, cwd=scale.path.parent)
 
 
+@pytest.mark.parametrize(
+    ("arguments", "hint"),
+    [
+        ("run model.so --input gian=g.npy", "gain"),
+        ("run model.so --input X=x.npy", "x"),
+        ("run model.so --input y=x.npy", None),
+        ("inspect model.onnx --bind gains=1", "gain"),
+        ("inspect model.onnx --shape picture=1x3", None),
+        ("inspect model.onnx --dim row=1", "rows"),
+    ],
+)
+def test_suggestion_for_a_mistyped_name(scale, arguments, hint):
+    message = eddyc_error(*arguments.split(), cwd=scale.path.parent)
+    assert re.findall(r"did you mean '(.*?)'", message) == ([hint] if hint else [])
+
+
 def test_output_does_not_depend_on_where_it_goes(scale, source, tmp_path):
     library = tmp_path / "grüße 100%" / "other name.so"
     library.parent.mkdir()

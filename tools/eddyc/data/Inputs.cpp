@@ -1,5 +1,6 @@
 #include "tools/eddyc/data/Inputs.h"
 
+#include "compiler/Suggestion.h"
 #include "tools/eddyc/data/Elements.h"
 #include "tools/eddyc/data/Npy.h"
 #include "tools/eddyc/data/Protobuf.h"
@@ -45,10 +46,12 @@ const eddy_port &findPort(llvm::StringRef argument, Ports ports) {
         (!found || std::strlen(port.name) > std::strlen(found->name)))
       found = &port;
   }
-  if (!found)
-    throw Error("the model has no input '{}'; its inputs are: {}", argument.split('=').first.str(),
-                fmt::join(names, ", "));
-  return *found;
+  if (found)
+    return *found;
+  std::string name = argument.split('=').first.str();
+  throw Error("the model has no input '{}'{}; its inputs are: {}", name,
+              suggestion(name, llvm::map_range(ports, std::mem_fn(&eddy_port::name))),
+              fmt::join(names, ", "));
 }
 
 Values readNamed(const std::vector<std::string> &arguments, Ports ports) {
