@@ -11,6 +11,8 @@ find_package(MLIR 22.1 REQUIRED CONFIG HINTS /usr/lib/llvm-22/lib/cmake/mlir)
 find_package(Python3 3.11 REQUIRED COMPONENTS Interpreter)
 find_package(fmt REQUIRED)
 
+option(EDDY_PYTHON "Build the Python package, which needs nanobind and NumPy" OFF)
+
 include(cmake/Libraries.cmake)
 
 add_subdirectory(third_party)
@@ -19,6 +21,8 @@ add_subdirectory(dialects)
 add_subdirectory(passes)
 add_subdirectory(compiler)
 add_subdirectory(tools)
-add_subdirectory(test)
+if(NOT SKBUILD) # A wheel is built without Catch2.
+  add_subdirectory(test)
+endif()
 
 include(cmake/Install.cmake)

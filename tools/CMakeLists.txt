@@ -1,3 +1,6 @@
 add_subdirectory(eddy-opt)
 add_subdirectory(eddyc)
 add_subdirectory(lint)
+if(EDDY_PYTHON)
+  add_subdirectory(python)
+endif()

@@ -37,6 +37,7 @@ def make_parser() -> argparse.ArgumentParser:
     add("--chart", type=Path, help="an SVG file for the speed-ups over the first peer")
     add("--half", action="store_true", help="compare instead `--precision fp16` with the default")
     add("--scaling", action="store_true", help="measure instead how costs grow with a model's size")
+    add("--overhead", action="store_true", help="measure instead the cost of a call from Python")
     add("--export-only", action="store_true", help="stop after writing build/workloads")
     return parser
 
@@ -66,6 +67,11 @@ def main() -> int:
         parser.error("--chart needs a peer")
     if args.scaling:
         print(scaling.to_markdown(EDDYC))
+        return 0
+    if args.overhead:
+        from bench import overhead  # Imports onnxruntime, which otherwise only a worker does.
+
+        print(overhead.to_markdown(args.rounds))
         return 0
     cases = find_cases(args.models, parser)
     if args.export_only:

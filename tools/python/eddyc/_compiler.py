@@ -1,0 +1,99 @@
+"""Compiles a model by running the bundled program, so that LLVM stays out of this process."""
+
+import os
+import subprocess
+import tempfile
+import warnings
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any, Protocol
+
+import numpy as np
+
+from eddyc._errors import CompileError
+from eddyc._model import FilePath, Model, Options, load
+
+PROGRAM = Path(__file__).absolute().parent / "bin/eddyc"
+_LOADER_FAILED = 127
+
+
+class Message(Protocol):
+    """An `onnx.ModelProto`. The package does not need `onnx` to be installed."""
+
+    def SerializeToString(self) -> bytes: ...
+
+
+def compile(
+    model: FilePath | Message | bytes,
+    output: FilePath | None = None,
+    *,
+    weights: FilePath | None = None,
+    **options: Any,
+) -> Model:
+    """Compiles a model and loads it. With `output`, the library and its header are kept there.
+
+    The options are those of `load`, and the flags of `eddyc compile` with `_` for `-`:
+    `shape={"x": (1, 3, None)}, dim={"batch": 1}, bind={"sr": 16000}, cpu="x86-64-v3"`.
+    """
+    for_loading = {name: options.pop(name) for name in Options.__annotations__ if name in options}
+    flags = [flag for name, value in options.items() for flag in _flags(name, value)]
+    flags += _flags("weights", weights)
+    with tempfile.TemporaryDirectory(prefix="eddyc") as name:
+        folder = Path(name)
+        library = folder / "model.so" if output is None else Path(output).absolute()
+        _run_compiler([_model_file(model, folder), "-o", library, *flags], folder)
+        return load(library, weights=weights, **for_loading)
+
+
+def _model_file(model: FilePath | Message | bytes, folder: Path) -> Path:
+    if isinstance(model, str | os.PathLike):
+        return Path(model).absolute()
+    if not isinstance(model, bytes) and not hasattr(model, "SerializeToString"):
+        raise TypeError(f"a model is a path, a ModelProto or bytes, not {type(model).__name__}")
+    path = folder / "model.onnx"
+    path.write_bytes(model if isinstance(model, bytes) else model.SerializeToString())
+    return path
+
+
+def _flags(name: str, value: Any) -> Iterator[str]:
+    flag = "--" + name.replace("_", "-")
+    if value is True:
+        yield flag
+    elif isinstance(value, Mapping):
+        yield from (f"{flag}={key}={_setting(name, item)}" for key, item in value.items())
+    elif isinstance(value, list | tuple):
+        yield from (text for item in value for text in _flags(name, item))
+    elif value is not None and value is not False:
+        yield f"{flag}={os.fspath(value) if isinstance(value, os.PathLike) else value}"
+
+
+def _setting(name: str, value: Any) -> str:
+    """The VALUE of a flag that takes NAME=VALUE."""
+    if isinstance(value, str):
+        return value
+    if name == "shape":
+        return "x".join(
+            "?" if size is None or isinstance(size, str) else str(size) for size in value
+        )
+    items = np.asarray(value, object).ravel()
+    if any(isinstance(item, str) and "," in item for item in items):
+        raise CompileError(f"{name} cannot take a list of strings that hold commas")
+    return ",".join(str(int(item) if isinstance(item, bool | np.bool_) else item) for item in items)
+
+
+def _run_compiler(arguments: list[str | Path], folder: Path) -> None:
+    done = subprocess.run(
+        [PROGRAM, "compile", *arguments],
+        stdin=subprocess.DEVNULL,
+        capture_output=True,
+        encoding="utf-8",
+        errors="replace",
+    )
+    notes, _, error = done.stderr.replace(f"{folder}/", "").partition("eddyc: error: ")
+    if done.returncode == _LOADER_FAILED:
+        raise CompileError(f"the compiler needs Debian's LLVM 22 libraries: {notes.strip()}")
+    if done.returncode != 0:
+        error = error.removesuffix("Run with --help for the options.\n").strip()
+        raise CompileError(error or f"the compiler ended with status {done.returncode}\n{notes}")
+    for line in notes.splitlines():
+        warnings.warn(line.removeprefix("warning: "), stacklevel=3)

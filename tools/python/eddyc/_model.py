@@ -1,0 +1,104 @@
+"""A loaded model."""
+
+import operator
+import os
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any, TypedDict, Unpack
+
+from eddyc import _native
+from eddyc._errors import Error, LoadError, suggestion
+from eddyc._files import OpenFile, read_description
+from eddyc._values import Port
+
+FilePath = str | os.PathLike[str]
+
+
+class Options(TypedDict, total=False):
+    """The fields of `eddy_options`. Zero is the default of each."""
+
+    threads: int
+    seed: int
+    memory_limit: int
+    iteration_limit: int
+    depth_limit: int
+
+
+class Model:
+    """What `compile` and `load` give. Threads may share it, and it pickles with its weights."""
+
+    def __init__(self, library: OpenFile, weights: OpenFile | None, options: Options) -> None:
+        numbers = {name: _checked_option(name, value) for name, value in options.items()}
+        try:
+            description = read_description(library.contents())
+        except ValueError as error:
+            raise LoadError(f"cannot load '{library.path}': {error}") from None
+        if not weights and "weight_file" in description:
+            weights = OpenFile.open(library.path.with_name(description["weight_file"]))
+        self._arguments = library, weights, options
+        self._session = _open_session(library, description["prefix"], weights, numbers)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Model, self._arguments
+
+    def __repr__(self) -> str:
+        inputs, outputs = (
+            ", ".join(port.name for port in ports)
+            for ports in (self.get_inputs(), self.get_outputs())
+        )
+        return f"<eddyc.Model ({inputs}) -> ({outputs})>"
+
+    def get_inputs(self) -> list[Port]:
+        """Without those that have an initializer or were bound."""
+        return [Port._from_library(*port) for port in self._session.inputs()]
+
+    def get_outputs(self) -> list[Port]:
+        return [Port._from_library(*port) for port in self._session.outputs()]
+
+    def run(
+        self,
+        output_names: Sequence[str] | None,
+        input_feed: Mapping[str, Any],
+        run_options: None = None,
+    ) -> list[Any]:
+        """Gives the named outputs, or all for None: each an array, a list of arrays or None."""
+        if run_options is not None:
+            raise TypeError("run_options must be None; `Model.cancel` stops a run")
+        if isinstance(output_names, str):
+            raise TypeError(f"output_names must be a list, such as [{output_names!r}]")
+        feed = input_feed if type(input_feed) is dict else dict(input_feed)
+        return self._session.run(output_names, feed)
+
+    def cancel(self) -> None:
+        """Makes the runs in progress raise `RunError`, at their next loop iteration."""
+        self._session.cancel()
+
+
+def load(path: FilePath, *, weights: FilePath | None = None, **options: Unpack[Options]) -> Model:
+    """Loads a compiled library. `weights` names its weight file, if that is not beside it."""
+    library = OpenFile.open(Path(path))
+    return Model(library, None if weights is None else OpenFile.open(Path(weights)), options)
+
+
+def _checked_option(name: str, value: Any) -> int:
+    if name not in Options.__optional_keys__:
+        raise TypeError(f"there is no option '{name}'{suggestion(name, Options.__annotations__)}")
+    number = operator.index(value)
+    if not 0 <= number < 2**64:
+        raise ValueError(f"{name} cannot be {number}")
+    return number
+
+
+def _open_session(
+    library: OpenFile, prefix: str, weights: OpenFile | None, options: dict[str, int]
+) -> _native.Session:
+    path = library.path_for_loader()
+    # A thread's context maps the weights when it is first needed, which may be much later.
+    weights_path = os.fsencode(weights.lasting_path) if weights else b""
+    try:
+        return _native.Session(os.fsencode(path), prefix, weights_path, **options)
+    except Error as error:
+        reason = str(error).removeprefix(f"{path}: ")
+        if weights:
+            reason = reason.replace(str(weights.lasting_path), str(weights.path))
+        raise LoadError(f"cannot load '{library.path}': {reason}", error.status) from None

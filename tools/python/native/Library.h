@@ -1,0 +1,85 @@
+// A loaded artifact and its contexts. The GIL guards all of it but `Lease::run`.
+#pragma once
+
+#include "runtime/eddy.h"
+
+#include <deque>
+#include <memory>
+#include <span>
+#include <stdexcept>
+#include <string>
+
+namespace eddy::python {
+
+/// A status other than success, with its message.
+struct Failure : std::runtime_error {
+  Failure(eddy_status status, const std::string &message)
+      : std::runtime_error(message), status(status) {}
+
+  eddy_status status;
+};
+
+/// Lends a context to each run, and makes another when all are busy.
+class Library {
+  struct Context {
+    void *handle;
+    /// How many forks lay behind this process when the context was made.
+    uint64_t forks;
+    bool busy = false;
+    bool cancelled = false;
+  };
+
+public:
+  /// Throws `Failure`, also if the first context cannot be made.
+  Library(const std::string &path, const std::string &prefix, const eddy_options &options);
+  Library(const Library &) = delete;
+  Library &operator=(const Library &) = delete;
+  ~Library();
+
+  std::span<const eddy_port> inputs() const { return {signature->inputs, signature->input_count}; }
+  std::span<const eddy_port> outputs() const {
+    return {signature->outputs, signature->output_count};
+  }
+
+  /// Stops the runs that are in progress.
+  void cancel();
+
+  /// The use of one context. The outputs of its run are valid for as long as it lasts.
+  class Lease {
+  public:
+    explicit Lease(Library &library);
+    Lease(const Lease &) = delete;
+    Lease &operator=(const Lease &) = delete;
+    ~Lease();
+
+    eddy_status run(std::span<const eddy_value> inputs, std::span<eddy_value> outputs) const;
+    const char *message() const { return library.message(context.handle); }
+
+    /// Safe in a signal handler.
+    void interrupt() const { library.cancelContext(context.handle); }
+    /// Undoes `interrupt`. Fails if the library's runs were cancelled too.
+    bool resume() const;
+
+  private:
+    Library &library;
+    Context &context;
+  };
+
+private:
+  Context &idleContext();
+
+  std::unique_ptr<void, int (*)(void *)> handle;
+  eddy_options options;
+  std::string weightsPath;
+  std::deque<Context> contexts;
+
+  const eddy_signature *signature;
+  eddy_status (*create)(const eddy_options *, void **);
+  void (*destroy)(void *);
+  eddy_status (*runValues)(void *, const eddy_value *, size_t, eddy_value *, size_t);
+  const char *(*message)(const void *);
+  void (*cancelContext)(void *);
+  void (*clearCancel)(void *);
+};
+
+} // namespace eddy::python
