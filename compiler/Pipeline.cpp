@@ -10,6 +10,7 @@
 #include "compiler/cpu/Codegen.h"
 #include "compiler/cpu/Tile.h"
 #include "compiler/link/Profiling.h"
+#include "compiler/link/Sanitizing.h"
 #include "compiler/link/Weights.h"
 #include "compiler/link/control/ControlCode.h"
 #include "dialects/Error.h"
@@ -94,7 +95,8 @@ const std::array kStages{
 class Compilation {
 public:
   explicit Compilation(const CompileOptions &options)
-      : Compilation(Settings{options, cpu::Target::lookup(options.triple, options.cpu)}) {
+      : Compilation(Settings{
+            options, link::withSanitizer(cpu::Target::lookup(options.triple, options.cpu))}) {
     bool isMlir = StringRef(options.model.extension().string()).equals_insensitive(".mlir");
     model = (isMlir ? readMlir : importOnnx)(options.model, options.inputs, context);
   }
@@ -129,6 +131,8 @@ public:
     if (settings.options.profile)
       artifact.profile = link::addProfiling(*model.module);
     ModuleOp program = runThrough("link");
+    if (settings.target.sanitizer == cpu::Sanitizer::Address)
+      link::fenceTensors(program);
     artifact.arenaBytes = program->getAttrOfType<IntegerAttr>(plan::kArenaBytes).getInt();
 
     llvm::LLVMContext llvmContext;

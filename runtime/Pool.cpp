@@ -62,6 +62,7 @@ void Pool::trim() {
     *link = block->nextInPool;
     int64_t total = kBlockHeaderBytes + block->capacity;
     heldBytes -= total;
+    unpoison(block, total);
     allocator.release(allocator.user, block, total);
   }
 }
@@ -103,11 +104,14 @@ void eddy_rt_free(State *state, Block *block) { contextOf(state).pool.free(heade
 Storage eddy_rt_grow(State *state, Block *owner, void *data, int64_t bytes, int64_t newBytes) {
   if (owner && owner->count == 1 && newBytes >= 0) {
     int64_t offset = static_cast<char *>(data) - header(owner)->data();
-    if (newBytes <= header(owner)->capacity - offset)
+    if (newBytes <= header(owner)->capacity - offset) {
+      unpoison(static_cast<char *>(data) + bytes, newBytes - bytes);
       return {owner, data};
+    }
   }
   bool doubles = newBytes >= 0 && newBytes / 2 < bytes;
   Header *grown = header(eddy_rt_allocate(state, doubles ? 2 * bytes : newBytes));
+  poison(grown->data() + newBytes, grown->capacity - newBytes);
   if (bytes > 0)
     memcpy(grown->data(), data, bytes);
   contextOf(state).pool.release(owner);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "runtime/Linkage.h"
+#include "runtime/Poison.h"
 #include "runtime/eddy.h"
 
 namespace eddy::runtime {
@@ -47,6 +48,7 @@ public:
     Header *block = first;
     if (block) {
       first = block->next;
+      unpoison(block, kBlockHeaderBytes + bytes);
       block->count = 1;
       block->epoch = epoch;
     }
@@ -95,6 +97,8 @@ private:
     block->length = 0;
     block->next = freeLists[block->sizeClass];
     freeLists[block->sizeClass] = block;
+    poison(&block->count, sizeof block->count);
+    poison(block->data(), block->capacity);
   }
 
   void freeNested(Header *block);

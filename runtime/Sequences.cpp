@@ -18,9 +18,12 @@ Slot *slotAt(const Block *sequence, int64_t position) {
 /// slots of at least `stride` bytes.
 Header *makeWritable(State *state, Header *sequence, int64_t length, int64_t stride) {
   stride = stride > sequence->stride ? stride : sequence->stride;
-  if (sequence->count == 1 && stride == sequence->stride && length * stride <= sequence->capacity)
+  if (sequence->count == 1 && stride == sequence->stride && length * stride <= sequence->capacity) {
+    unpoison(slotAt(sequence, sequence->length), (length - sequence->length) * stride);
     return sequence;
+  }
   Header *copy = header(eddy_rt_allocate(state, 2 * length * stride));
+  poison(copy->data() + (length * stride), length * stride);
   copy->length = sequence->length;
   copy->stride = stride;
   for (int64_t position = 0; position < copy->length; ++position) {

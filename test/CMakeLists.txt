@@ -7,3 +7,5 @@ target_link_libraries(eddy-unit-tests PRIVATE Catch2::Catch2
   eddy_cpu $<TARGET_NAME_IF_EXISTS:eddy_compiler> $<TARGET_NAME_IF_EXISTS:eddy_runtime>)
 # Catch2's implementation needs no MLIR, and is slow to optimise.
 set_source_files_properties(unit/Main.cpp PROPERTIES SKIP_PRECOMPILE_HEADERS ON COMPILE_OPTIONS -O0)
+
+add_subdirectory(sanitizers)

@@ -21,6 +21,10 @@ constexpr llvm::StringLiteral kScalarPipeline = "default<O2>";
 constexpr llvm::StringLiteral kVectorPipeline =
     "function(early-cse,simplifycfg,instcombine<no-verify-fixpoint>,early-cse,reassociate,"
     "loop-mssa(loop-rotate,licm),early-cse,instcombine<no-verify-fixpoint>,simplifycfg)";
+constexpr llvm::StringLiteral kAddressSanitizerPipeline = "asan";
+/// ThreadSanitizer ignores masked accesses, and those of more than 16 bytes.
+constexpr llvm::StringLiteral kThreadSanitizerPipeline =
+    "function(scalarize-masked-mem-intrin,scalarizer<load-store>),tsan-module,function(tsan)";
 
 /// Several of LLVM's passes take quadratic time. A scalar function that is larger than this spends
 /// its own time in kernels, and is left as it is.
@@ -51,11 +55,24 @@ void optimise(llvm::Module &module, llvm::TargetMachine &machine, llvm::StringRe
   passes.run(module, modules);
 }
 
+void sanitize(llvm::Module &module, const Target &target) {
+  bool address = target.sanitizer == Sanitizer::Address;
+  for (llvm::Function &function : module)
+    if (!function.isDeclaration())
+      function.addFnAttr(address ? llvm::Attribute::SanitizeAddress
+                                 : llvm::Attribute::SanitizeThread);
+  // The baseline has no masked accesses, so they are all taken apart.
+  optimise(module, *target.baseline().createMachine(),
+           address ? kAddressSanitizerPipeline : kThreadSanitizerPipeline);
+}
+
 std::string compile(llvm::Module &module, const Target &target, llvm::StringRef pipeline) {
   std::unique_ptr<llvm::TargetMachine> machine = target.createMachine();
   module.setTargetTriple(machine->getTargetTriple());
   module.setDataLayout(machine->createDataLayout());
   optimise(module, *machine, pipeline);
+  if (target.sanitizer != Sanitizer::None)
+    sanitize(module, target);
 
   llvm::SmallString<0> object;
   llvm::raw_svector_ostream stream(object);

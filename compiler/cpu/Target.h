@@ -10,6 +10,8 @@ class TargetMachine;
 
 namespace eddy::cpu {
 
+enum class Sanitizer : uint8_t { None, Address, Thread };
+
 /// The one description of a processor. Vector lengths, tiles and blocks are derived from it.
 struct Target {
   std::string triple;
@@ -24,6 +26,9 @@ struct Target {
   int64_t l2Bytes = 512 << 10;
   /// The shared cache, where non-temporal reads are known to pass it by at no cost in bandwidth.
   int64_t bypassableBytes = 0;
+  /// For tests: what instruments the code, and the contents of a runtime that was built with it.
+  Sanitizer sanitizer = Sanitizer::None;
+  std::string sanitizedRuntime;
 
   /// An empty `triple` is the host's; `cpu` is "native" or one of LLVM's names. For another
   /// architecture than the host's, "native" is the baseline. Throws Error for an unknown name.

@@ -20,14 +20,14 @@ namespace eddy::link {
 namespace {
 
 void runLinker(const std::deque<PendingFile> &inputs, const PendingFile &output,
-               const std::filesystem::path &library) {
+               const std::filesystem::path &library, bool sanitized) {
   std::string compression = fmt::format("--compress-sections={}=zlib", kDescriptionSection);
   // Without a soname, the library's bytes do not depend on its file's name. Lazy binding would make
   // the first run slower than the others.
   std::vector<const char *> arguments = {"ld.lld",
                                          "-shared",
                                          "-Bsymbolic",
-                                         "--no-undefined",
+                                         sanitized ? "-zundefs" : "-zdefs",
                                          "--gc-sections",
                                          "--as-needed",
                                          "--eh-frame-hdr",
@@ -90,12 +90,14 @@ void writeLibrary(const Artifact &artifact, const cpu::Target &target,
   for (const std::string &object : artifact.objects)
     inputs.emplace_back(library).write(object);
   const runtime::TargetFiles &files = target.isX86() ? runtime::kX86Files : runtime::kAArch64Files;
-  for (std::string_view file : {files.object, files.libc, files.libm})
+  bool sanitized = target.sanitizer != cpu::Sanitizer::None;
+  std::string_view runtimeObject = sanitized ? target.sanitizedRuntime : files.object;
+  for (std::string_view file : {runtimeObject, files.libc, files.libm})
     inputs.emplace_back(library).write(llvm::StringRef(file));
 
   // LLD cannot write into a folder with a % in its name, so its output is copied there.
   PendingFile linked(std::filesystem::temp_directory_path() / "eddyc-linked.so");
-  runLinker(inputs, linked, library);
+  runLinker(inputs, linked, library, sanitized);
   inputs.clear();
   result.copy(linked);
   companions.emplace_back(headerOf(library)).write(headerText(artifact.prefix, artifact.signature));

@@ -1,4 +1,5 @@
-// Numbers to strings and back, whatever the program's locale.
+#include "runtime/routines/NumberText.h"
+
 #include "runtime/Context.h"
 
 #include <ctype.h>
@@ -75,8 +76,6 @@ void parse(Context &context, const int64_t *strings, int64_t count, Number *numb
 
 } // namespace
 
-extern "C" {
-
 void eddy_rt_format_double(State *state, const double *numbers, int64_t count, int64_t *strings) {
   format(contextOf(state), numbers, count, strings);
 }
@@ -89,8 +88,6 @@ void eddy_rt_format_uint64(State *state, const uint64_t *numbers, int64_t count,
   format(contextOf(state), numbers, count, strings);
 }
 
-// Each of `failures` is -1, or its own position if the string there is not such a number.
-
 void eddy_rt_parse_double(State *state, const int64_t *strings, int64_t count, double *numbers,
                           int64_t *failures) {
   parse(contextOf(state), strings, count, numbers, failures);
@@ -99,7 +96,6 @@ void eddy_rt_parse_double(State *state, const int64_t *strings, int64_t count, d
 void eddy_rt_parse_int64(State *state, const int64_t *strings, int64_t count, int64_t *numbers,
                          int64_t *failures) {
   parse(contextOf(state), strings, count, numbers, failures);
-}
 }
 
 } // namespace eddy::runtime

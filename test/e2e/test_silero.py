@@ -1,6 +1,7 @@
 """Silero VAD, unedited, from C: the program in docs/examples, and a count of allocations."""
 
 import json
+import os
 import struct
 import subprocess
 from pathlib import Path
@@ -10,7 +11,7 @@ import pytest
 
 from bench import silero
 from bench.peers import open_onnxruntime
-from support.c_programs import build_program
+from support.c_programs import assert_flat, build_program
 from support.eddyc import ROOT, eddyc
 
 PCM, FLOAT, MU_LAW, EXTENSIBLE = 1, 3, 7, 0xFFFE
@@ -157,7 +158,10 @@ def test_example_names_what_it_cannot_read(vad, tmp_path):
 @pytest.mark.parametrize("allocator", ["default", "custom"])
 def test_warmed_up_runs_allocate_nothing(library, allocator, threads):
     program = build_program([Path(__file__).parent / "programs/count_allocations.c"], library)
-    calls = json.loads(subprocess.check_output([program, str(threads), allocator]))
+    runs = int(os.environ.get("SILERO_RUNS", 500))
+    lines = subprocess.check_output([program, str(threads), allocator, str(runs)]).splitlines()
+    before, after, calls = map(json.loads, lines)
+    assert_flat(before, after, threads)
     assert calls["warm_up"][allocator] > 0, "the counter sees nothing"
     assert calls["later"] == {"default": 0, "custom": 0}
     assert calls["leaked_bytes"] == 0

@@ -1,15 +1,17 @@
 /* Streams noise through Silero VAD, and prints how often the warm-up and the runs after it called
- * the options' allocator and the C library's.
+ * the options' allocator and the C library's. Two lines before that have the process's footprint
+ * before and after those runs.
  *
- * usage: count_allocations THREADS default|custom
+ * usage: count_allocations THREADS default|custom RUNS
  */
+#include "footprint.h"
 #include "silero.h"
 
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-enum { WARM_UP_RUNS = 3, RUNS = 200, WINDOW = 576 };
+enum { WARM_UP_RUNS = 3, WINDOW = 576 };
 
 static long libc_calls, custom_calls, custom_bytes;
 
@@ -59,7 +61,7 @@ static void stream(silero_context *context, eddy_value *state, int runs) {
 }
 
 int main(int argc, char **argv) {
-  if (argc != 3)
+  if (argc != 4)
     return 2;
   eddy_options options = eddy_default_options();
   options.threads = strtoul(argv[1], NULL, 10);
@@ -70,14 +72,18 @@ int main(int argc, char **argv) {
   const int64_t dims[] = {2, 1, 128};
   eddy_value state = eddy_tensor(EDDY_FLOAT32, 3, dims, zeros);
 
+  setbuf(stdout, NULL);
   libc_calls = 0;
   silero_context *context;
   if (silero_create(&options, &context) != EDDY_OK)
     return 1;
   stream(context, &state, WARM_UP_RUNS);
   const long libc_warm_up = libc_calls, custom_warm_up = custom_calls;
-  stream(context, &state, RUNS);
+  print_footprint();
+  libc_calls = libc_warm_up;
+  stream(context, &state, (int)strtol(argv[3], NULL, 10));
   const long libc_later = libc_calls - libc_warm_up, custom_later = custom_calls - custom_warm_up;
+  print_footprint();
   silero_destroy(context);
 
   printf("{\"warm_up\": {\"default\": %ld, \"custom\": %ld},"

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import onnx
 
-from support import values
+from support import sanitizers, values
 from support.models import fed_inputs
 from support.reference import onnxruntime_formula
 
@@ -19,9 +19,10 @@ EDDYC = os.environ.get("EDDYC", ROOT / "build/bin/eddyc")
 TIME_LIMIT_S = 300
 
 
-def attempt(*args, **options):
+def attempt(*args, env=os.environ, **options):
     """Runs eddyc and returns the finished process, whatever its status."""
     command = [EDDYC, *map(str, args)]
+    options["env"] = sanitizers.for_eddyc(env)
     return subprocess.run(
         command, capture_output=True, errors="replace", timeout=TIME_LIMIT_S, **options
     )

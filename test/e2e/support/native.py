@@ -5,7 +5,7 @@ import ctypes as c
 import numpy as np
 from onnx import TensorProto, helper, numpy_helper
 
-OK, NODE_FAILED, MEMORY_LIMIT, ITERATION_LIMIT, DEPTH_LIMIT = 0, 3, 5, 6, 7
+OK, NODE_FAILED, MEMORY_LIMIT, ITERATION_LIMIT, DEPTH_LIMIT, CANCELLED = 0, 3, 5, 6, 7, 8
 TENSOR, SEQUENCE = 1, 2
 # Only there to end a hang.
 ITERATION_CAP = 200_000_000
