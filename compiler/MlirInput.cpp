@@ -1,7 +1,9 @@
 #include "compiler/MlirInput.h"
 
+#include "compiler/onnx/model/SourceText.h"
 #include "dialects/Error.h"
 #include "dialects/plan/Buffers.h"
+#include "passes/kernels/Nest.h"
 #include "runtime/Linkage.h"
 
 #include <llvm/ADT/StringSet.h>
@@ -9,7 +11,7 @@
 #include <llvm/Support/SourceMgr.h>
 #include <mlir/Dialect/Math/IR/Math.h>
 #include <mlir/Dialect/SCF/IR/SCF.h>
-#include <mlir/Dialect/Utils/StaticValueUtils.h>
+
 #include <mlir/IR/DialectResourceBlobManager.h>
 #include <mlir/IR/TypeUtilities.h>
 #include <mlir/Parser/Parser.h>
@@ -60,20 +62,6 @@ StringRef objectionToConstant(arith::ConstantOp constant) {
   bool isWhole = resource ? std::ssize(resource.getData()) == plan::staticBytes(constant)
                           : isa<DenseElementsAttr, IntegerAttr, FloatAttr>(constant.getValue());
   return isWhole ? "" : "does not hold all its elements";
-}
-
-/// The dialect itself allows a misfit, which may stand behind a check that fails.
-bool piecesFit(nn::ConcatOp concat) {
-  SmallVector<int64_t> shape(concat.getType().getShape());
-  int64_t total = std::exchange(shape[concat.getAxis()], ShapedType::kDynamic);
-  auto sum = SaturatedInteger::wrap(0);
-  for (Type type : concat.getPieces().getTypes()) {
-    ArrayRef<int64_t> piece = cast<ShapedType>(type).getShape();
-    if (failed(verifyCompatibleShape(piece, shape)))
-      return false;
-    sum = sum + SaturatedInteger::wrap(piece[concat.getAxis()]);
-  }
-  return succeeded(verifyCompatibleDims({total, sum.asInteger()}));
 }
 
 /// Why `op`, which MLIR accepts, is not part of the input language, or empty.
@@ -163,12 +151,19 @@ Signature signatureOf(func::FuncOp main) {
           portsOf(main.getResultTypes(), "output", outputName)};
 }
 
-OwningOpRef<ModuleOp> parse(const std::filesystem::path &file, MLIRContext &context) {
+std::string readSource(const std::filesystem::path &file) {
   auto contents = llvm::MemoryBuffer::getFile(file.string());
   if (!contents)
     throw Error("cannot read {}: {}", file.string(), contents.getError().message());
-  StringRef source = (*contents)->getBuffer();
-  source.consume_front("\xEF\xBB\xBF");
+  try {
+    return importer::cleanSourceText((*contents)->getBuffer(), "//");
+  } catch (const Error &error) {
+    throw Error("{}: {}", file.string(), error.what());
+  }
+}
+
+OwningOpRef<ModuleOp> parse(const std::filesystem::path &file, MLIRContext &context) {
+  std::string source = readSource(file);
   llvm::SourceMgr sources;
   sources.AddNewSourceBuffer(llvm::MemoryBuffer::getMemBuffer(source, file.string()), SMLoc());
 

@@ -15,6 +15,7 @@
 #include "compiler/link/control/ControlCode.h"
 #include "dialects/Error.h"
 #include "dialects/Locations.h"
+#include "dialects/Text.h"
 #include "passes/Passes.h"
 
 #include <mlir/Parser/Parser.h>
@@ -158,7 +159,7 @@ private:
   void report(Diagnostic &diagnostic) {
     std::string text = fmt::format("{}: {}", describe(diagnostic.getLocation()), diagnostic.str());
     if (diagnostic.getSeverity() != DiagnosticSeverity::Error)
-      fmt::print(stderr, "warning: {}\n", text);
+      fmt::print(stderr, "warning: {}\n", printable(text));
     else if (firstError.empty())
       firstError = text;
   }

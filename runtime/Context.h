@@ -8,6 +8,9 @@
 
 namespace eddy::runtime {
 
+/// Bounds the product of a tensor's sizes, empty axes aside. Generated code relies on it.
+inline constexpr int64_t kMaxElements = int64_t{1} << 48;
+
 /// The frames of calls that may re-enter.
 struct Stack {
   Storage storage;

@@ -154,7 +154,7 @@ private:
       refuseShape(value);
 
     // Strides are products of dims too, so a zero does not excuse an overflow of the others.
-    int64_t bytes = elementBytes;
+    int64_t count = 1;
     bool empty = false;
     slot.rank = value.rank;
     for (int32_t axis = 0; axis < value.rank; ++axis) {
@@ -162,14 +162,14 @@ private:
       if (port.rank >= 0 && port.dims[axis].size >= 0 && size != port.dims[axis].size)
         refuseShape(value);
       empty |= size == 0;
-      if (size < 0 || __builtin_mul_overflow(bytes, size ? size : 1, &bytes) ||
-          bytes > Pool::kMaxBytes) {
+      if (size < 0 || __builtin_mul_overflow(count, size ? size : 1, &count) ||
+          count > kMaxElements) {
         append(blame(), "has the impossible shape ");
         appendShape(context, value.dims, value.rank);
         unwind(context, EDDY_INVALID_INPUT);
       }
     }
-    return empty ? 0 : bytes;
+    return empty ? 0 : count * elementBytes;
   }
 
   [[noreturn, gnu::cold]] void refuseShape(const eddy_value &value) {

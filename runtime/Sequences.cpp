@@ -78,7 +78,9 @@ int64_t shapeJoin(Context &context, const Block *sequence, int64_t axis, bool st
     result.dims[from + (stacks && from >= axis)] = first.dims[from];
   int64_t &total = result.dims[axis] = 0;
   for (int64_t position = 0; position < length; ++position)
-    if (__builtin_add_overflow(total, stacks ? 1 : slotAt(sequence, position)->dims[axis], &total))
+    if (__builtin_add_overflow(total, stacks ? 1 : slotAt(sequence, position)->dims[axis],
+                               &total) ||
+        total > kMaxElements)
       fail(context, EDDY_NODE_FAILED, "%s: the joined axis is too long", where);
   return axis;
 }

@@ -27,8 +27,8 @@ holds until the next one. Opsets 6 to 27 are read as they are, and older ones th
 converter. A model with unsupported operators is refused with a list of them all.
 
 An operator is compiled through an *expansion* of eddyc's own, or through the *function* in its ONNX
-schema. [The importer](importer.md) has the limits that hold for all of them, and the places where
-results differ from onnxruntime's."""
+schema. Some [limits](limits.md) hold for all of them. [The importer](importer.md) lists the places
+where results differ from onnxruntime's."""
 
 Record = dict[str, Any]
 

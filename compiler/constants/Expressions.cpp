@@ -61,7 +61,7 @@ public:
         vanishing.insert(op);
         wanted.insert(value);
         chosen.roots.push_back(value);
-        budget -= countOf(value);
+        spent += countOf(value);
         largest = std::max(largest, expression.demand);
       }
       if (wanted.contains(value)) {
@@ -95,14 +95,10 @@ private:
       bool isLargeSplat =
           isa<SplatElementsAttr>(constant) && countOf(value) > nn::kSmallConstantElements;
       expression.stored = isLargeSplat ? 1 : countOf(value);
-      budget += kLargestGrowth * expression.stored;
+      allowance += kLargestGrowth * expression.stored;
     }
-    if (isa<nn::ReduceOp>(op)) {
-      double runs = 1;
-      for (const nn::Polynomial &extent : Nest(op).extents)
-        runs *= extent.estimate(kTypicalSize);
-      expression.demand = std::max(expression.demand, runs / kRunsPerElement);
-    }
+    if (isa<nn::ReduceOp>(op))
+      expression.demand = std::max(expression.demand, Nest(op).estimateRuns() / kRunsPerElement);
     expressions.try_emplace(value, expression);
   }
 
@@ -116,13 +112,15 @@ private:
 
   bool canBeWeight(Value value, const Expression &expression) const {
     return isa<RankedTensorType>(value.getType()) && expression.computes &&
-           expression.demand <= expression.stored && countOf(value) <= budget;
+           expression.demand <= std::min(expression.stored, allowance) &&
+           countOf(value) <= allowance - spent;
   }
 
   llvm::MapVector<Value, Expression> expressions;
   /// The ops that will not be in the program once the roots are constants.
   DenseSet<Operation *> vanishing;
-  double budget = 0;
+  /// For all the roots, and for any tensor on the way: concatenations can repeat a weight at will.
+  double allowance = 0, spent = 0;
 };
 
 } // namespace

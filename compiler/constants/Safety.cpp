@@ -1,6 +1,7 @@
 #include "compiler/constants/Safety.h"
 
 #include "compiler/cpu/Approximations.h"
+#include "dialects/Ranges.h"
 #include "dialects/Speculation.h"
 #include "dialects/nn/Constants.h"
 #include "passes/kernels/Nest.h"
@@ -8,7 +9,6 @@
 #include <llvm/ADT/TypeSwitch.h>
 #include <mlir/Dialect/Math/IR/Math.h>
 #include <mlir/Dialect/SCF/IR/SCF.h>
-#include <mlir/Interfaces/InferIntRangeInterface.h>
 
 using namespace mlir;
 
@@ -33,12 +33,8 @@ public:
   }
 
   void infer(Operation *op) {
-    auto inferring = dyn_cast<InferIntRangeInterface>(op);
-    if (!inferring || !llvm::all_of(op->getOperandTypes(), llvm::IsaPred<IntegerType>))
-      return;
-    inferring.inferResultRanges(
-        llvm::map_to_vector(op->getOperands(), [&](Value operand) { return of(operand); }),
-        [&](Value result, const ConstantIntRanges &range) { known.try_emplace(result, range); });
+    if (auto range = inferRange(op, [&](Value operand) { return of(operand); }))
+      known.try_emplace(op->getResult(0), *range);
   }
 
   bool staysInRange(nn::ExtractOp read) const {
@@ -48,14 +44,7 @@ public:
   }
 
 private:
-  ConstantIntRanges of(Value value) const {
-    if (APInt constant; matchPattern(value, m_ConstantInt(&constant)))
-      return ConstantIntRanges::constant(constant);
-    auto found = known.find(value);
-    return found != known.end()
-               ? found->second
-               : ConstantIntRanges::maxRange(value.getType().getIntOrFloatBitWidth());
-  }
+  ConstantIntRanges of(Value value) const { return known.lookup_or(value, evidentRange(value)); }
 
   DenseMap<Value, ConstantIntRanges> known;
 };
@@ -91,17 +80,6 @@ bool isSafeView(nn::ViewOp view) {
                          ArrayRef(*layout).drop_back(), layout->back());
 }
 
-bool isSafeConcat(nn::ConcatOp concat) {
-  SmallVector<int64_t> shape(concat.getType().getShape());
-  int64_t left = shape[concat.getAxis()];
-  for (Type piece : concat.getPieces().getTypes()) {
-    left -= shape[concat.getAxis()] = cast<ShapedType>(piece).getDimSize(concat.getAxis());
-    if (cast<ShapedType>(piece).getShape() != ArrayRef(shape))
-      return false;
-  }
-  return left == 0;
-}
-
 } // namespace
 
 bool isSafeToEvaluate(Operation *op) {
@@ -116,7 +94,7 @@ bool isSafeToEvaluate(Operation *op) {
       .Case<nn::MapOp, nn::ReduceOp>(
           [](Operation *nest) { return llvm::all_of(nest->getRegions(), isSafeBody); })
       .Case(isSafeView)
-      .Case(isSafeConcat)
+      .Case(piecesFit)
       .Case([](nn::ReshapeOp reshape) {
         return reshape.getType().getNumElements() == reshape.getSource().getType().getNumElements();
       })

@@ -61,8 +61,7 @@ bool GraphImporter::deservesOwnFunction(const Graph &callee, const Arguments &ar
     return isa_and_present<DenseResourceElementsAttr>(constantOf(argument));
   });
   return !takesWeights && callee.expandedSize >= kSmallestOwnFunction &&
-         llvm::SaturatingMultiply<uint64_t>(callee.expandedSize, callee.callers - 1) >=
-             kLeastSaving;
+         callee.expandedSize * (callee.callers - 1) >= kLeastSaving;
 }
 
 Data GraphImporter::call(const GraphNode &node, const Arguments &arguments) {

@@ -32,6 +32,11 @@ void bindOutputs(const GraphNode &node, llvm::ArrayRef<Datum> results, World &wo
 
 } // namespace
 
+GraphImporter::GraphImporter(Resolver &resolver, const Graph &main, std::filesystem::path modelFile,
+                             mlir::ModuleOp module)
+    : resolver(resolver), modelFile(std::move(modelFile)), module(module),
+      allowedImports(kSpareImports + kImportsPerNode * static_cast<int64_t>(main.expandedSize)) {}
+
 Data GraphImporter::evaluate(const Graph &graph, const Arguments &arguments, const World *outer,
                              const std::string &place) {
   World world(outer);
@@ -62,8 +67,9 @@ void GraphImporter::importGraph(const Graph &graph, const Arguments &arguments, 
 }
 
 void GraphImporter::importNode(const GraphNode &node, World &world, int &versions) {
-  if (++importedNodes > kMaxImportedNodes)
-    throw Error("the model expands to more than {} nodes", kMaxImportedNodes);
+  if (++imports > allowedImports)
+    reject("ranks and shapes that depend on data make more than {} versions of the model's nodes",
+           allowedImports);
   try {
     expandNode(node, world);
     return;

@@ -13,8 +13,8 @@ namespace eddy::importer {
 /// Walks graphs node by node, with shapes and small values in hand, and emits their IR.
 class GraphImporter {
 public:
-  GraphImporter(Resolver &resolver, std::filesystem::path modelFile, mlir::ModuleOp module)
-      : resolver(resolver), modelFile(std::move(modelFile)), module(module) {}
+  GraphImporter(Resolver &resolver, const Graph &main, std::filesystem::path modelFile,
+                mlir::ModuleOp module);
 
   /// Imports a graph into the current scope and returns its outputs. It can see the values of
   /// `outer`, and `place` follows the description of each of its nodes. Throws `Fault` if every
@@ -54,7 +54,7 @@ private:
   std::map<const GraphNode *, WideningMemory> widenings;
   std::map<std::pair<const Graph *, std::string>, Specialisation> specialisations;
   llvm::DenseSet<const onnx::NodeProto *> warned;
-  int64_t importedNodes = 0;
+  int64_t allowedImports, imports = 0;
 };
 
 /// Makes `body`, which has its arguments, a function of `module` that returns `results`.

@@ -36,7 +36,7 @@ ImportedModel translate(const std::filesystem::path &file, const InputOptions &o
   Scope::Entry entry(body);
   Arguments inputs = declareInputs(graph, options, imported.signature.inputs);
   Data outputs =
-      GraphImporter(resolver, file, *imported.module).evaluate(graph, inputs, nullptr, "");
+      GraphImporter(resolver, graph, file, *imported.module).evaluate(graph, inputs, nullptr, "");
   finishFunction(*imported.module, "main", body,
                  declareOutputs(graph, outputs, imported.signature.outputs));
   listCulledBranches(*imported.module);

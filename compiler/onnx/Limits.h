@@ -2,7 +2,7 @@
 
 #include <cstdint>
 
-/// The largest models that the importer takes. All lie far above real use.
+/// The largest models that the importer takes, as docs/limits.md states them.
 namespace eddy::importer {
 
 /// An older model is converted to this one.
@@ -17,8 +17,11 @@ constexpr int64_t kMaxSize = int64_t{1} << 48;
 
 /// Subgraphs and function calls inside one another.
 constexpr int kMaxNesting = 512;
-/// Nodes, counting each again for every call, rank and widening of a loop that it is imported for.
-constexpr int64_t kMaxImportedNodes = 2'000'000;
+/// Nodes, counting those of a function again for each call.
+constexpr int64_t kMaxNodes = 1'000'000;
+/// A node is imported again for each rank and each widening of the loops around it, which nesting
+/// can multiply. A model may take the spare imports, and so many more for each of its nodes.
+constexpr int64_t kSpareImports = 50'000, kImportsPerNode = 50;
 /// The versions of one node that its run-time ranks and axes may call for.
 constexpr int kMaxVersionsOfNode = 512;
 

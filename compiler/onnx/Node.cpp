@@ -60,9 +60,11 @@ Shape Node::list(size_t index) const {
   Tensor tensor = input(index);
   if (tensor.rank() > 1)
     fault("input {} must be one-dimensional, but has rank {}", index, tensor.rank());
-  constexpr int64_t kLongestRunTimeList = 2 * kMaxRank;
+  // No list has more than two numbers for each axis, or one for each output.
+  constexpr int64_t kLongestForAxes = 2 * kMaxRank;
   Scalar length = tensor.count();
-  int64_t longest = length.constant() ? kMaxImportedNodes : kLongestRunTimeList;
+  int64_t longest =
+      std::max(kLongestForAxes, length.constant() ? static_cast<int64_t>(outputCount()) : 0);
   require(length <= longest, "input {} has {} elements; the limit is {}", {index, length, longest});
   Shape list(decide(length, 0, longest));
   for (auto [position, item] : llvm::enumerate(list))

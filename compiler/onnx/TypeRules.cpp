@@ -6,6 +6,24 @@
 
 namespace eddy::importer {
 
+namespace {
+
+/// The types that a schema allows, by kind: `tensor(double|float), seq(tensor(float))`.
+std::string describeTypes(const onnx::OpSchema::FormalParameter &formal) {
+  std::map<llvm::StringRef, std::set<llvm::StringRef>> byKind;
+  for (const std::string *type : formal.GetTypes()) {
+    auto [kind, element] = llvm::StringRef(*type).rtrim(')').rsplit('(');
+    byKind[kind].insert(element);
+  }
+  std::vector<std::string> kinds;
+  for (const auto &[kind, elements] : byKind)
+    kinds.push_back(fmt::format("{}({}{}", kind.str(), llvm::join(elements, "|"),
+                                std::string(1 + kind.count('('), ')')));
+  return llvm::join(kinds, ", ");
+}
+
+} // namespace
+
 void checkInputTypes(const onnx::OpSchema &schema, const Arguments &arguments) {
   llvm::StringMap<std::string> chosen;
   for (auto [index, argument] : llvm::enumerate(arguments)) {
@@ -14,7 +32,8 @@ void checkInputTypes(const onnx::OpSchema &schema, const Arguments &arguments) {
     const auto &formal = schema.inputs()[std::min(index, schema.inputs().size() - 1)];
     std::string type = argument->typeName();
     if (llvm::none_of(formal.GetTypes(), [&](const std::string *one) { return *one == type; }))
-      reject("its input {} cannot be {}", formal.GetName(), type);
+      reject("its input {} cannot be {}; it takes {}", formal.GetName(), type,
+             describeTypes(formal));
     if (!formal.GetIsHomogeneous())
       continue;
     const std::string &expected = chosen.try_emplace(formal.GetTypeStr(), type).first->second;

@@ -46,34 +46,42 @@ private:
     }
   }
 
-  void learn(Value value, int64_t is) {
-    if (known.count(value) || matchPattern(value, m_Constant()))
-      return;
-    known.insert(value, is);
-    Operation *op = value.getDefiningOp();
-    if (!op || !value.getType().isInteger(1))
-      return;
-    if (isa<arith::XOrIOp>(op) && matchPattern(op->getOperand(1), m_One()))
-      learn(op->getOperand(0), !is);
-    if (is ? isa<arith::AndIOp>(op) : isa<arith::OrIOp>(op))
-      for (Value operand : op->getOperands())
-        learn(operand, is);
-    if (auto comparison = dyn_cast<arith::CmpIOp>(op))
-      learnFrom(comparison, is);
+  using Facts = SmallVector<std::pair<Value, int64_t>>;
+
+  /// A model may join any number of conditions, so this keeps its own stack.
+  void learn(Value first, int64_t firstIs) {
+    for (Facts pending{{first, firstIs}}; !pending.empty();) {
+      auto [value, is] = pending.pop_back_val();
+      if (known.count(value) || matchPattern(value, m_Constant()))
+        continue;
+      known.insert(value, is);
+      if (Operation *op = value.getDefiningOp(); op && value.getType().isInteger(1))
+        addImplied(op, is, pending);
+    }
   }
 
-  void learnFrom(arith::CmpIOp comparison, bool is) {
+  static void addImplied(Operation *op, bool is, Facts &facts) {
+    if (isa<arith::XOrIOp>(op) && matchPattern(op->getOperand(1), m_One()))
+      facts.emplace_back(op->getOperand(0), !is);
+    if (is ? isa<arith::AndIOp>(op) : isa<arith::OrIOp>(op))
+      for (Value operand : op->getOperands())
+        facts.emplace_back(operand, is);
+    if (auto comparison = dyn_cast<arith::CmpIOp>(op))
+      addCompared(comparison, is, facts);
+  }
+
+  static void addCompared(arith::CmpIOp comparison, bool is, Facts &facts) {
     // The negation of a comparison has been folded into the opposite comparison.
     for (Operation *user : comparison.getLhs().getUsers())
       if (auto other = dyn_cast<arith::CmpIOp>(user);
           other && llvm::equal(other->getOperands(), comparison->getOperands()) &&
           other.getPredicate() == arith::invertPredicate(comparison.getPredicate()))
-        learn(other, !is);
+        facts.emplace_back(other, !is);
     if (comparison.getLhs().getType().isInteger(1) ||
         comparison.getPredicate() != (is ? arith::CmpIPredicate::eq : arith::CmpIPredicate::ne))
       return;
     if (std::optional<int64_t> constant = getConstantIntValue(comparison.getRhs()))
-      learn(comparison.getLhs(), *constant);
+      facts.emplace_back(comparison.getLhs(), *constant);
   }
 };
 

@@ -12,32 +12,53 @@ namespace eddy {
 
 namespace {
 
-LogicalResult replaceByConstant(Operation *op, TypedAttr value, PatternRewriter &rewriter) {
-  if (value)
-    rewriter.replaceOpWithNewOp<arith::ConstantOp>(op, value);
-  return success(value != nullptr);
-}
+/// All results together may have this many elements for each that the model stores, and the spare
+/// ones besides. A few concatenations could otherwise double a weight until no memory is left.
+constexpr int64_t kLargestGrowth = 8, kSpareElements = int64_t{1} << 22;
 
-LogicalResult foldView(nn::ViewOp view, PatternRewriter &rewriter) {
+TypedAttr evaluate(nn::ViewOp view) {
   TypedAttr source = nn::constantOf(view.getSource());
-  if (!source || !view.getType().hasStaticShape() ||
-      view.getType().getNumElements() > view.getSource().getType().getNumElements())
-    return failure();
-  return replaceByConstant(view, nn::evaluate(view, source), rewriter);
+  if (!source || view.getType().getNumElements() > view.getSource().getType().getNumElements())
+    return {};
+  return nn::evaluate(view, source);
 }
 
-LogicalResult foldConcat(nn::ConcatOp concat, PatternRewriter &rewriter) {
+TypedAttr evaluate(nn::ConcatOp concat) {
   SmallVector<Attribute> pieces(llvm::map_range(concat.getPieces(), nn::constantOf));
-  if (!concat.getType().hasStaticShape() || llvm::is_contained(pieces, Attribute()))
-    return failure();
-  auto axis = static_cast<int64_t>(concat.getAxis());
-  return replaceByConstant(concat, nn::concatenate(pieces, axis, concat.getType()), rewriter);
+  if (llvm::is_contained(pieces, Attribute()))
+    return {};
+  return nn::concatenate(pieces, static_cast<int64_t>(concat.getAxis()), concat.getType());
 }
+
+template <typename Op>
+struct Fold : OpRewritePattern<Op> {
+  Fold(MLIRContext *context, int64_t &budget) : OpRewritePattern<Op>(context), budget(budget) {}
+
+  LogicalResult matchAndRewrite(Op op, PatternRewriter &rewriter) const override {
+    RankedTensorType type = op.getType();
+    if (!type.hasStaticShape() ||
+        llvm::product_of(type.getShape(), 1.0) > static_cast<double>(budget))
+      return failure();
+    TypedAttr value = evaluate(op);
+    if (!value)
+      return failure();
+    budget -= type.getNumElements();
+    rewriter.replaceOpWithNewOp<arith::ConstantOp>(op, value);
+    return success();
+  }
+
+  int64_t &budget;
+};
 
 struct FoldWeights : impl::FoldWeightsPassBase<FoldWeights> {
   void runOnOperation() override {
+    int64_t budget = kSpareElements;
+    getOperation().walk([&](arith::ConstantOp constant) {
+      if (auto weight = dyn_cast<ElementsAttr>(constant.getValue()))
+        budget += kLargestGrowth * weight.getNumElements();
+    });
     RewritePatternSet patterns(&getContext());
-    patterns.add(foldView).add(foldConcat);
+    patterns.add<Fold<nn::ViewOp>, Fold<nn::ConcatOp>>(&getContext(), budget);
     simplify(getOperation(), std::move(patterns));
   }
 };

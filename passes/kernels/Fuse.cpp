@@ -53,12 +53,13 @@ public:
 
 private:
   static void collect(Value tensor, SmallVector<Operation *> &updates) {
-    for (Operation *user : tensor.getUsers()) {
-      if (isa<nn::ViewOp, nn::ReshapeOp>(user))
-        collect(user->getResult(0), updates);
-      else if (isa<nn::ScatterOp, nn::GrowOp>(user))
-        updates.push_back(user);
-    }
+    for (SmallVector<Value> aliases{tensor}; !aliases.empty();)
+      for (Operation *user : aliases.pop_back_val().getUsers()) {
+        if (isa<nn::ViewOp, nn::ReshapeOp>(user))
+          aliases.push_back(user->getResult(0));
+        else if (isa<nn::ScatterOp, nn::GrowOp>(user))
+          updates.push_back(user);
+      }
   }
 
   DenseMap<Value, SmallVector<Operation *>> byTensor;

@@ -5,7 +5,9 @@
 #include "dialects/nn/Constants.h"
 
 #include <mlir/Dialect/Math/IR/Math.h>
+#include <mlir/Dialect/Utils/StaticValueUtils.h>
 #include <mlir/IR/IRMapping.h>
+#include <mlir/IR/TypeUtilities.h>
 #include <mlir/Transforms/LoopInvariantCodeMotionUtils.h>
 
 using namespace mlir;
@@ -50,6 +52,14 @@ SmallVector<Value> Nest::createExtents(OpBuilder &builder) const {
     values = nn::createDims(builder, op()->getLoc(), op()->getResult(0));
   llvm::append_range(values, listedExtents(*region));
   return values;
+}
+
+double Nest::estimateRuns() const {
+  // A product of the polynomials themselves could wrap around.
+  return llvm::product_of(
+      llvm::map_range(extents,
+                      [](const nn::Polynomial &size) { return size.estimate(kTypicalSize); }),
+      1.0);
 }
 
 int64_t Nest::cost() const {
@@ -166,6 +176,19 @@ Value cloneBody(OpBuilder &builder, Region &body, ValueRange arguments, Value wa
   for (Operation &op : body.front().without_terminator())
     builder.clone(op, mapping);
   return mapping.lookupOrDefault(wanted ? wanted : body.front().back().getOperand(0));
+}
+
+bool piecesFit(nn::ConcatOp concat) {
+  SmallVector<int64_t> shape(concat.getType().getShape());
+  int64_t total = std::exchange(shape[concat.getAxis()], ShapedType::kDynamic);
+  auto sum = SaturatedInteger::wrap(0);
+  for (Type type : concat.getPieces().getTypes()) {
+    ArrayRef<int64_t> piece = cast<ShapedType>(type).getShape();
+    if (failed(verifyCompatibleShape(piece, shape)))
+      return false;
+    sum = sum + SaturatedInteger::wrap(piece[concat.getAxis()]);
+  }
+  return succeeded(verifyCompatibleDims({total, sum.asInteger()}));
 }
 
 bool joinsConsecutively(nn::ConcatOp concat) {

@@ -29,7 +29,7 @@ public:
   }
   /// The extents as values, created at the builder's position where need be.
   llvm::SmallVector<mlir::Value> createExtents(mlir::OpBuilder &builder) const;
-  double estimateRuns() const { return nn::productOf(extents).estimate(kTypicalSize); }
+  double estimateRuns() const;
   /// Scalar operations per run, with the slow ones counted several times.
   int64_t cost() const;
 
@@ -69,6 +69,10 @@ mlir::Value spliceBody(mlir::OpBuilder &builder, mlir::Region &body, mlir::Value
 /// Copies them instead, and returns the copy of `wanted`, or else of the value that it yielded.
 mlir::Value cloneBody(mlir::OpBuilder &builder, mlir::Region &body, mlir::ValueRange arguments,
                       mlir::Value wanted = {});
+
+/// Whether the fixed sizes of the pieces add up to those of the result. The dialect allows a
+/// misfit, which may stand behind a check that fails.
+bool piecesFit(nn::ConcatOp concat);
 
 /// Whether each piece is one consecutive part of the result's memory.
 bool joinsConsecutively(nn::ConcatOp concat);

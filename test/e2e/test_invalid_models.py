@@ -147,3 +147,23 @@ def test_refusal(name, tmp_path):
     explanation = message.replace(str(tmp_path), "").lower()
     assert any(word in explanation for word in words), message
     assert list(folder.iterdir()) == [model]
+
+
+def test_a_message_has_the_file_the_path_and_both_sides(tmp_path):
+    model = unary(
+        """[outer] y = Loop (three, yes, x) <body = step (i, go, v) => (go, w) {
+            [call] w = local.Pick (go, v)
+        }>""",
+        """<domain: "local", opset_import: ["" : 18]>
+        Pick (c, v) => (w) {
+            [choice] w = If (c) <then_branch = t () => (t) { [culprit] t = Add (v, c) },
+                                 else_branch = e () => (e) { e = Neg (v) }>
+        }""",
+    )
+    path = tmp_path / "model.onnx"
+    path.write_bytes(model.SerializeToString())
+    assert eddyc_error("inspect", path) == (
+        f"eddyc: error: {path}: Add 'culprit' in the then_branch of If 'choice' in Pick 'call' in "
+        "the body of Loop 'outer': its input B cannot be tensor(bool); it takes "
+        "tensor(bfloat16|double|float|float16|int16|int32|int64|int8|uint16|uint32|uint64|uint8)\n"
+    )

@@ -56,6 +56,13 @@ def call(*command: object) -> str:
     return done.stdout
 
 
+def peak_bytes_of(*command: object) -> int:
+    """Calls a command, and returns the most memory that it had resident."""
+    with tempfile.NamedTemporaryFile() as peak:
+        call("/usr/bin/time", "--format=%M", "--output", peak.name, *command)
+        return int(peak.read()) * 1024
+
+
 class Engine(ABC):
     name: str
     ahead_of_time: bool

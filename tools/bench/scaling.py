@@ -11,7 +11,7 @@ import onnx
 from onnx import numpy_helper, parser
 
 from bench.data import save_data_set
-from bench.measure import call
+from bench.measure import call, peak_bytes_of
 from bench.report import table
 
 HEADER = '<ir_version: 10, opset_import: ["" : 20]>\n'
@@ -86,11 +86,9 @@ trips (int64 count, float[n] start) => (float[m] end) {
 def compile_cost(eddyc: Path, model: onnx.ModelProto, folder: Path) -> tuple[float, float]:
     """Seconds, and the peak of resident megabytes. Leaves `model.so` in the folder."""
     onnx.save(model, folder / "model.onnx")
-    peak = folder / "peak"
     start = time.perf_counter()
-    command = (eddyc, "compile", folder / "model.onnx", "-o", folder / "model.so")
-    call("/usr/bin/time", "--format=%M", f"--output={peak}", *command)
-    return time.perf_counter() - start, int(peak.read_text()) * 1024 / 1e6
+    peak = peak_bytes_of(eddyc, "compile", folder / "model.onnx", "-o", folder / "model.so")
+    return time.perf_counter() - start, peak / 1e6
 
 
 def compile_table(eddyc: Path, folder: Path) -> str:

@@ -1,6 +1,7 @@
 // The grammar of the command line.
 #include "compiler/link/Artifact.h"
 #include "compiler/onnx/OperatorTable.h"
+#include "dialects/Text.h"
 #include "tools/eddyc/Commands.h"
 
 #include <CLI/App.hpp>
@@ -255,7 +256,7 @@ private:
 
 int report(const char *message, int status) {
   std::fflush(stdout);
-  fmt::print(stderr, "eddyc: error: {}\n", message);
+  fmt::print(stderr, "eddyc: error: {}\n", printableLines(message));
   if (status == kUsageStatus)
     fmt::print(stderr, "Run with --help for the options.\n");
   return status;

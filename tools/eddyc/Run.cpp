@@ -1,10 +1,10 @@
 #include "compiler/link/PendingFile.h"
+#include "dialects/Text.h"
 #include "tools/eddyc/Session.h"
 #include "tools/eddyc/data/Elements.h"
 #include "tools/eddyc/data/Inputs.h"
 #include "tools/eddyc/data/Npy.h"
 #include "tools/eddyc/data/Protobuf.h"
-#include "tools/eddyc/render/Printable.h"
 
 namespace eddy::cli {
 namespace {

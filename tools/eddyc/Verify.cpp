@@ -1,7 +1,7 @@
+#include "dialects/Text.h"
 #include "tools/eddyc/Session.h"
 #include "tools/eddyc/data/Elements.h"
 #include "tools/eddyc/data/Inputs.h"
-#include "tools/eddyc/render/Printable.h"
 
 #include <cmath>
 

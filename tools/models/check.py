@@ -6,7 +6,15 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from bench.data import Array
-from bench.measure import Eddyc, EngineError, Peer, Result, call, measure, recording_failure
+from bench.measure import (
+    Eddyc,
+    EngineError,
+    Peer,
+    Result,
+    measure,
+    peak_bytes_of,
+    recording_failure,
+)
 from models.catalogue import Model
 
 THREADS = 1
@@ -25,11 +33,9 @@ class CheckedEddyc(Eddyc):
         self.peak_bytes = 0
 
     def compile(self, model: Path, artifact: Path) -> None:
-        peak, weights = artifact.with_suffix(".peak"), artifact.with_suffix(".weights")
-        command = [self.program, "compile", model, "-o", artifact]
+        weights = artifact.with_suffix(".weights")
         flags = ["--weights", weights] if self.model.is_large else []
-        call("/usr/bin/time", "--format=%M", "--output", peak, *command, *flags)
-        self.peak_bytes = int(peak.read_text()) * 1024
+        self.peak_bytes = peak_bytes_of(self.program, "compile", model, "-o", artifact, *flags)
         if self.model.is_large and self.peak_bytes > MEMORY_PER_BYTE * weights.stat().st_size:
             raise EngineError(f"it took {self.peak_bytes / 1e9:.1f} GB of memory")
 

@@ -41,21 +41,28 @@ nn::Combiner combinerOf(Combine combine, ElementType type) {
   llvm_unreachable("unknown way to combine");
 }
 
-/// There must be at least one term.
-Scalar combineAll(Combine combine, Scalars terms) {
-  Scalar result = terms[0];
-  for (const Scalar &term : terms.drop_front())
-    result = combine == Combine::Add   ? result + term
-             : combine == Combine::Mul ? result * term
-             : combine == Combine::Max ? max(result, term)
-                                       : min(result, term);
-  return result;
-}
-
 Scalar identityOf(Combine combine, ElementType type) {
   if (combine == Combine::Max || combine == Combine::Min)
     return combine == Combine::Max ? Scalar::lowest(type) : Scalar::highest(type);
   return Scalar(combine == Combine::Mul ? 1 : 0).to(type);
+}
+
+/// A reduction over constant extents, as a map whose body has every term.
+Tensor writeOut(Combine combine, Scalars shape, Scalars extents, ElementType type,
+                function_ref<Scalar(Scalars, Scalars)> body) {
+  auto join = [&](const Scalar &result, const Scalar &term) {
+    return combine == Combine::Add   ? result + term
+           : combine == Combine::Mul ? result * term
+           : combine == Combine::Max ? max(result, term)
+                                     : min(result, term);
+  };
+  return map(shape, type, [&](Scalars index) {
+    auto terms = llvm::map_to_vector(allIndices(extents), [&](Scalars inner) {
+      return body(index, inner).to(computeType(type));
+    });
+    return terms.empty() ? identityOf(combine, computeType(type))
+                         : llvm::accumulate(llvm::drop_begin(terms), terms[0], join);
+  });
 }
 
 /// Fills one side of an `scf.if`.
@@ -127,11 +134,7 @@ Tensor reduce(Combine combine, Scalars shape, Scalars extents, ElementType type,
   Shape space = joined(shape, extents);
   bool isTiny = isSmall(shape, type) && isSmall(space, ElementType::Int64);
   if (isTiny || isSmall(extents, ElementType::Float))
-    return map(shape, type, [&](Scalars index) {
-      auto terms = llvm::map_to_vector(allIndices(extents),
-                                       [&](Scalars inner) { return body(index, inner).to(wide); });
-      return terms.empty() ? identityOf(combine, wide) : combineAll(combine, terms);
-    });
+    return writeOut(combine, shape, extents, type, body);
 
   ResultType result(shape, wide);
   Scope scope(Scope::current(), Scope::Kind::Kernel);
@@ -142,6 +145,14 @@ Tensor reduce(Combine combine, Scalars shape, Scalars extents, ElementType type,
                                                   result.dynamicSizes, valuesOf(extents));
   scope.moveInto(op.getBody());
   return cast(Tensor(op, wide), type);
+}
+
+Tensor sumOfFew(Scalars shape, Scalars extents, ElementType type,
+                function_ref<Scalar(Scalars, Scalars)> body) {
+  constexpr int64_t kMostWrittenOut = 8;
+  bool isFew =
+      isSmall(extents, ElementType::Int64) && (product(extents) <= kMostWrittenOut).isTrue();
+  return (isFew ? writeOut : reduce)(Combine::Add, shape, extents, type, body);
 }
 
 Tensor reduceAxes(Combine combine, Scalars shape, ArrayRef<int64_t> axes, ElementType type,

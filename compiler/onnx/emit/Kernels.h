@@ -26,6 +26,11 @@ enum class Combine : uint8_t { Add, Mul, Max, Min };
 Tensor reduce(Combine combine, Scalars shape, Scalars extents, ElementType type,
               llvm::function_ref<Scalar(Scalars index, Scalars inner)> body);
 
+/// A sum like `reduce`'s. A few terms are written out, so that the result can fuse with its
+/// readers.
+Tensor sumOfFew(Scalars shape, Scalars extents, ElementType type,
+                llvm::function_ref<Scalar(Scalars index, Scalars inner)> body);
+
 /// Reduces `body(index)`, for each index within `shape`, along sorted `axes`, which are dropped.
 Tensor reduceAxes(Combine combine, Scalars shape, llvm::ArrayRef<int64_t> axes, ElementType type,
                   llvm::function_ref<Scalar(Scalars index)> body);

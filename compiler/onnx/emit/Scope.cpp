@@ -1,5 +1,6 @@
 #include "compiler/onnx/emit/Scope.h"
 
+#include "dialects/Ranges.h"
 #include "dialects/nn/Ops.h"
 
 #include <mlir/Dialect/Math/IR/Math.h>
@@ -84,7 +85,7 @@ Value Scope::simplifyAndPlace(Operation *op) {
     op->destroy();
     return simplest(folded);
   }
-  std::optional<ConstantIntRanges> range = inferRange(op);
+  auto range = inferRange(op, [&](Value operand) { return rangeOf(operand); });
   Value result = shareOrPlace(op);
   if (range)
     assumeRange(result, *range);

@@ -2,6 +2,7 @@
 
 #include "compiler/onnx/emit/Origin.h"
 
+#include <mlir/Dialect/Arith/IR/Arith.h>
 #include <mlir/IR/Builders.h>
 #include <mlir/Interfaces/InferIntRangeInterface.h>
 
@@ -38,7 +39,6 @@ public:
   static Scope &current();
 
   bool isKernel() const { return kind == Kind::Kernel; }
-  bool isEmpty() const { return block->empty(); }
   bool canSee(mlir::Value value) const;
   mlir::Value addArgument(mlir::Type type) { return block->addArgument(type, Origin::current()); }
 
@@ -81,9 +81,9 @@ private:
 
   mlir::Value simplifyAndPlace(mlir::Operation *op);
   mlir::Value fold(mlir::Operation *op);
-  std::optional<mlir::ConstantIntRanges> inferRange(mlir::Operation *op) const;
   mlir::Value shareOrPlace(mlir::Operation *op);
   Scope &homeOf(mlir::Operation *op);
+  void assumeComparison(mlir::arith::CmpIOp compare, bool holds);
   void assumeEqual(mlir::Value lhs, mlir::Value rhs);
   void assumeOrdered(mlir::Value lesser, mlir::Value greater, bool strictly, bool isSigned);
 

@@ -2,6 +2,8 @@
 
 #include "compiler/onnx/emit/Scope.h"
 
+#include "dialects/Ranges.h"
+
 #include <mlir/Dialect/Arith/IR/Arith.h>
 #include <mlir/IR/Matchers.h>
 
@@ -20,26 +22,10 @@ Value Scope::simplest(Value value) {
 }
 
 ConstantIntRanges Scope::rangeOf(Value integer) const {
-  if (APInt known; matchPattern(integer, m_ConstantInt(&known)))
-    return ConstantIntRanges::constant(known);
   for (const Scope *scope = this; scope; scope = scope->parent)
     if (auto found = scope->ranges.find(integer); found != scope->ranges.end())
       return found->second;
-  return ConstantIntRanges::maxRange(integer.getType().getIntOrFloatBitWidth());
-}
-
-std::optional<ConstantIntRanges> Scope::inferRange(Operation *op) const {
-  auto inference = dyn_cast<InferIntRangeInterface>(op);
-  if (!inference || !llvm::all_of(op->getOperandTypes(), llvm::IsaPred<IntegerType>))
-    return std::nullopt;
-  auto operands = llvm::map_to_vector(
-      op->getOperands(), [&](Value operand) { return IntegerValueRange(rangeOf(operand)); });
-  std::optional<ConstantIntRanges> result;
-  inference.inferResultRangesFromOptional(operands, [&](Value, const IntegerValueRange &range) {
-    if (!range.isUninitialized())
-      result = range.getValue();
-  });
-  return result;
+  return evidentRange(integer);
 }
 
 void Scope::assumeRange(Value integer, const ConstantIntRanges &range) {
@@ -58,28 +44,34 @@ void Scope::assumeRange(Value integer, const ConstantIntRanges &range) {
 }
 
 void Scope::assume(Value condition, bool holds) {
-  if (simplest(condition).getDefiningOp<arith::ConstantOp>())
-    return;
-  assumeRange(condition, ConstantIntRanges::constant(APInt(1, holds)));
-  Operation *op = condition.getDefiningOp();
-  if (holds ? isa_and_present<arith::AndIOp>(op) : isa_and_present<arith::OrIOp>(op)) {
-    assume(op->getOperand(0), holds);
-    assume(op->getOperand(1), holds);
-  } else if (isa_and_present<arith::XOrIOp>(op) && matchPattern(op->getOperand(1), m_One())) {
-    assume(op->getOperand(0), !holds);
-  } else if (auto compare = dyn_cast_if_present<arith::CmpIOp>(op)) {
-    using enum arith::CmpIPredicate;
-    auto test = holds ? compare.getPredicate() : arith::invertPredicate(compare.getPredicate());
-    Value lhs = simplest(compare.getLhs());
-    Value rhs = simplest(compare.getRhs());
-    if (llvm::is_contained({sgt, sge, ugt, uge}, test))
-      std::swap(lhs, rhs);
-    if (test == eq)
-      assumeEqual(lhs, rhs);
-    else if (test != ne)
-      assumeOrdered(lhs, rhs, llvm::is_contained({slt, sgt, ult, ugt}, test),
-                    llvm::is_contained({slt, sle, sgt, sge}, test));
+  // A model may join any number of conditions, so this keeps its own stack.
+  for (SmallVector<std::pair<Value, bool>> pending{{condition, holds}}; !pending.empty();) {
+    auto [fact, isTrue] = pending.pop_back_val();
+    if (simplest(fact).getDefiningOp<arith::ConstantOp>())
+      continue;
+    assumeRange(fact, ConstantIntRanges::constant(APInt(1, isTrue)));
+    Operation *op = fact.getDefiningOp();
+    if (isTrue ? isa_and_present<arith::AndIOp>(op) : isa_and_present<arith::OrIOp>(op))
+      pending.append({{op->getOperand(1), isTrue}, {op->getOperand(0), isTrue}});
+    else if (isa_and_present<arith::XOrIOp>(op) && matchPattern(op->getOperand(1), m_One()))
+      pending.emplace_back(op->getOperand(0), !isTrue);
+    else if (auto compare = dyn_cast_if_present<arith::CmpIOp>(op))
+      assumeComparison(compare, isTrue);
   }
+}
+
+void Scope::assumeComparison(arith::CmpIOp compare, bool holds) {
+  using enum arith::CmpIPredicate;
+  auto test = holds ? compare.getPredicate() : arith::invertPredicate(compare.getPredicate());
+  Value lhs = simplest(compare.getLhs());
+  Value rhs = simplest(compare.getRhs());
+  if (llvm::is_contained({sgt, sge, ugt, uge}, test))
+    std::swap(lhs, rhs);
+  if (test == eq)
+    assumeEqual(lhs, rhs);
+  else if (test != ne)
+    assumeOrdered(lhs, rhs, llvm::is_contained({slt, sgt, ult, ugt}, test),
+                  llvm::is_contained({slt, sle, sgt, sge}, test));
 }
 
 void Scope::assumeEqual(Value lhs, Value rhs) {

@@ -81,6 +81,8 @@ Datum joinItems(const Datum &sequence, int64_t axis, bool newAxis) {
     Shape shape =
         newAxis ? inserted(item, along, length)
                 : replaced(item, along, item[along].exists() ? item[along] * length : Scalar());
+    if (!newAxis && item[along].exists())
+      requireMergeable({length, item[along]}, shape[along]);
     Value result = Scope::current().append<nn::SequenceJoinOp>(
         ResultType(shape, sequence.element).type, sequence.sequence, along, newAxis);
     return withKnownSizes(result, sequence.element, shape);

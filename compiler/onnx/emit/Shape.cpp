@@ -25,6 +25,14 @@ std::string fillIn(llvm::StringRef message, llvm::ArrayRef<Detail> details,
   return text + message.str();
 }
 
+/// A message may quote the model, and a check would take `{0}` there for one of its values.
+std::string escapeBraces(llvm::StringRef message) {
+  std::string text;
+  for (auto [position, character] : llvm::enumerate(message))
+    text.append(character == '{' && !message.substr(position).starts_with("{}") ? 2 : 1, character);
+  return text;
+}
+
 /// Whether `whole` came from broadcasting `part` with other sizes, and so is 1 only if `part` is.
 bool includes(const Scalar &whole, const Scalar &part) {
   constexpr size_t kMostSizes = 32;
@@ -137,7 +145,7 @@ void require(const Scalar &condition, llvm::StringRef message, llvm::ArrayRef<De
   if (condition.constant())
     throw Fault(fillIn(message, details, [](const Scalar &) { return "?"; }));
   llvm::SmallVector<mlir::Value> values;
-  std::string text = fillIn(message, details, [&](const Scalar &scalar) {
+  std::string text = fillIn(escapeBraces(message), details, [&](const Scalar &scalar) {
     values.push_back(scalar.to(ElementType::Int64).value());
     return fmt::format("{{{}}}", values.size() - 1);
   });
@@ -158,6 +166,12 @@ void requireValidShape(Scalars shape) {
     valid = valid && count <= static_cast<double>(kMaxSize);
   }
   require(valid, "the shape {} is negative or too large", {shape});
+}
+
+void requireMergeable(Scalars shape, Scalars merged) {
+  if (!llvm::all_of(merged,
+                    [](const Scalar &size) { return (size >= 0 && size <= kMaxSize).isTrue(); }))
+    requireValidShape(shape);
 }
 
 Scalar checkedIndex(const Scalar &index, const Scalar &size, llvm::StringRef noun) {

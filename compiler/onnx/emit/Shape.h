@@ -57,6 +57,10 @@ void require(const Scalar &condition, llvm::StringRef message, llvm::ArrayRef<De
 /// Checks that a shape computed from a model's data is one that a tensor can have.
 void requireValidShape(Scalars shape);
 
+/// Checks that the sizes `merged`, each a product of some of `shape`, did not overflow. Broadcasts
+/// and products can give a shape of any count, as long as nothing stores all its elements.
+void requireMergeable(Scalars shape, Scalars merged);
+
 /// Checks that `index` lies in [-size, size), and counts it from the front.
 Scalar checkedIndex(const Scalar &index, const Scalar &size, llvm::StringRef noun = "index");
 /// The same for an axis that is known at compile time.

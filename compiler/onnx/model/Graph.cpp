@@ -1,15 +1,28 @@
 #include "compiler/onnx/model/Graph.h"
 
+#include "dialects/Text.h"
+
 #include <fmt/format.h>
+#include <llvm/ADT/StringExtras.h>
 
 namespace eddy::importer {
 
+namespace {
+
+/// Every node inside another carries a copy of that one's name, and messages are C strings.
+std::string quote(const std::string &name) {
+  constexpr size_t kLongestName = 400;
+  return "'" + llvm::join(llvm::split(shorten(name, kLongestName), '\0'), "\\x00") + "'";
+}
+
+} // namespace
+
 std::string describe(const onnx::NodeProto &node) {
   if (!node.name().empty())
-    return fmt::format("{} '{}'", node.op_type(), node.name());
+    return fmt::format("{} {}", node.op_type(), quote(node.name()));
   for (const std::string &output : node.output())
     if (!output.empty())
-      return fmt::format("{} (output '{}')", node.op_type(), output);
+      return fmt::format("{} (output {})", node.op_type(), quote(output));
   return node.op_type();
 }
 

@@ -51,7 +51,7 @@ struct Graph {
   std::vector<GraphNode> nodes;
   /// The values of enclosing graphs that this one and its subgraphs read.
   std::vector<const Symbol *> captures;
-  /// The number of nodes, with those of subgraphs and callees. It saturates.
+  /// The number of nodes, with those of subgraphs and callees.
   uint64_t expandedSize = 0;
   /// How deep subgraphs and calls nest below this graph.
   int height = 0;

@@ -1,7 +1,9 @@
 #include "compiler/onnx/model/ModelFile.h"
 
 #include "compiler/onnx/Limits.h"
+#include "compiler/onnx/model/SourceText.h"
 #include "dialects/Error.h"
+#include "dialects/Text.h"
 
 #include <google/protobuf/io/coded_stream.h>
 #include <llvm/Support/MemoryBuffer.h>
@@ -20,38 +22,35 @@ void rejectOtherFormats(llvm::StringRef content) {
     throw Error("this is a zip archive, such as a PyTorch checkpoint; export it to ONNX first");
   if (content.starts_with_insensitive("<!doctype html") || content.starts_with_insensitive("<html"))
     throw Error("this is a web page, not a model; download the raw file");
-}
-
-/// ONNX's parser recurses once for each open bracket.
-void rejectDeepNesting(llvm::StringRef text) {
-  int depth = 0;
-  for (char c : text) {
-    depth += static_cast<int>(c == '{' || c == '(') - static_cast<int>(c == '}' || c == ')');
-    if (depth > 2 * kMaxNesting)
-      throw Error("subgraphs nest more than {} deep", kMaxNesting);
-  }
+  if (content.starts_with("\x1f\x8b"))
+    throw Error("this is a gzip archive; unpack it first");
+  if (content.starts_with("\x7f"
+                          "ELF"))
+    throw Error("this is a compiled library or program, not a model");
 }
 
 onnx::ModelProto parseText(llvm::StringRef content) {
-  content.consume_front("\xEF\xBB\xBF");
-  rejectDeepNesting(content);
-  std::string text = content.str();
-  std::erase(text, '\r');
+  // The parser quotes a whole line, which may hold all of a weight.
+  constexpr size_t kLongestMessage = 600;
+  std::string text = cleanSourceText(content, "#");
+  onnx::OnnxParser parser(text.c_str());
   onnx::ModelProto model;
-  std::string problem;
+  onnx::Common::Status status;
   try {
-    onnx::OnnxParser parser(text.c_str());
-    onnx::Common::Status status = parser.Parse(model);
-    if (status.IsOK())
-      return model;
-    problem = status.ErrorMessage();
-  } catch (const std::exception &error) {
-    problem = error.what();
+    status = parser.Parse(model);
+  } catch (const std::logic_error &) {
+    status = parser.ParseError("A number is malformed, or out of range for its type.");
+  } catch (const std::runtime_error &error) {
+    status = parser.ParseError(error.what());
   }
-  throw Error("this is not valid ONNX text: {}", problem);
+  if (!status.IsOK())
+    throw Error("this is not valid ONNX text: {}", shorten(status.ErrorMessage(), kLongestMessage));
+  return model;
 }
 
 onnx::ModelProto parseBinary(llvm::StringRef content) {
+  if (content.starts_with("<"))
+    throw Error("this is text; if it is ONNX's, give the file the extension .onnxtxt");
   if (content.size() > std::numeric_limits<int>::max())
     throw Error("a model file cannot exceed 2 GiB; save its weights as external data");
   google::protobuf::io::CodedInputStream stream(content.bytes_begin(),

@@ -37,8 +37,9 @@ Attributes resolveAttributes(const onnx::NodeProto &node, const Attributes *argu
     if (!reference.empty() && !arguments)
       throw Error("{}: the attribute '{}' refers to '@{}' outside any function", description,
                   attribute.name(), reference);
-    if (const auto *value = reference.empty() ? &attribute : arguments->lookup(reference))
-      attributes[attribute.name()] = value;
+    const auto *value = reference.empty() ? &attribute : arguments->lookup(reference);
+    if (value && !attributes.try_emplace(attribute.name(), value).second)
+      throw Error("{}: it has the attribute '{}' twice", description, attribute.name());
   }
   return attributes;
 }
@@ -107,7 +108,7 @@ void checkSubgraphArity(const GraphNode &node, const std::string &description) {
 void measure(Graph &graph) {
   graph.expandedSize = graph.nodes.size();
   auto include = [&](const Graph &inner) {
-    graph.expandedSize = llvm::SaturatingAdd(graph.expandedSize, inner.expandedSize);
+    graph.expandedSize += inner.expandedSize;
     graph.height = std::max(graph.height, inner.height + 1);
   };
   for (const GraphNode &node : graph.nodes) {
@@ -118,9 +119,15 @@ void measure(Graph &graph) {
   }
 }
 
-void checkNesting(int depth) {
+void checkNesting(int depth, const std::string &place) {
   if (depth > kMaxNesting)
-    throw Error("subgraphs and functions nest more than {} deep", kMaxNesting);
+    throw Error("subgraphs and functions nest more than {} deep{}", kMaxNesting, place);
+}
+
+void checkNodeCount(uint64_t count, const std::string &place) {
+  if (count > kMaxNodes)
+    throw Error("with each call of a function expanded, there are more than {} nodes{}", kMaxNodes,
+                place);
 }
 
 } // namespace
@@ -216,7 +223,7 @@ Graph &Resolver::resolveFunction(const onnx::FunctionProto &function, Attributes
     arguments.try_emplace(fallback.name(), &fallback);
   Graph *&instance = instances[{&function, serialise(arguments)}];
   if (instance) {
-    checkNesting(depth + instance->height);
+    checkNesting(depth + instance->height, describePlace("", caller));
     return *instance;
   }
   if (!functionsInProgress.insert(&function).second)
@@ -243,10 +250,9 @@ Graph &Resolver::resolveFunction(const onnx::FunctionProto &function, Attributes
 void Resolver::resolveNodes(Graph &graph,
                             const google::protobuf::RepeatedPtrField<onnx::NodeProto> &nodes,
                             Surroundings &around) {
-  checkNesting(around.depth);
+  checkNesting(around.depth, around.place);
   resolvedNodes += nodes.size();
-  if (resolvedNodes > kMaxImportedNodes)
-    throw Error("the model expands to more than {} nodes", kMaxImportedNodes);
+  checkNodeCount(resolvedNodes, "");
   for (const onnx::NodeProto &proto : nodes) {
     GraphNode &node = graph.nodes.emplace_back();
     node.proto = &proto;
@@ -256,6 +262,7 @@ void Resolver::resolveNodes(Graph &graph,
   for (GraphNode &node : graph.nodes)
     resolveNode(node, around);
   measure(graph);
+  checkNodeCount(graph.expandedSize, around.place);
 }
 
 void Resolver::resolveNode(GraphNode &node, const Surroundings &around) {

@@ -19,15 +19,16 @@ constexpr size_t kAlignment = 64;
 uint64_t countElements(llvm::ArrayRef<int64_t> shape) {
   if (std::ssize(shape) > kMaxRank)
     throw Error("its rank is {}; the limit is {}", shape.size(), kMaxRank);
+  // Empty axes are left out, so that no stride overflows.
   uint64_t count = 1;
   for (int64_t size : shape) {
     if (size < 0 || size > kMaxSize)
       throw Error("it has a dimension of {}", size);
-    count = llvm::SaturatingMultiply(count, static_cast<uint64_t>(size));
+    count = llvm::SaturatingMultiply(count, std::max<uint64_t>(size, 1));
   }
   if (count > kMaxSize)
     throw Error("its shape [{}] is too large", fmt::join(shape, ", "));
-  return count;
+  return llvm::is_contained(shape, 0) ? 0 : count;
 }
 
 mlir::AsmResourceBlob copyBytes(llvm::StringRef bytes, uint64_t expectedSize) {
@@ -80,8 +81,10 @@ fs::path locateExternalFile(const std::string &location, const fs::path &modelFi
   fs::path relative = fs::path(location).lexically_normal();
   if (relative.empty() || location.find('\0') != std::string::npos)
     throw Error("its external data has no valid location");
+  if (relative.is_absolute())
+    throw Error("the location of its external data, '{}', is an absolute path", location);
   fs::path folder = fs::canonical(fs::absolute(modelFile).parent_path());
-  if (relative.is_relative() && *relative.begin() != "..") {
+  if (*relative.begin() != "..") {
     std::error_code failure;
     fs::path file = fs::canonical(folder / relative, failure);
     if (failure)

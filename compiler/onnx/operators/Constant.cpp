@@ -57,6 +57,12 @@ Tensor expandShape(Node &node) {
       x.shape().slice(start, std::max(position("end", x.rank()), start) - start));
 }
 
+Tensor expandSize(Node &node) {
+  Tensor x = node.input(0);
+  requireMergeable(x.shape(), x.count());
+  return Tensor::fromScalar(x.count());
+}
+
 } // namespace
 
 void addConstantOperators(Registry &registry) {
@@ -64,7 +70,7 @@ void addConstantOperators(Registry &registry) {
   registry.add("ConstantOfShape", expandConstantOfShape);
   registry.add("Range", expandRange);
   registry.add("Shape", expandShape);
-  registry.add("Size", [](Node &node) { return Tensor::fromScalar(node.input(0).count()); });
+  registry.add("Size", expandSize);
 }
 
 } // namespace eddy::importer

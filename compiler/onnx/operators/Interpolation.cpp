@@ -11,19 +11,6 @@ Scalar cubicWeight(const Scalar &distance, double a) {
   return select(d < 1, near, select(d < 2, far, 0));
 }
 
-Tensor sumOfFew(Scalars shape, Scalars extents, ElementType type,
-                llvm::function_ref<Scalar(Scalars, Scalars)> term) {
-  constexpr int64_t kMostWrittenOut = 8;
-  Scalar count = product(extents);
-  if (!constantsOf(extents) || !(count > 0 && count <= kMostWrittenOut).isTrue())
-    return reduce(Combine::Add, shape, extents, type, term);
-  return map(shape, type, [&](Scalars index) {
-    auto terms =
-        llvm::map_to_vector(allIndices(extents), [&](Scalars k) { return term(index, k); });
-    return llvm::accumulate(llvm::drop_begin(terms), terms[0]);
-  });
-}
-
 Tensor pixelRows(const Tensor &x) {
   return reshape(moveAxis(x, 1, x.rank() - 1), {product(erased(x.shape(), 1)), x.size(1)});
 }

@@ -222,7 +222,8 @@ void defineSkipNormalizations() {
          });
 }
 
-/// Files have it in ONNX's own domain, where a function could only use the file's own opset.
+/// Files have it in ONNX's own domain, where a function could only use the file's own opset. It
+/// is expanded with the other normalisations.
 OpSchema declareSimplifiedLayerNormalization() {
   return declare("SimplifiedLayerNormalization", {"X", "scale:V"}, {"Y", "inv_std_var?"})
       .SetDomain(onnx::ONNX_DOMAIN)
@@ -231,26 +232,9 @@ OpSchema declareSimplifiedLayerNormalization() {
       .Attr("stash_type", "", AttributeProto::INT, int64_t{onnx::TensorProto::FLOAT});
 }
 
-Data expandSimplifiedLayerNormalization(Node &node) {
-  Tensor x = node.input(0);
-  Tensor scale = broadcastTo(node.input(1), x.shape());
-  int64_t first = checkedAxis(node.integer("axis"), x.rank());
-  Axes axes = llvm::to_vector(llvm::seq(first, x.rank()));
-  Tensor squares = reduceAxes(Combine::Add, x.shape(), axes, computeType(x.type()),
-                              [&](Scalars i) { return x(i) * x(i); });
-  Scalar count = product(x.shape().drop_front(first)).to(squares.type());
-  Tensor factors = map(squares.shape(), squares.type(), [&](Scalars i) {
-    return 1 / sqrt(squares(i) / count + node.real("epsilon"));
-  });
-  Tensor y = map(x.shape(), scale.type(), [&](Scalars i) {
-    return x(i) * factors(i.take_front(first)) * scale(i).to(factors.type());
-  });
-  return {y, reshape(cast(factors, node.elementType("stash_type")), withUnitAxes(x.shape(), axes))};
-}
-
 } // namespace
 
-void addMicrosoftOperators(Registry &registry) {
+void declareMicrosoftOperators() {
   onnx::OpSchemaRegistry::DomainToVersionRange::Instance().AddDomainToVersion(kDomain, 1, 1);
   defineGelus();
   defineFusedMatMul();
@@ -261,7 +245,6 @@ void addMicrosoftOperators(Registry &registry) {
   // The optimiser also writes LayerNormalization into opsets from before ONNX had it.
   onnx::RegisterSchema(
       OpSchema(*onnx::OpSchemaRegistry::Schema("LayerNormalization", kOpset)).SinceVersion(1));
-  registry.add("SimplifiedLayerNormalization", expandSimplifiedLayerNormalization);
 }
 
 } // namespace eddy::importer

@@ -30,19 +30,24 @@ Axes softmaxAxes(const Node &node) {
   return axesFrom(axis, node.opset() < 13 ? rank : axis + 1);
 }
 
+/// The mean of `term` along some axes of `x`.
+Tensor average(const Tensor &x, const Axes &axes, llvm::function_ref<Scalar(Scalars)> term) {
+  Tensor sums = reduceAxes(Combine::Add, x.shape(), axes, computeType(x.type()), term);
+  Scalar count = product(picked(x.shape(), axes)).to(sums.type());
+  return map(sums.shape(), sums.type(), [&](Scalars i) { return sums(i) / count; });
+}
+
+Tensor inverseRoots(const Tensor &squares, double epsilon) {
+  return map(squares.shape(), squares.type(),
+             [&](Scalars i) { return 1 / sqrt(squares(i) + epsilon); });
+}
+
 /// The mean and variance along some axes. Taking them in two passes avoids cancellation.
 struct Moments {
   Moments(const Tensor &x, const Axes &axes, double epsilon)
-      : x(x), axes(axes), means(average(x)),
-        variances(average([&](Scalars i) { return centred(i) * centred(i); })),
-        inverseDeviations(map(means.shape(), means.type(),
-                              [&](Scalars i) { return 1 / sqrt(variances(i) + epsilon); })) {}
-
-  Tensor average(llvm::function_ref<Scalar(Scalars)> term) const {
-    Tensor sums = reduceAxes(Combine::Add, x.shape(), axes, computeType(x.type()), term);
-    Scalar count = product(picked(x.shape(), axes)).to(sums.type());
-    return map(sums.shape(), sums.type(), [&](Scalars i) { return sums(i) / count; });
-  }
+      : x(x), axes(axes), means(average(x, axes, x)),
+        variances(average(x, axes, [&](Scalars i) { return centred(i) * centred(i); })),
+        inverseDeviations(inverseRoots(variances, epsilon)) {}
 
   Scalar centred(Scalars index) const { return x(index) - means(withoutAxes(index, axes)); }
   Scalar standardised(Scalars index) const {
@@ -53,6 +58,12 @@ struct Moments {
   Axes axes;
   Tensor means, variances, inverseDeviations;
 };
+
+/// A statistic of the input along `axes`, as a layer normalisation gives it out.
+Tensor stashed(const Node &node, const Tensor &statistic, const Axes &axes) {
+  return reshape(cast(statistic, node.elementType("stash_type")),
+                 withUnitAxes(node.input(0).shape(), axes));
+}
 
 Data expandLayerNormalization(Node &node) {
   Tensor x = node.input(0);
@@ -67,11 +78,21 @@ Data expandLayerNormalization(Node &node) {
     Scalar scaled = moments.standardised(i) * scale(i);
     return bias ? scaled + (*bias)(i) : scaled;
   });
-  auto stash = [&](const Tensor &statistic) {
-    return reshape(cast(statistic, node.elementType("stash_type")),
-                   withUnitAxes(x.shape(), moments.axes));
-  };
-  return {y, stash(moments.means), stash(moments.inverseDeviations)};
+  return {y, stashed(node, moments.means, moments.axes),
+          stashed(node, moments.inverseDeviations, moments.axes)};
+}
+
+Data expandSimplifiedLayerNormalization(Node &node) {
+  Tensor x = node.input(0);
+  Tensor scale = broadcastTo(node.input(1), x.shape());
+  int64_t first = checkedAxis(node.integer("axis"), x.rank());
+  Axes axes = axesFrom(first, x.rank());
+  Tensor factors =
+      inverseRoots(average(x, axes, [&](Scalars i) { return x(i) * x(i); }), node.real("epsilon"));
+  Tensor y = map(x.shape(), scale.type(), [&](Scalars i) {
+    return x(i) * factors(i.take_front(first)) * scale(i).to(factors.type());
+  });
+  return {y, stashed(node, factors, axes)};
 }
 
 Scalar channelsOf(const Tensor &x) {
@@ -219,6 +240,7 @@ void addNormalizationOperators(Registry &registry) {
                [](Node &node) { return logSoftmax(node.input(0), softmaxAxes(node)); });
   registry.add("LpNormalization", expandLpNormalization);
   registry.add("MeanVarianceNormalization", expandMeanVarianceNormalization);
+  registry.add("SimplifiedLayerNormalization", expandSimplifiedLayerNormalization);
   registry.add("Softmax", [](Node &node) { return softmax(node.input(0), softmaxAxes(node)); });
 }
 

@@ -14,14 +14,6 @@ namespace {
 
 using enum ElementType;
 
-/// By Taylor's series, which vectorises where a call of `sin` would not.
-Scalar sineWithinRightAngle(const Scalar &angle) {
-  Scalar sum = 1;
-  for (int power = angle.type() == Double ? 21 : 11; power > 1; power -= 2)
-    sum = 1 - angle * angle * (1.0 / (power * (power - 1))) * sum;
-  return angle * sum;
-}
-
 class Generator {
 public:
   explicit Generator(const Node &node) : key(Scope::current().append<ctl::DrawOp>(), UInt64) {
@@ -43,8 +35,7 @@ public:
   /// By the transform of Box and Muller. Half a turn gives a sine the same distribution as a whole.
   Scalar normal(const Scalar &position, ElementType type) const {
     Scalar radius = sqrt(-2 * log(1 - uniform(2 * position, type)));
-    return radius *
-           sineWithinRightAngle(std::numbers::pi * (uniform(2 * position + 1, type) - 0.5));
+    return radius * sin(std::numbers::pi * (uniform(2 * position + 1, type) - 0.5));
   }
 
 private:

@@ -11,6 +11,7 @@ const Operator *Registry::find(const onnx::OpSchema &schema) const {
 
 const Registry &operators() {
   static const Registry instance = [] {
+    declareMicrosoftOperators();
     Registry registry;
     addArithmeticOperators(registry);
     addAttentionOperators(registry);
@@ -26,7 +27,6 @@ const Registry &operators() {
     addMachineLearningOperators(registry);
     addMathOperators(registry);
     addMatrixOperators(registry);
-    addMicrosoftOperators(registry);
     addNormalizationOperators(registry);
     addPadOperators(registry);
     addPatternOperators(registry);

@@ -25,7 +25,6 @@ public:
   }
 
   const Operator *find(const onnx::OpSchema &schema) const;
-  const std::map<std::string, Operator> &all() const { return byName; }
 
 private:
   std::map<std::string, Operator> byName;
@@ -48,7 +47,6 @@ void addLossOperators(Registry &registry);
 void addMachineLearningOperators(Registry &registry);
 void addMathOperators(Registry &registry);
 void addMatrixOperators(Registry &registry);
-void addMicrosoftOperators(Registry &registry);
 void addNormalizationOperators(Registry &registry);
 void addPadOperators(Registry &registry);
 void addPatternOperators(Registry &registry);
@@ -68,5 +66,8 @@ void addSliceOperators(Registry &registry);
 void addStringOperators(Registry &registry);
 void addTrainingOperators(Registry &registry);
 void addTransposedConvolutionOperators(Registry &registry);
+
+/// Gives ONNX the schemas and functions of onnxruntime's fused operators.
+void declareMicrosoftOperators();
 
 } // namespace eddy::importer

@@ -90,6 +90,7 @@ Tensor expandReshape(Node &node) {
           {x.shape(), requested});
   for (Scalar &size : shape)
     size = select(size == -1, ratio.numerator / ratio.denominator, size);
+  requireMergeable(x.shape(), shape);
   return reshape(x, shape);
 }
 
@@ -98,7 +99,9 @@ Tensor expandFlatten(Node &node) {
   int64_t axis = node.integer("axis");
   if (axis != x.rank())
     axis = checkedAxis(axis, x.rank());
-  return reshape(x, {product(x.shape().take_front(axis)), product(x.shape().drop_front(axis))});
+  Shape shape{product(x.shape().take_front(axis)), product(x.shape().drop_front(axis))};
+  requireMergeable(x.shape(), shape);
+  return reshape(x, shape);
 }
 
 /// For each axis below `rank`, its position among those that are not in `axes`, or -1 if it is.

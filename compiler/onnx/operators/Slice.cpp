@@ -65,10 +65,15 @@ Tensor expandConcat(Node &node) {
   llvm::SmallVector<Tensor, 2> pieces = node.inputs();
   int64_t axis = checkedAxis(node.integer("axis"), pieces[0].rank());
   Shape first(pieces[0].shape());
+  Scalar total = first[axis];
+  Scalar fits = true;
   for (Tensor &piece : llvm::drop_begin(pieces)) {
     requireRank(piece, std::ssize(first), "each input");
     piece = requireShape(piece, replaced(first, axis, piece.size(axis)), "an input");
+    total = total + piece.size(axis);
+    fits = fits && total <= kMaxSize;
   }
+  require(fits, "the joined axis is longer than {}", {kMaxSize});
   pieces[0] = reshape(pieces[0], first);
   return concat(pieces, axis);
 }

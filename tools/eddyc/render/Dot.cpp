@@ -1,5 +1,5 @@
+#include "dialects/Text.h"
 #include "tools/eddyc/render/Plan.h"
-#include "tools/eddyc/render/Printable.h"
 
 #include <llvm/ADT/StringExtras.h>
 
@@ -41,23 +41,10 @@ std::string escape(llvm::StringRef text) {
   return escaped;
 }
 
-/// Cuts the middle out of a long line, between characters.
-std::string shorten(const std::string &text) {
-  if (text.size() <= kLineBytes)
-    return text;
-  auto boundary = [&](size_t at) {
-    while ((text[at] & 0xc0) == 0x80)
-      ++at;
-    return at;
-  };
-  return text.substr(0, boundary(kLineBytes / 3)) + "…" +
-         text.substr(boundary(text.size() - kLineBytes * 2 / 3));
-}
-
 std::string label(const std::string &title, const std::vector<std::string> &details) {
-  std::string html = "label=<<b>" + escape(shorten(title)) + " </b>";
+  std::string html = "label=<<b>" + escape(shorten(title, kLineBytes)) + " </b>";
   for (const std::string &detail : details)
-    html += R"(<br/><font point-size="9">)" + escape(shorten(detail)) + " </font>";
+    html += R"(<br/><font point-size="9">)" + escape(shorten(detail, kLineBytes)) + " </font>";
   return html + ">";
 }
 
@@ -89,12 +76,12 @@ private:
     std::string html;
     auto line = [&](const std::string &text) { html += escape(text) + R"(<br align="left"/>)"; };
     for (const Plan::Port &port : plan.inputs)
-      line("input " + shorten(port.name) + ": " + port.type);
+      line("input " + shorten(port.name, kLineBytes) + ": " + shorten(port.type, 2 * kLineBytes));
     for (const Plan::Port &port : plan.outputs)
-      line("output " + shorten(port.name) + ": " + port.type);
+      line("output " + shorten(port.name, kLineBytes) + ": " + shorten(port.type, 2 * kLineBytes));
     line(plan.totals());
     for (const Plan::Culled &culled : llvm::ArrayRef(plan.culled).take_front(kShownCulled))
-      line("culled " + shorten(culled.node) + ": " + culled.reason);
+      line("culled " + shorten(culled.node, kLineBytes) + ": " + culled.reason);
     if (plan.culled.size() > kShownCulled)
       line(fmt::format("and {} more culled branches", plan.culled.size() - kShownCulled));
     html += "arrows:";

@@ -1,8 +1,8 @@
 #include "tools/eddyc/render/Profile.h"
 
 #include "dialects/Error.h"
+#include "dialects/Text.h"
 #include "tools/eddyc/render/Plan.h"
-#include "tools/eddyc/render/Printable.h"
 
 #include <llvm/ADT/StringExtras.h>
 
@@ -104,9 +104,8 @@ std::string ProfileView::tables() const {
 std::string ProfileView::trace() const {
   // Every event repeats its name, so a limit on names is one on the file.
   constexpr size_t kMaxNameBytes = 160;
-  auto names = llvm::map_to_vector(sites, [](const Site &site) {
-    return json::fixUTF8(labelOf(site).substr(0, kMaxNameBytes));
-  });
+  auto names = llvm::map_to_vector(
+      sites, [](const Site &site) { return shorten(labelOf(site), kMaxNameBytes); });
   llvm::ArrayRef events(data.events, std::min(data.eventCount, Profile::kMaxEvents));
   std::string text;
   llvm::raw_string_ostream stream(text);

@@ -1,5 +1,5 @@
+#include "dialects/Text.h"
 #include "tools/eddyc/render/Plan.h"
-#include "tools/eddyc/render/Printable.h"
 
 #include <map>
 

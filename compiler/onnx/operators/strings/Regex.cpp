@@ -49,8 +49,9 @@ private:
     while (!rest.empty() && rest[0] != '|' && rest[0] != ')') {
       std::optional<Regex> repeat = repetition();
       if (!repeat) {
+        size_t before = result.parts.size();
         addAtoms(result.parts);
-        mayRepeat = !result.parts.empty();
+        mayRepeat |= result.parts.size() > before;
         continue;
       }
       if (!std::exchange(mayRepeat, false))
