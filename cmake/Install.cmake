@@ -14,7 +14,23 @@ install(EXPORT eddyc NAMESPACE eddyc:: FILE eddycTargets.cmake
   DESTINATION ${package_folder} COMPONENT development)
 install(FILES cmake/eddycConfig.cmake ${PROJECT_BINARY_DIR}/eddycConfigVersion.cmake
   DESTINATION ${package_folder} COMPONENT development)
-install(FILES runtime/eddy.h TYPE INCLUDE COMPONENT development)
+
+add_library(eddy_headers INTERFACE)
+set_target_properties(eddy_headers PROPERTIES
+  EXPORT_NAME headers PUBLIC_HEADER ${PROJECT_SOURCE_DIR}/runtime/eddy.h)
+install(TARGETS eddy_headers EXPORT eddyc PUBLIC_HEADER COMPONENT development
+  INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
+
+# Bazel sees only what lies in a repository's own folder.
+set(repository ${CMAKE_INSTALL_DATADIR}/eddyc/bazel)
+install(DIRECTORY bazel/ DESTINATION ${repository} COMPONENT bazel)
+foreach(file ${CMAKE_INSTALL_FULL_BINDIR}/eddyc ${CMAKE_INSTALL_FULL_INCLUDEDIR}/eddy.h)
+  cmake_path(GET file FILENAME name)
+  cmake_path(RELATIVE_PATH file BASE_DIRECTORY ${CMAKE_INSTALL_FULL_DATADIR}/eddyc/bazel)
+  file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/bazel)
+  file(CREATE_LINK ${file} ${PROJECT_BINARY_DIR}/bazel/${name} SYMBOLIC)
+  install(FILES ${PROJECT_BINARY_DIR}/bazel/${name} DESTINATION ${repository} COMPONENT bazel)
+endforeach()
 
 install(FILES README.md LICENSE TYPE DOC COMPONENT documentation)
 install(DIRECTORY docs TYPE DOC COMPONENT documentation)

@@ -1,3 +1,63 @@
-# find_package(eddyc) reads this. It gives the program eddyc::eddyc.
+# find_package(eddyc) reads this. It gives eddyc::eddyc, eddyc::headers and the function below.
+
+cmake_policy(VERSION 3.20)
 
 include("${CMAKE_CURRENT_LIST_DIR}/eddycTargets.cmake")
+
+# eddyc_add_model(<target> MODEL <file> [STATIC | SHARED] [NAME <prefix>] [CPU <name>]
+#                 [WEIGHTS <file>] [OPTIONS <flag>...] [DEPENDS <file or target>...])
+#
+# Adds a library with the compiled model. What links to it can include "<prefix>.h".
+function(eddyc_add_model target)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "STATIC;SHARED" "MODEL;NAME;CPU;WEIGHTS" "OPTIONS;DEPENDS")
+  if(DEFINED arg_UNPARSED_ARGUMENTS)
+    message(FATAL_ERROR "eddyc_add_model(${target}): unknown arguments: ${arg_UNPARSED_ARGUMENTS}")
+  elseif(NOT DEFINED arg_MODEL)
+    message(FATAL_ERROR "eddyc_add_model(${target}): give the model, with MODEL <file>")
+  elseif(arg_STATIC AND arg_SHARED)
+    message(FATAL_ERROR "eddyc_add_model(${target}): give STATIC or SHARED, not both")
+  endif()
+
+  if(NOT DEFINED arg_NAME)
+    string(MAKE_C_IDENTIFIER "${target}" arg_NAME)
+  endif()
+  cmake_path(ABSOLUTE_PATH arg_MODEL BASE_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}")
+  set(folder "${CMAKE_CURRENT_BINARY_DIR}/${target}.eddyc")
+  set(stem "${folder}/${arg_NAME}")
+  set(outputs "${stem}.o" "${stem}.h")
+  set(flags --name "${arg_NAME}" --target "${CMAKE_SYSTEM_PROCESSOR}-linux-gnu")
+  if(DEFINED arg_CPU)
+    list(APPEND flags --cpu "${arg_CPU}")
+  endif()
+  if(DEFINED arg_WEIGHTS)
+    cmake_path(ABSOLUTE_PATH arg_WEIGHTS BASE_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}")
+    list(APPEND flags --weights "${arg_WEIGHTS}")
+    list(APPEND outputs "${arg_WEIGHTS}")
+  endif()
+
+  file(MAKE_DIRECTORY "${folder}")
+  add_custom_command(OUTPUT ${outputs}
+    COMMAND eddyc::eddyc compile "${arg_MODEL}" -o "${stem}.o" --depfile "${stem}.d"
+            ${flags} ${arg_OPTIONS}
+    DEPENDS eddyc::eddyc "${arg_MODEL}" ${arg_DEPENDS}
+    DEPFILE "${stem}.d"
+    COMMENT "Compiling the model ${target}"
+    COMMAND_EXPAND_LISTS VERBATIM)
+
+  # An ordinary library made of the object, so it can be installed, versioned and given sources.
+  set(kind "")
+  if(arg_STATIC)
+    set(kind STATIC)
+  elseif(arg_SHARED)
+    set(kind SHARED)
+  endif()
+  add_library(${target} ${kind} "${stem}.o" "${stem}.h")
+  set(language CXX)
+  if(CMAKE_C_COMPILER_LOADED)
+    set(language C)
+  endif()
+  set_source_files_properties("${stem}.o" PROPERTIES EXTERNAL_OBJECT ON LANGUAGE ${language})
+  set_target_properties(${target} PROPERTIES PUBLIC_HEADER "${stem}.h")
+  target_include_directories(${target} PUBLIC "$<BUILD_INTERFACE:${folder}>")
+  target_link_libraries(${target} PRIVATE m)
+endfunction()

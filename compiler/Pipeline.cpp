@@ -11,6 +11,7 @@
 #include "compiler/cpu/Tile.h"
 #include "compiler/link/Profiling.h"
 #include "compiler/link/Sanitizing.h"
+#include "compiler/link/Symbols.h"
 #include "compiler/link/Weights.h"
 #include "compiler/link/control/ControlCode.h"
 #include "dialects/Error.h"
@@ -99,7 +100,8 @@ public:
       : Compilation(Settings{
             options, link::withSanitizer(cpu::Target::lookup(options.triple, options.cpu))}) {
     bool isMlir = StringRef(options.model.extension().string()).equals_insensitive(".mlir");
-    model = (isMlir ? readMlir : importOnnx)(options.model, options.inputs, context);
+    model = isMlir ? readMlir(options.model, options.inputs, context)
+                   : importOnnx(options.model, options.inputs, options.customOperators, context);
   }
 
   /// For a module that the compiler wrote itself.
@@ -147,6 +149,7 @@ public:
 
   const cpu::Target &target() const { return settings.target; }
   const Signature &signature() const { return model.signature; }
+  const std::set<std::filesystem::path> &externalFiles() const { return model.externalFiles; }
 
 private:
   explicit Compilation(Settings settings)
@@ -180,6 +183,17 @@ void runModule(StringRef text, const Signature &signature, ArrayRef<eddy_value> 
                      use);
 }
 
+std::vector<std::string> userFunctions(const CompileOptions &options) {
+  std::set<std::string> names;
+  for (const auto &[name, binding] : options.customOperators) {
+    link::checkUserFunction(binding.function, options.prefix);
+    names.insert(binding.function);
+    if (!binding.shapeFunction.empty())
+      names.insert(binding.shapeFunction);
+  }
+  return {names.begin(), names.end()};
+}
+
 } // namespace
 
 DialectRegistry allDialects() {
@@ -197,13 +211,20 @@ std::vector<std::string> stageNames() {
   return names;
 }
 
-void compileToLibrary(const CompileOptions &options, const std::filesystem::path &library,
-                      const std::filesystem::path &weightFile) {
+void compileToLibrary(const CompileOptions &options, const link::OutputFiles &files) {
   link::checkPrefix(options.prefix);
-  if (!weightFile.empty())
-    link::checkWeightPath(weightFile, library);
+  std::vector<std::string> functions = userFunctions(options);
+  files.checkAgainst({});
+  if (!files.weights.empty())
+    link::checkWeightPath(files.weights);
   Compilation compilation(options);
-  link::writeLibrary(compilation.buildArtifact(), compilation.target(), library, weightFile);
+  link::Artifact artifact = compilation.buildArtifact();
+  artifact.userFunctions = std::move(functions);
+  artifact.linkedFiles = options.linkedFiles;
+  artifact.sources = {options.model};
+  llvm::append_range(artifact.sources, compilation.externalFiles());
+  llvm::append_range(artifact.sources, options.linkedFiles);
+  link::writeLibrary(artifact, compilation.target(), files);
 }
 
 std::string compileToText(const CompileOptions &options, const std::string &stage) {

@@ -1,5 +1,8 @@
 #pragma once
 
+#include "compiler/CustomOperator.h"
+#include "compiler/link/OutputFiles.h"
+
 #include <cstdint>
 #include <filesystem>
 #include <map>
@@ -31,6 +34,9 @@ struct CompileOptions {
   bool profile = false;
   /// Stores the weights of products as fp16. Sums stay fp32.
   bool halfWeights = false;
+  CustomOperators customOperators;
+  /// The user's objects and libraries that go into the library.
+  std::vector<std::filesystem::path> linkedFiles;
   /// Links a random order of the actors, among those that the arrows allow.
   std::optional<uint64_t> shuffleSeed;
 };
@@ -38,10 +44,9 @@ struct CompileOptions {
 /// The stages after which the program can be printed, in order.
 std::vector<std::string> stageNames();
 
-/// Writes a shared library and its header. The weights go into the library, unless `weightFile` is
-/// named. Like the functions below, throws `Error`.
-void compileToLibrary(const CompileOptions &options, const std::filesystem::path &library,
-                      const std::filesystem::path &weightFile = {});
+/// Writes a library, its header and any other of the files. Like the functions below, throws
+/// `Error`.
+void compileToLibrary(const CompileOptions &options, const link::OutputFiles &files);
 
 /// Returns the program as it stands after `stage`.
 std::string compileToText(const CompileOptions &options, const std::string &stage);

@@ -26,7 +26,7 @@ foreach(arch x86_64 aarch64)
   add_custom_command(OUTPUT ${arch}-runtime.o
     COMMAND ${CMAKE_CXX_COMPILER} --target=${triple} -std=c++20 ${flags} ${includes}
             $<$<STREQUAL:${arch},aarch64>:-mno-outline-atomics> -I${PROJECT_SOURCE_DIR}
-            -fuse-ld=lld -r -nostdlib ${sources} -o ${arch}-runtime.o
+            -fno-addrsig -fuse-ld=lld -r -nostdlib ${sources} -o ${arch}-runtime.o
     DEPENDS ${sources} ${headers}
     COMMAND_EXPAND_LISTS)
   list(APPEND files ${arch}-runtime.o)

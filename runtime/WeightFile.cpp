@@ -5,7 +5,9 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <link.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
@@ -15,11 +17,17 @@ namespace eddy::runtime {
 namespace {
 
 const char *besideLibrary(const Model &model, char (&path)[PATH_MAX]) {
-  Dl_info library = {.dli_fname = ""};
-  dladdr(&model, &library);
-  const char *slash = strrchr(library.dli_fname, '/');
-  int folder = slash ? static_cast<int>(slash + 1 - library.dli_fname) : 0;
-  snprintf(path, sizeof path, "%.*s%s", folder, library.dli_fname, model.weightFile);
+  Dl_info unused;
+  link_map *library = nullptr;
+  dladdr1(&model, &unused, reinterpret_cast<void **>(&library), RTLD_DL_LINKMAP);
+  // The loader has no name for the program itself, which is where a static library ends up.
+  if (library && library->l_name[0] != '\0')
+    snprintf(path, sizeof path, "%s", library->l_name);
+  else if (!realpath("/proc/self/exe", path))
+    path[0] = '\0';
+  char *slash = strrchr(path, '/');
+  size_t folder = slash ? slash + 1 - path : 0;
+  snprintf(path + folder, sizeof path - folder, "%s", model.weightFile);
   return path;
 }
 

@@ -1,13 +1,14 @@
 /* The part of the interface that all models compiled by eddyc share.
  *
- * It only ever grows: by new constants, and by new fields at the end of eddy_options and
- * eddy_signature. Headers of several models can therefore be included in one file.
+ * It only ever grows: by new constants, and by new fields at the end of eddy_options,
+ * eddy_signature and eddy_call. Headers of several models can therefore be included in one file.
  */
 #ifndef EDDY_ABI_VERSION
 #define EDDY_ABI_VERSION 1
 
 #include <stddef.h>
 #include <stdint.h>
+#include <string.h>
 
 /* Zero is success. Treat a code that you do not know as a failure. */
 typedef int32_t eddy_status;
@@ -102,6 +103,7 @@ typedef struct eddy_options {
   uint64_t depth_limit;     /* nested recursive calls; default: 1,000,000 */
   /* The file that `eddyc compile --weights` wrote; default: the one beside the library. */
   const char *weights_path;
+  void *operator_data; /* passed on to custom operators */
 } eddy_options;
 
 typedef struct eddy_dimension {
@@ -128,9 +130,40 @@ typedef struct eddy_signature {
   const eddy_port *outputs;
 } eddy_signature;
 
+/* A node's attribute, as a tensor: of rank 0 for a number or a string, and of rank 1 for a list. */
+typedef struct eddy_attribute {
+  const char *name;
+  eddy_value value;
+} eddy_attribute;
+
+/* A dense row-major tensor for a custom operator to fill in. */
+typedef struct eddy_output {
+  int32_t type;
+  int32_t rank;
+  int64_t *dims; /* a shape function sets each -1; nothing else may change them */
+  void *data;    /* null in a shape function */
+} eddy_output;
+
+/* One execution of a custom operator's node. All that it points to is lent for the call. */
+typedef struct eddy_call {
+  size_t struct_size;
+  size_t input_count;
+  const eddy_value *inputs; /* tensors; one that the node omits is an empty EDDY_OPTIONAL */
+  size_t attribute_count;
+  const eddy_attribute *attributes;
+  size_t output_count;
+  const eddy_output *outputs;
+  void *operator_data; /* from the context's options */
+  char *message;       /* room to say why the call failed */
+  size_t message_size;
+} eddy_call;
+
+/* A function that `eddyc compile --custom-op` names. Any status but EDDY_OK ends the run. */
+typedef eddy_status eddy_operator(const eddy_call *call);
+
 /* NOLINTBEGIN(modernize-use-nullptr): this is C. */
 static inline eddy_options eddy_default_options(void) {
-  eddy_options options = {sizeof(eddy_options), 0, {NULL, NULL, NULL}, 0, 0, 0, 0, NULL};
+  eddy_options options = {sizeof(eddy_options), 0, {NULL, NULL, NULL}, 0, 0, 0, 0, NULL, NULL};
   return options;
 }
 
@@ -149,6 +182,14 @@ static inline eddy_value eddy_sequence(size_t count, const eddy_value *items) {
 static inline eddy_value eddy_optional(const eddy_value *item) {
   eddy_value value = {EDDY_OPTIONAL, 0, EDDY_DEVICE_HOST, 0, NULL, NULL, item ? 1U : 0U, item};
   return value;
+}
+
+/* Returns null if the node has no such attribute. */
+static inline const eddy_value *eddy_find_attribute(const eddy_call *call, const char *name) {
+  for (size_t index = 0; index < call->attribute_count; ++index)
+    if (strcmp(call->attributes[index].name, name) == 0)
+      return &call->attributes[index].value;
+  return NULL;
 }
 
 /* NOLINTEND(modernize-use-nullptr) */

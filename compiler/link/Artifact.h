@@ -1,6 +1,7 @@
 #pragma once
 
 #include "compiler/Signature.h"
+#include "compiler/link/OutputFiles.h"
 
 #include <llvm/ADT/ArrayRef.h>
 
@@ -35,16 +36,15 @@ struct Artifact {
   std::string description;
   /// What the code times, as JSON. Empty unless it is profiled.
   std::string profile;
+  /// The functions of custom operators, and the user's objects and libraries that define them.
+  std::vector<std::string> userFunctions;
+  std::vector<std::filesystem::path> linkedFiles;
+  /// Every file that it is made from, the model first.
+  std::vector<std::filesystem::path> sources;
 };
 
-/// Throws `Error` unless a library's symbols can start with `prefix`.
-void checkPrefix(const std::string &prefix);
-
-std::filesystem::path headerOf(const std::filesystem::path &library);
-
-/// Writes `library`, its header and any `weightFile`: all or, throwing `Error`, none.
-void writeLibrary(const Artifact &artifact, const cpu::Target &target,
-                  const std::filesystem::path &library, const std::filesystem::path &weightFile);
+/// Writes all of the files or, throwing `Error`, none.
+void writeLibrary(const Artifact &artifact, const cpu::Target &target, const OutputFiles &files);
 
 /// Returns `plan`, a JSON object, with the signature added: the description that a library embeds.
 std::string describe(const std::string &plan, const Signature &signature);

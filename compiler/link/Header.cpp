@@ -1,10 +1,9 @@
 #include "compiler/link/Header.h"
 
-#include "compiler/link/Artifact.h"
 #include "compiler/link/Ports.h"
-#include "dialects/Error.h"
 #include "runtime/embedded/Files.h"
 
+#include <fmt/format.h>
 #include <llvm/ADT/StringExtras.h>
 
 #include <set>
@@ -61,15 +60,13 @@ void {name}_clear_cancel({name}_context *context);
 
 /* The model's inputs and outputs. Valid while the library is loaded. */
 const eddy_signature *{name}_signature(void);
-
+{operators}
 #ifdef __cplusplus
 }}
 #endif
 
 #endif
 )";
-
-bool isIdentifierCharacter(char character) { return llvm::isAlnum(character) || character == '_'; }
 
 /// Nothing in the result can end a comment or a line, or form a trigraph.
 std::string commentText(llvm::StringRef text) {
@@ -108,21 +105,21 @@ std::string parameterList(const Signature &signature) {
   return list;
 }
 
-} // namespace
-
-void checkPrefix(const std::string &prefix) {
-  if (prefix.empty() || !llvm::isAlpha(prefix[0]) || !llvm::all_of(prefix, isIdentifierCharacter))
-    throw Error("the name '{}' must be a letter followed by letters, digits and underscores",
-                prefix);
-  // The library would define a symbol that the runtime itself uses.
-  if (prefix == "eddy" || prefix == "eddy_rt" || prefix == "pthread")
-    throw Error("the name '{}' is reserved", prefix);
+std::string operatorList(const std::vector<std::string> &functions) {
+  if (functions.empty())
+    return "";
+  return fmt::format("\n/* The custom operators' functions, which you define. */\n"
+                     "eddy_operator {};\n",
+                     fmt::join(functions, ";\neddy_operator "));
 }
 
-std::string headerText(const std::string &prefix, const Signature &signature) {
-  return fmt::format(kTemplate, fmt::arg("name", prefix),
+} // namespace
+
+std::string headerText(const Artifact &artifact) {
+  return fmt::format(kTemplate, fmt::arg("name", artifact.prefix),
                      fmt::arg("shared", runtime::kSharedHeader),
-                     fmt::arg("parameters", parameterList(signature)));
+                     fmt::arg("parameters", parameterList(artifact.signature)),
+                     fmt::arg("operators", operatorList(artifact.userFunctions)));
 }
 
 } // namespace eddy::link

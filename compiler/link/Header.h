@@ -1,12 +1,12 @@
 #pragma once
 
-#include "compiler/Signature.h"
+#include "compiler/link/Artifact.h"
 
 #include <string>
 
 namespace eddy::link {
 
 /// Returns the C99 header of a library.
-std::string headerText(const std::string &prefix, const Signature &signature);
+std::string headerText(const Artifact &artifact);
 
 } // namespace eddy::link

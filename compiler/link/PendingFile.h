@@ -3,6 +3,7 @@
 #include <llvm/ADT/STLFunctionalExtras.h>
 #include <llvm/Support/raw_ostream.h>
 
+#include <deque>
 #include <filesystem>
 
 namespace eddy::link {
@@ -16,10 +17,13 @@ public:
   PendingFile &operator=(const PendingFile &) = delete;
   ~PendingFile();
 
+  const std::filesystem::path &path() const { return destination; }
   const std::string &temporaryPath() const { return temporary; }
 
   void write(llvm::function_ref<void(llvm::raw_ostream &)> writer);
   void write(llvm::StringRef bytes);
+  /// Fills the file with zeros for which the disk has room.
+  void allocate(uint64_t bytes);
   /// Takes the other file's contents and permissions.
   void copy(const PendingFile &other);
   /// Replaces the destination in one step.
@@ -31,6 +35,9 @@ private:
   std::filesystem::path destination;
   std::string temporary;
 };
+
+/// A signal that would end the process waits until the last file is committed.
+void commitTogether(std::deque<PendingFile> &files);
 
 /// Writes all of a file or none of it.
 void writeFile(const std::filesystem::path &path, llvm::StringRef bytes);

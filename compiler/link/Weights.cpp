@@ -31,10 +31,7 @@ void writeWeights(llvm::raw_ostream &out, llvm::ArrayRef<Weight> weights) {
   }
 }
 
-void checkWeightPath(const fs::path &path, const fs::path &library) {
-  auto resolved = [](const fs::path &file) { return fs::weakly_canonical(fs::absolute(file)); };
-  if (resolved(path) == resolved(library) || resolved(path) == resolved(headerOf(library)))
-    throw Error("'{}' cannot hold the weights, as it is another output", path.string());
+void checkWeightPath(const fs::path &path) {
   if (!fs::is_regular_file(path))
     return;
   // A model's external data is an easy thing to name by mistake.

@@ -18,8 +18,8 @@ struct WeightFile {
 uint64_t totalBytes(llvm::ArrayRef<Weight> weights);
 void writeWeights(llvm::raw_ostream &out, llvm::ArrayRef<Weight> weights);
 
-/// Throws `Error` if writing the weights of `library` to `path` would destroy another kind of file.
-void checkWeightPath(const std::filesystem::path &path, const std::filesystem::path &library);
+/// Throws `Error` if writing weights to `path` would destroy another kind of file.
+void checkWeightPath(const std::filesystem::path &path);
 /// Returns the header that it wrote.
 runtime::WeightHeader writeWeightFile(llvm::raw_ostream &out, llvm::ArrayRef<Weight> weights);
 

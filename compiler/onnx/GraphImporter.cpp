@@ -3,6 +3,7 @@
 #include "compiler/onnx/Limits.h"
 #include "compiler/onnx/TypeRules.h"
 #include "compiler/onnx/model/TensorData.h"
+#include "compiler/onnx/operators/Custom.h"
 #include "compiler/onnx/operators/Registry.h"
 #include "dialects/nn/Constants.h"
 
@@ -93,9 +94,11 @@ void GraphImporter::expandNode(const GraphNode &node, World &world) {
   if (node.callee)
     return inlineGraph(node, *node.callee, "", arguments, world);
 
+  Node view(node, arguments, *this, world);
+  if (const CustomOperator *binding = resolver.findCustomOperator(*node.proto))
+    return bindOutputs(node, expandCustomOperator(view, node.attributes, *binding), world);
   checkInputTypes(*node.schema, arguments);
   const Operator *known = operators().find(*node.schema);
-  Node view(node, arguments, *this, world);
   if (!known) {
     const Graph &body =
         resolver.resolveSchemaFunction(node, inputTypes(view), Origin::description());
@@ -147,6 +150,8 @@ Tensor GraphImporter::constant(const onnx::TensorProto &tensor) {
   if (!value) {
     TensorData data = attributed([&] { return readTensorData(tensor, modelFile); });
     type = data.type;
+    if (!data.externalFile.empty())
+      externalFiles.insert(data.externalFile);
     value =
         nn::makeConstant(mlir::RankedTensorType::get(data.shape, toMlir(type, Scope::context())),
                          data.bytes.getData());

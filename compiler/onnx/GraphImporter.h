@@ -26,6 +26,9 @@ public:
   WideningMemory &wideningMemory(const GraphNode &node) { return widenings[&node]; }
   void warn(const GraphNode &node, const std::string &message);
 
+  /// The files that constants have been read from.
+  std::set<std::filesystem::path> externalFiles;
+
 private:
   /// A function of the module that stands for one of the model's, at one signature.
   struct Specialisation {

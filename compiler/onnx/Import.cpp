@@ -21,12 +21,13 @@ namespace {
 using namespace importer;
 
 ImportedModel translate(const std::filesystem::path &file, const InputOptions &options,
-                        mlir::MLIRContext &context) {
+                        const CustomOperators &customOperators, mlir::MLIRContext &context) {
   onnx::ModelProto model = readModelFile(file);
   upgradeOpset(model);
   // Making the registry also declares the operators that ONNX has no schemas for.
   const Registry &registry = operators();
-  Resolver resolver(model, [&](const onnx::OpSchema &schema) { return registry.find(schema); });
+  Resolver resolver(model, customOperators,
+                    [&](const onnx::OpSchema &schema) { return registry.find(schema); });
   const Graph &graph = resolver.resolveMainGraph();
 
   Origin origin(&context, "the model");
@@ -35,8 +36,9 @@ ImportedModel translate(const std::filesystem::path &file, const InputOptions &o
   Scope body;
   Scope::Entry entry(body);
   Arguments inputs = declareInputs(graph, options, imported.signature.inputs);
-  Data outputs =
-      GraphImporter(resolver, graph, file, *imported.module).evaluate(graph, inputs, nullptr, "");
+  GraphImporter importer(resolver, graph, file, *imported.module);
+  Data outputs = importer.evaluate(graph, inputs, nullptr, "");
+  imported.externalFiles = importer.externalFiles;
   finishFunction(*imported.module, "main", body,
                  declareOutputs(graph, outputs, imported.signature.outputs));
   listCulledBranches(*imported.module);
@@ -51,11 +53,11 @@ ImportedModel translate(const std::filesystem::path &file, const InputOptions &o
 } // namespace
 
 ImportedModel importOnnx(const std::filesystem::path &file, const InputOptions &options,
-                         mlir::MLIRContext &context) {
+                         const CustomOperators &customOperators, mlir::MLIRContext &context) {
   context.loadDialect<nn::NNDialect, ctl::CtlDialect, mlir::math::MathDialect,
                       mlir::scf::SCFDialect>();
   try {
-    return translate(file, options, context);
+    return translate(file, options, customOperators, context);
   } catch (const importer::Fault &fault) {
     throw Error("{}: {}: {}", file.string(), fault.origin.getName().str(), fault.what());
   } catch (const std::runtime_error &error) {

@@ -32,3 +32,16 @@ def test_one_loop_shows_what_the_compiler_emits(tmp_path, stage, listing):
     for piece in listing.split("..."):
         position = emitted.find(" ".join(piece.split()), position)
         assert position >= 0, f"--emit {stage} lacks:\n{piece}"
+
+
+@pytest.mark.parametrize(
+    ("page", "example"), [("build-systems.md", "project"), ("custom-operators.md", "custom")]
+)
+def test_listings_come_from_the_tested_examples(page, example):
+    sources = "".join(path.read_text() for path in (ROOT / "docs/examples" / example).iterdir())
+    pattern = r"```(?:c|cmake|make|starlark)\n(?:# WORKSPACE\n)?(.*?)\n```"
+    listings = re.findall(pattern, (ROOT / "docs" / page).read_text(), re.DOTALL)
+    assert listings
+    for listing in listings:
+        for paragraph in listing.split("\n\n"):
+            assert paragraph in sources

@@ -32,6 +32,7 @@ struct InputFiles {
 
 struct CompileCommand {
   std::filesystem::path output;
+  std::filesystem::path depfile;
   std::string stage;
 
   void execute(const Source &source) const;

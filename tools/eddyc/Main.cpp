@@ -1,5 +1,5 @@
 // The grammar of the command line.
-#include "compiler/link/Artifact.h"
+#include "compiler/link/Symbols.h"
 #include "compiler/onnx/OperatorTable.h"
 #include "dialects/Text.h"
 #include "tools/eddyc/Commands.h"
@@ -8,6 +8,8 @@
 #include <CLI/Config.hpp>
 #include <CLI/Formatter.hpp>
 #include <llvm/ADT/StringExtras.h>
+#include <llvm/Support/CommandLine.h>
+#include <llvm/Support/Error.h>
 
 #include <cstring>
 
@@ -40,6 +42,14 @@ std::optional<std::vector<int64_t>> parseShape(llvm::StringRef text) {
 
 std::optional<std::string> parseText(llvm::StringRef text) { return text.str(); }
 
+std::optional<CustomOperator> parseBinding(llvm::StringRef text) {
+  try {
+    return parseCustomOperator(text.str());
+  } catch (const Error &error) {
+    throw UsageError("--custom-op: in '{}': {}", text.str(), error.what());
+  }
+}
+
 /// Adds a flag that takes NAME=VALUE, any number of times. The name may itself hold an `=`.
 template <typename T>
 CLI::Option *addSettings(CLI::App &app, const std::string &flag, const std::string &form,
@@ -48,8 +58,8 @@ CLI::Option *addSettings(CLI::App &app, const std::string &flag, const std::stri
   auto store = [=, &settings](const std::vector<std::string> &arguments) {
     for (const std::string &argument : arguments) {
       auto [name, text] = llvm::StringRef(argument).rsplit('=');
-      std::optional<T> value = parse(text);
-      if (name.size() == argument.size() || !value)
+      std::optional<T> value = name == argument ? std::nullopt : parse(text);
+      if (!value)
         throw UsageError("{} takes {}, not '{}'", flag, form, argument);
       if (!settings.emplace(name, *value).second)
         throw UsageError("{} is given twice for '{}'", flag, name.str());
@@ -79,6 +89,12 @@ void addModelFlags(CLI::App &app, CompileOptions &options) {
          "--precision", [&](const std::string &name) { options.halfWeights = name == "fp16"; },
          "fp16 halves the weights of matrix products; the default is fp32")
       ->check(CLI::IsMember({"fp32", "fp16"}))
+      ->group(kModelFlags);
+  addSettings(app, "--custom-op", "DOMAIN.OP=FUNCTION[:OUTPUTS]", options.customOperators,
+              parseBinding, "Compute an operator by your own C function");
+  app.add_option("--link", options.linkedFiles, "An object or library that has such functions")
+      ->allow_extra_args(false)
+      ->type_name("FILE")
       ->group(kModelFlags);
   app.add_option("--shuffle-seed", options.shuffleSeed)->group("");
 }
@@ -166,11 +182,11 @@ private:
   }
 
   void addCompile() {
-    App &app =
-        add("compile", compile, "Compile a model to a shared library and its C header", kModel,
-            "  eddyc compile vad.onnx -o vad.so --name vad --bind sr=16000\n"
-            "  eddyc compile net.onnx -o net.so --shape x=1x3x224x224 --cpu x86-64-v3");
-    app.add_option("-o,--output", compile.output, "OUT.so; OUT.h is written beside it")
+    App &app = add("compile", compile, "Compile a model to a library and its C header", kModel,
+                   "  eddyc compile vad.onnx -o vad.so --name vad --bind sr=16000\n"
+                   "  eddyc compile net.onnx -o net.so --shape x=1x3x224x224 --cpu x86-64-v3");
+    app.add_option("-o,--output", compile.output,
+                   "OUT.so, OUT.a or OUT.o; OUT.h is written beside it")
         ->type_name("FILE");
     app.add_option("--name", source.options.prefix, "What the library's C names start with")
         ->check(checkName)
@@ -179,8 +195,11 @@ private:
     CLI::Option *weights = app.add_option("--weights", source.weightFile,
                                           "Write the weights here, not into the library")
                                ->type_name("FILE");
+    CLI::Option *depfile =
+        app.add_option("--depfile", compile.depfile, "List the files that were read, as Make rules")
+            ->type_name("FILE");
     app.add_option("--emit", compile.stage, "Print the program after a stage, or write it to -o")
-        ->excludes(weights)
+        ->excludes(weights, depfile)
         ->check(CLI::IsMember(stageNames()))
         ->type_name("STAGE");
     addTargetFlag(app, source.options);
@@ -262,10 +281,20 @@ int report(const char *message, int status) {
   return status;
 }
 
+/// Replaces each @FILE by the arguments in that file. CLI11 takes them last first.
+std::vector<std::string> expandArguments(int argc, char **argv) {
+  llvm::BumpPtrAllocator memory;
+  llvm::SmallVector<const char *> arguments(argv + 1, argv + argc);
+  llvm::cl::ExpansionContext expansion(memory, llvm::cl::TokenizeGNUCommandLine);
+  if (llvm::Error error = expansion.expandResponseFiles(arguments))
+    throw UsageError("{}", llvm::toString(std::move(error)));
+  return {arguments.rbegin(), arguments.rend()};
+}
+
 int dispatch(int argc, char **argv) {
   CommandLine commandLine;
   try {
-    commandLine.parse(argc, argv);
+    commandLine.parse(expandArguments(argc, argv));
     if (commandLine.get_subcommands().empty())
       throw UsageError("give a subcommand: compile, run, verify, bench, inspect or operators");
     if (std::fflush(stdout) != 0)

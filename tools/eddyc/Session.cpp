@@ -59,7 +59,7 @@ void Session::load(const std::filesystem::path &path) {
 
 void Session::compileAndLoad(const CompileOptions &options) {
   TemporaryFolder folder;
-  compileToLibrary(options, folder / "model.so");
+  compileToLibrary(options, {folder / "model.so"});
   load(folder / "model.so");
 }
 

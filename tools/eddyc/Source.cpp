@@ -7,8 +7,12 @@ namespace eddy::cli {
 bool Source::isLibrary() const {
   // A file that cannot be read counts as a model, and the importer says what is wrong with it.
   llvm::file_magic magic;
-  if (llvm::identify_magic(options.model.string(), magic) ||
-      magic != llvm::file_magic::elf_shared_object)
+  if (llvm::identify_magic(options.model.string(), magic))
+    return false;
+  if (magic == llvm::file_magic::archive || magic == llvm::file_magic::elf_relocatable)
+    throw Error("'{}' is for static linking; give a model or a shared library",
+                options.model.string());
+  if (magic != llvm::file_magic::elf_shared_object)
     return false;
   if (!compileFlag.empty())
     throw UsageError("{} applies to a model, but '{}' is compiled already", compileFlag,

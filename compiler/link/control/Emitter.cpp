@@ -88,6 +88,16 @@ Value Emitter::callRuntime(StringRef name, Type result, ValueRange arguments) {
   return call("eddy_rt_" + name.str(), result, all);
 }
 
+Value Emitter::addressOfFunction(StringRef name) {
+  LLVM::LLVMFuncOp &declaration = functions[name];
+  if (!declaration) {
+    OpBuilder top = atTopLevel();
+    auto type = LLVM::LLVMFunctionType::get(getI32Type(), pointerType());
+    declaration = LLVM::LLVMFuncOp::create(top, getLoc(), name, type);
+  }
+  return LLVM::AddressOfOp::create(*this, declaration);
+}
+
 Value Emitter::string(StringRef text) {
   LLVM::GlobalOp &global = strings[text];
   if (!global) {

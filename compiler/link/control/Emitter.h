@@ -38,6 +38,8 @@ public:
   mlir::Value call(llvm::StringRef name, mlir::Type result, mlir::ValueRange arguments);
   /// Calls `eddy_rt_NAME` with the state and `arguments`.
   mlir::Value callRuntime(llvm::StringRef name, mlir::Type result, mlir::ValueRange arguments);
+  /// The address of a function that may lie outside the library.
+  mlir::Value addressOfFunction(llvm::StringRef name);
   mlir::Value string(llvm::StringRef text);
 
   /// Ends the current block with a branch, and continues where its sides meet.

@@ -66,7 +66,12 @@ void StepLowering::lower(plan::ForkOp op) {
 }
 
 void StepLowering::lower(plan::InvokeOp op) {
-  emitter.callRuntime(op.getRoutine(), {}, argumentsOf(op.getOperands()));
+  Values arguments = argumentsOf(op.getOperands());
+  // ROUTINE:FUNCTION hands a custom operator's function to a routine, with the arguments as a list.
+  auto [routine, function] = op.getRoutine().split(':');
+  if (!function.empty())
+    arguments = {emitter.addressOfFunction(function), where(), emitter.spill(arguments)};
+  emitter.callRuntime(routine, {}, arguments);
   define(op.getResults(), registersOf(op.getDestinations()));
 }
 

@@ -147,9 +147,9 @@ Symbol *Resolver::Surroundings::define(Graph &graph, const std::string &name,
   return symbol;
 }
 
-Resolver::Resolver(const onnx::ModelProto &model,
+Resolver::Resolver(const onnx::ModelProto &model, const CustomOperators &customOperators,
                    std::function<bool(const onnx::OpSchema &)> hasExpansion)
-    : model(model), hasExpansion(std::move(hasExpansion)) {
+    : model(model), customOperators(customOperators), hasExpansion(std::move(hasExpansion)) {
   addOpsets(modelOpsets, model.opset_import());
   for (const onnx::FunctionProto &function : model.functions()) {
     FunctionKey key{canonicalDomain(function.domain()), function.name(), function.overload()};
@@ -195,6 +195,13 @@ const Graph &Resolver::resolveSchemaFunction(const GraphNode &node,
   instance = &resolveFunction(function, std::move(arguments), description, 0);
   reportUnsupported();
   return *instance;
+}
+
+const CustomOperator *Resolver::findCustomOperator(const onnx::NodeProto &node) const {
+  if (canonicalDomain(node.domain()).empty())
+    return nullptr;
+  auto found = customOperators.find(qualifiedName(node));
+  return found == customOperators.end() ? nullptr : &found->second;
 }
 
 Graph &Resolver::resolveGraph(const onnx::GraphProto &proto, Surroundings around) {
@@ -274,6 +281,8 @@ void Resolver::resolveNode(GraphNode &node, const Surroundings &around) {
       throw Error("{}: nothing defines its input '{}'", description, name);
   }
   node.attributes = resolveAttributes(proto, around.arguments, description);
+  if (findCustomOperator(proto))
+    return;
   auto function =
       functions.find({canonicalDomain(proto.domain()), proto.op_type(), proto.overload()});
   if (function != functions.end())
@@ -337,6 +346,9 @@ void Resolver::reportUnsupported() const {
     list += fmt::format("\n  {}, first used by {}", name, user);
   if (unsupported.contains("ai.onnx.ml.ZipMap"))
     list += "\nZipMap only turns scores into maps; export without it (skl2onnx: zipmap=False)";
+  else if (llvm::any_of(unsupported,
+                        [](auto &entry) { return llvm::is_contained(entry.first, '.'); }))
+    list += "\n--custom-op binds an operator of another domain to a function of your own";
   throw Error("unsupported operators:{}", list);
 }
 

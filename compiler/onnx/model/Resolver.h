@@ -1,5 +1,6 @@
 #pragma once
 
+#include "compiler/CustomOperator.h"
 #include "compiler/onnx/model/Graph.h"
 
 #include <functional>
@@ -12,7 +13,8 @@ namespace eddy::importer {
 class Resolver {
 public:
   /// `hasExpansion` tells which operators the importer implements itself.
-  Resolver(const onnx::ModelProto &model, std::function<bool(const onnx::OpSchema &)> hasExpansion);
+  Resolver(const onnx::ModelProto &model, const CustomOperators &customOperators,
+           std::function<bool(const onnx::OpSchema &)> hasExpansion);
 
   /// Throws an `Error` that lists every unsupported operator, if there are any.
   const Graph &resolveMainGraph();
@@ -21,6 +23,9 @@ public:
   const Graph &resolveSchemaFunction(const GraphNode &node,
                                      const std::vector<onnx::TypeProto> &inputTypes,
                                      const std::string &description);
+
+  /// Null unless the user has bound the node's operator. Such a node has no schema and no callee.
+  const CustomOperator *findCustomOperator(const onnx::NodeProto &node) const;
 
 private:
   using Opsets = std::map<std::string, int64_t>;
@@ -52,6 +57,7 @@ private:
   void reportUnsupported() const;
 
   const onnx::ModelProto &model;
+  const CustomOperators &customOperators;
   std::function<bool(const onnx::OpSchema &)> hasExpansion;
   Opsets modelOpsets;
   std::map<FunctionKey, const onnx::FunctionProto *> functions;

@@ -154,6 +154,9 @@ TensorData decode(const onnx::TensorProto &tensor, const fs::path &modelFile) {
     data.bytes = copyBytes(tensor.raw_data(), size);
   else
     data.bytes = readTypedField(tensor, data.type, size / byteWidth(data.type));
+  if (tensor.data_location() == onnx::TensorProto::EXTERNAL && data.type != ElementType::String)
+    data.externalFile = modelFile.parent_path() /
+                        fs::path(externalEntry(tensor, "location").value()).lexically_normal();
   if (bits < 8)
     data.bytes = unpack(data.bytes.getData(), data.type, count);
   if (data.type == ElementType::Bool)

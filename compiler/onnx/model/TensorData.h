@@ -15,6 +15,8 @@ struct TensorData {
   ElementType type;
   llvm::SmallVector<int64_t> shape;
   mlir::AsmResourceBlob bytes;
+  /// Where they came from, with links unresolved. Empty if that is the model itself.
+  std::filesystem::path externalFile;
 };
 
 /// Decodes a tensor from whichever field or external file holds it. External files must lie in the

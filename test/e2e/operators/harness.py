@@ -12,7 +12,7 @@ import pytest
 from onnx import helper, shape_inference
 from onnx.reference import ReferenceEvaluator
 
-from support import values
+from support import emulated, values
 from support.eddyc import compile_model
 from support.models import build, fed_inputs, noise
 from support.native import Context, RunError
@@ -21,6 +21,8 @@ from support.reference import onnxruntime_formula
 # Around the widths of vectors and tiles.
 SIZES = [1, 7, 8, 9, 15, 16, 17, 65]
 SPECIAL = [np.nan, np.inf, -np.inf, 0.0, -0.0, 1.0, -1.0]
+# If it is set, models are compiled for this processor of the other architecture.
+EMULATED_CPU = os.environ.get("EDDY_EMULATED_CPU")
 
 
 def spiked(*shape, seed=0):
@@ -84,11 +86,15 @@ class Nodes:
                 output = helper.make_tensor_value_info(name, types.get(name, fallback), None)
                 self.model.graph.output.append(output)
                 self.origins.append(f"{name} of {line}")
-        self.path = compile_model(self.model, Path(tempfile.mkdtemp(dir=folder))).path
+        flags = ["--target", emulated.TRIPLE, "--cpu", EMULATED_CPU] if EMULATED_CPU else []
+        self.path = compile_model(self.model, Path(tempfile.mkdtemp(dir=folder)), *flags).path
 
     def run(self, *inputs):
+        typed = values.typed(inputs, fed_inputs(self.model))
+        if EMULATED_CPU:
+            return emulated.run(self.path, typed)
         with Context(self.path, threads=2) as context:
-            return context.run(*values.typed(inputs, fed_inputs(self.model)))
+            return context.run(*typed)
 
     def error(self, *inputs):
         """The message of a run that must fail."""

@@ -42,6 +42,7 @@ class Options(c.Structure):
         ("release", Release),
         *fields(c.c_uint64, "user seed memory_limit iteration_limit depth_limit"),
         ("weights_path", c.c_char_p),
+        ("operator_data", c.c_void_p),
     )
 
 

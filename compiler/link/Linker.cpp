@@ -1,0 +1,152 @@
+#include "compiler/link/Linker.h"
+
+#include "compiler/cpu/Target.h"
+#include "compiler/link/Description.h"
+#include "compiler/link/Symbols.h"
+#include "dialects/Error.h"
+#include "runtime/embedded/Files.h"
+
+#include <lld/Common/Driver.h>
+#include <llvm/ObjCopy/ConfigManager.h>
+#include <llvm/ObjCopy/ObjCopy.h>
+#include <llvm/Object/ArchiveWriter.h>
+
+#include <mutex>
+
+LLD_HAS_DRIVER(elf)
+
+namespace eddy::link {
+namespace {
+
+namespace fs = std::filesystem;
+
+class Linker {
+public:
+  Linker(const Artifact &artifact, std::deque<PendingFile> objects, PendingFile &library)
+      : artifact(artifact), inputs(std::move(objects)), library(library) {}
+
+  void add(llvm::StringRef contents) { inputs.emplace_back(library.path()).write(contents); }
+
+  void writeShared(const runtime::TargetFiles &files, bool isSanitized) {
+    add(files.libc);
+    add(files.libm);
+    // LLD reads a text file as a script.
+    add(fmt::format("VERSION {{ {{ global: {}; local: *; }}; }}",
+                    fmt::join(entryPointNames(artifact), "; ")));
+    bool programDefinesFunctions =
+        isSanitized || (!artifact.userFunctions.empty() && artifact.linkedFiles.empty());
+    // Without a soname, the library's bytes do not depend on its file's name. Lazy binding would
+    // make the first run slower than the others.
+    run({"-shared", "-Bsymbolic", programDefinesFunctions ? "-zundefs" : "-zdefs", "--as-needed",
+         "--eh-frame-hdr", "--build-id=fast", "--hash-style=gnu", "-znow",
+         fmt::format("--compress-sections={}=zlib", kDescriptionSection)});
+    library.copy(linked);
+  }
+
+  void writeObject() {
+    joinObjects();
+    library.write([&](llvm::raw_ostream &out) { hideSymbols(out); });
+  }
+
+  void writeArchive() {
+    joinObjects();
+    std::string object;
+    llvm::raw_string_ostream stream(object);
+    hideSymbols(stream);
+    std::string name = artifact.prefix + ".o";
+    llvm::NewArchiveMember member(llvm::MemoryBufferRef(object, name));
+    library.write([&](llvm::raw_ostream &out) {
+      check(llvm::writeArchiveToStream(out, member, llvm::SymtabWritingMode::NormalSymtab,
+                                       llvm::object::Archive::K_GNU, /*Deterministic=*/true,
+                                       /*Thin=*/false));
+    });
+  }
+
+private:
+  void joinObjects() {
+    // Groups would let the final link swap a function for another runtime's of the same name.
+    std::vector<std::string> flags = {"-r", "--force-group-allocation"};
+    for (const std::string &name : entryPointNames(artifact))
+      flags.push_back("--undefined=" + name);
+    run(std::move(flags));
+  }
+
+  /// Each model keeps its runtime to itself, so models of any version can share a program.
+  void hideSymbols(llvm::raw_ostream &out) const {
+    using namespace llvm::objcopy;
+    ConfigManager settings;
+    std::vector<std::string> names = entryPointNames(artifact);
+    for (const std::string &name : names)
+      check(settings.Common.SymbolsToKeepGlobal.addMatcher(
+          NameOrPattern::create(name, MatchStyle::Literal, nullptr)));
+    auto object = llvm::object::createBinary(linked.temporaryPath());
+    check(object.takeError());
+    check(executeObjcopyOnBinary(settings, *object->getBinary(), out));
+  }
+
+  void run(std::vector<std::string> flags) {
+    checkRoom();
+    llvm::append_values(flags, "--gc-sections", "--threads=1", "-o", linked.temporaryPath());
+    for (const PendingFile &input : inputs)
+      flags.push_back(input.temporaryPath());
+    // The dot keeps a name from being taken for a flag.
+    for (const fs::path &file : artifact.linkedFiles)
+      flags.push_back("." / file);
+    std::vector<const char *> arguments = {"ld.lld"};
+    for (const std::string &flag : flags)
+      arguments.push_back(flag.c_str());
+
+    // LLD keeps its state in a global.
+    static std::mutex oneAtATime;
+    std::scoped_lock lock(oneAtATime);
+    std::string messages;
+    llvm::raw_string_ostream out(messages);
+    if (lld::lldMain(arguments, out, out, {{lld::Gnu, &lld::elf::link}}).retCode != 0)
+      check(llvm::createStringError(llvm::StringRef(messages).trim()));
+    inputs.clear();
+  }
+
+  /// LLD maps its output, so a full disk would end it with SIGBUS.
+  void checkRoom() const {
+    constexpr uint64_t kPaddingBytes = 256 << 10;
+    uint64_t bytes = kPaddingBytes;
+    for (const PendingFile &input : inputs)
+      bytes += fs::file_size(input.temporaryPath());
+    for (const fs::path &file : artifact.linkedFiles)
+      if (fs::is_regular_file(file))
+        bytes += fs::file_size(file);
+    PendingFile(linked.path()).allocate(bytes);
+  }
+
+  void check(llvm::Error error) const {
+    if (error)
+      throw Error("cannot link '{}': {}", library.path().string(),
+                  llvm::toString(std::move(error)));
+  }
+
+  const Artifact &artifact;
+  std::deque<PendingFile> inputs;
+  PendingFile &library;
+  /// LLD cannot write into a folder with a % in its name, so its output is copied there.
+  PendingFile linked{fs::temp_directory_path() / "eddyc-linked"};
+};
+
+} // namespace
+
+void linkLibrary(const Artifact &artifact, const cpu::Target &target,
+                 std::deque<PendingFile> objects, PendingFile &library) {
+  Linker linker(artifact, std::move(objects), library);
+  const runtime::TargetFiles &files = target.isX86() ? runtime::kX86Files : runtime::kAArch64Files;
+  bool isSanitized = target.sanitizer != cpu::Sanitizer::None;
+  linker.add(isSanitized ? target.sanitizedRuntime : files.object);
+  switch (formatOf(library.path()).value()) {
+  case Format::Shared:
+    return linker.writeShared(files, isSanitized);
+  case Format::Archive:
+    return linker.writeArchive();
+  case Format::Object:
+    return linker.writeObject();
+  }
+}
+
+} // namespace eddy::link

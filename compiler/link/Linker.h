@@ -1,0 +1,15 @@
+#pragma once
+
+#include "compiler/link/Artifact.h"
+#include "compiler/link/PendingFile.h"
+
+#include <deque>
+
+namespace eddy::link {
+
+/// Joins `objects`, the runtime and the artifact's linked files into `library`, in the format that
+/// its name asks for. Only the entry points stay visible. Throws `Error`.
+void linkLibrary(const Artifact &artifact, const cpu::Target &target,
+                 std::deque<PendingFile> objects, PendingFile &library);
+
+} // namespace eddy::link

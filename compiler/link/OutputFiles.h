@@ -1,0 +1,28 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <optional>
+#include <vector>
+
+namespace eddy::link {
+
+enum class Format : uint8_t { Shared, Archive, Object };
+
+/// By the extension: .so, .a or .o.
+std::optional<Format> formatOf(const std::filesystem::path &library);
+
+/// What one compile writes.
+struct OutputFiles {
+  std::filesystem::path library;
+  /// Empty if the weights go into the library.
+  std::filesystem::path weights;
+  /// Empty for none.
+  std::filesystem::path depfile;
+
+  std::filesystem::path header() const;
+  /// Throws `Error` if an output would replace another, or one of `sources`.
+  void checkAgainst(const std::vector<std::filesystem::path> &sources) const;
+};
+
+} // namespace eddy::link
