@@ -30,7 +30,7 @@ def folder(tmp_path_factory):
         subprocess.check_call([pip, "install", "--cache-dir", cache, what], cwd=folder)
 
     # pip keeps the wheel of a URL that names a commit, so one build serves both.
-    install("from_git", f"eddyc @ git+{clone.as_uri()}@{commit}")
+    install("from_git", f"git+{clone.as_uri()}@{commit}")
     install("from_wheel", *cache.rglob("eddyc-*.whl"))
     shutil.rmtree(clone)
     shutil.rmtree(cache)

@@ -59,6 +59,10 @@ class Port:
         return cls(name, text, [] if sequence else shape)
 
 
+class _WrongType(Exception):
+    """Says what a value is or holds."""
+
+
 def dtype_of(element: int) -> np.dtype[Any]:
     _, module, name = _ELEMENT_TYPES[element]
     dtype: np.dtype[Any] = np.dtype(getattr(importlib.import_module(module), name))
@@ -72,9 +76,11 @@ def to_dense_array(value: Any, name: str, element: int) -> NDArray[Any]:
     dtype = dtype_of(element)
     try:
         return _to_strings(value) if dtype.kind == "O" else _to_numbers(value, dtype)
-    except (BufferError, OverflowError, RuntimeError, TypeError, ValueError) as error:
+    except _WrongType as found:
         wanted = "string" if dtype.kind == "O" else dtype.name
-        raise InputError(f"input '{name}' must be {wanted}, but {error}") from error
+        raise InputError(f"input '{name}' must be {wanted}, but {found}") from None
+    except (BufferError, OverflowError, RuntimeError, TypeError, ValueError) as error:
+        raise InputError(f"input '{name}' cannot be read as a tensor: {error}") from error
 
 
 def _to_strings(value: Any) -> NDArray[np.object_]:
@@ -82,7 +88,7 @@ def _to_strings(value: Any) -> NDArray[np.object_]:
     flat = texts.reshape(-1)
     for index, text in enumerate(flat):
         if not isinstance(text, str | bytes):
-            raise TypeError(f"holds {type(text).__name__}")
+            raise _WrongType(f"holds {type(text).__name__}")
         flat[index] = text.encode(errors="surrogateescape") if isinstance(text, str) else text
     return texts
 
@@ -94,15 +100,15 @@ def _to_numbers(value: Any, dtype: np.dtype[Any]) -> NDArray[Any]:
     if isinstance(value, list | tuple | int | float) and not isinstance(value, np.generic):
         return _convert_untyped(value, array, dtype)
     if array.dtype.name != dtype.name:
-        raise TypeError(f"is {array.dtype.name}")
+        raise _WrongType(f"is {array.dtype.name}")
     return np.asarray(array, dtype, order="C")
 
 
 def _convert_untyped(value: Any, guess: NDArray[Any], dtype: np.dtype[Any]) -> NDArray[Any]:
     """Python's numbers take the input's type. A float may be rounded, and nothing else changed."""
     if guess.dtype.kind in "cSUO":
-        raise TypeError(f"holds {guess.dtype.name}")
+        raise _WrongType(f"holds {guess.dtype.name}")
     array = np.asarray(value, dtype, order="C")
     if "float" not in dtype.name and not np.array_equal(array, guess):
-        raise ValueError("holds a number that this type lacks")
+        raise _WrongType("holds a number that this type lacks")
     return array
