@@ -33,6 +33,8 @@ foreach(file ${CMAKE_INSTALL_FULL_BINDIR}/eddyc ${CMAKE_INSTALL_FULL_INCLUDEDIR}
 endforeach()
 
 install(FILES README.md LICENSE TYPE DOC COMPONENT documentation)
+install(FILES ${PROJECT_BINARY_DIR}/eddyc.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1
+  COMPONENT documentation)
 install(DIRECTORY docs TYPE DOC COMPONENT documentation)
 
 set(CPACK_GENERATOR DEB)

@@ -37,7 +37,7 @@ function(eddyc_add_model target)
 
   file(MAKE_DIRECTORY "${folder}")
   add_custom_command(OUTPUT ${outputs}
-    COMMAND eddyc::eddyc compile "${arg_MODEL}" -o "${stem}.o" --depfile "${stem}.d"
+    COMMAND eddyc::eddyc compile --quiet "${arg_MODEL}" -o "${stem}.o" --depfile "${stem}.d"
             ${flags} ${arg_OPTIONS}
     DEPENDS eddyc::eddyc "${arg_MODEL}" ${arg_DEPENDS}
     DEPFILE "${stem}.d"

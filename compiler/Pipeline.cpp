@@ -99,6 +99,7 @@ public:
   explicit Compilation(const CompileOptions &options)
       : Compilation(Settings{
             options, link::withSanitizer(cpu::Target::lookup(options.triple, options.cpu))}) {
+    options.onStep("import");
     bool isMlir = StringRef(options.model.extension().string()).equals_insensitive(".mlir");
     model = isMlir ? readMlir(options.model, options.inputs, context)
                    : importOnnx(options.model, options.inputs, options.customOperators, context);
@@ -119,6 +120,7 @@ public:
     if (last == kStages.end())
       throw Error("there is no stage named '{}'", name.str());
     for (; next <= last; ++next) {
+      settings.options.onStep(next->name);
       PassManager passes(&context);
       next->addPasses(passes, settings);
       if (failed(passes.run(*model.module)))
@@ -138,6 +140,7 @@ public:
       link::fenceTensors(program);
     artifact.arenaBytes = program->getAttrOfType<IntegerAttr>(plan::kArenaBytes).getInt();
 
+    settings.options.onStep("machine code");
     llvm::LLVMContext llvmContext;
     link::ControlCode control = link::generateControlCode(program, llvmContext);
     artifact.weights = std::move(control.weights);
@@ -211,7 +214,7 @@ std::vector<std::string> stageNames() {
   return names;
 }
 
-void compileToLibrary(const CompileOptions &options, const link::OutputFiles &files) {
+std::string compileToLibrary(const CompileOptions &options, const link::OutputFiles &files) {
   link::checkPrefix(options.prefix);
   std::vector<std::string> functions = userFunctions(options);
   files.checkAgainst({});
@@ -224,7 +227,9 @@ void compileToLibrary(const CompileOptions &options, const link::OutputFiles &fi
   artifact.sources = {options.model};
   llvm::append_range(artifact.sources, compilation.externalFiles());
   llvm::append_range(artifact.sources, options.linkedFiles);
+  options.onStep("files");
   link::writeLibrary(artifact, compilation.target(), files);
+  return link::describe(artifact.description, artifact.signature);
 }
 
 std::string compileToText(const CompileOptions &options, const std::string &stage) {

@@ -5,6 +5,7 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <functional>
 #include <map>
 #include <optional>
 #include <string>
@@ -39,14 +40,16 @@ struct CompileOptions {
   std::vector<std::filesystem::path> linkedFiles;
   /// Links a random order of the actors, among those that the arrows allow.
   std::optional<uint64_t> shuffleSeed;
+  /// Is told the name of each step as it starts.
+  std::function<void(std::string_view)> onStep = [](std::string_view) {};
 };
 
 /// The stages after which the program can be printed, in order.
 std::vector<std::string> stageNames();
 
-/// Writes a library, its header and any other of the files. Like the functions below, throws
-/// `Error`.
-void compileToLibrary(const CompileOptions &options, const link::OutputFiles &files);
+/// Writes a library, its header and any other of the files, and returns the plan's description.
+/// Like the functions below, throws `Error`.
+std::string compileToLibrary(const CompileOptions &options, const link::OutputFiles &files);
 
 /// Returns the program as it stands after `stage`.
 std::string compileToText(const CompileOptions &options, const std::string &stage);

@@ -46,7 +46,7 @@ def input_types(*args):
 
 def test_version_and_help():
     assert re.fullmatch(r"eddyc \d+\.\d+\.\d+\n", eddyc("--version"))
-    for command in ("compile", "run", "verify", "bench", "inspect"):
+    for command in ("compile", "run", "verify", "bench", "inspect", "operators"):
         assert command in eddyc("--help")
         assert f"Examples:\n  eddyc {command} " in eddyc(command, "--help")
 
@@ -56,7 +56,9 @@ def test_version_and_help():
     [
         ("", "subcommand"),
         ("transmogrify", "transmogrify"),
+        ("complie model.onnx -o out.so", "did you mean 'compile'"),
         ("compile", "MODEL"),
+        ("compile model.onnx -o out.so --emit import --summary", "--summary"),
         ("compile model.onnx", "-o"),
         ("compile model.onnx -o out.h", ".so"),
         ("compile model.onnx -o model.onnx --emit import", "overwrite"),
@@ -150,6 +152,10 @@ def test_random_inputs_are_seeded(scale, source):
     done = attempt("run", scale.path)
     assert "random" in done.stderr and "float32[1, 3]" in done.stdout
     assert done.stdout == eddyc("run", source)
+
+
+def test_bench_makes_random_inputs(scale):
+    assert "random" in attempt("bench", scale.path, "--iterations", 1).stderr
 
 
 def test_verify_reports_the_worst_element(scale):

@@ -18,7 +18,10 @@ struct Source {
   std::string compileFlag;
   /// Where `compile` writes the weights, or a library finds them. Empty for the default.
   std::filesystem::path weightFile;
+  bool quiet = false;
 
+  /// The options, with a line of progress that stays on a terminal for as long as they last.
+  CompileOptions withProgress() const;
   /// Looks at the file's contents.
   bool isLibrary() const;
 };
@@ -34,6 +37,8 @@ struct CompileCommand {
   std::filesystem::path output;
   std::filesystem::path depfile;
   std::string stage;
+  /// Prints the summary also where no terminal shows it.
+  bool summary = false;
 
   void execute(const Source &source) const;
 };

@@ -1,9 +1,31 @@
+#include "compiler/link/Description.h"
 #include "compiler/link/PendingFile.h"
+#include "dialects/Text.h"
 #include "tools/eddyc/Commands.h"
+#include "tools/eddyc/Terminal.h"
+#include "tools/eddyc/render/Plan.h"
 
 #include <llvm/Support/FileSystem.h>
 
 namespace eddy::cli {
+namespace {
+
+void printPorts(const char *role, llvm::ArrayRef<Plan::Port> ports) {
+  constexpr size_t kShownPorts = 8;
+  for (const Plan::Port &port : ports.take_front(kShownPorts))
+    fmt::print("  {:6} {}: {}\n", role, printable(port.name), printable(port.type));
+  if (ports.size() > kShownPorts)
+    fmt::print("  {:6} ... and {} more\n", role, ports.size() - kShownPorts);
+}
+
+void printSummary(const std::filesystem::path &library, const Plan &plan) {
+  fmt::print("{} {}\n", styled(stdout, Style::Success, "wrote"), printable(library.string()));
+  printPorts("input", plan.inputs);
+  printPorts("output", plan.outputs);
+  fmt::print("  {}, branches culled: {}\n", plan.totals(), plan.culled.size());
+}
+
+} // namespace
 
 void CompileCommand::execute(const Source &source) const {
   std::string model = source.options.model.string();
@@ -16,12 +38,18 @@ void CompileCommand::execute(const Source &source) const {
   if (source.isLibrary())
     throw Error("'{}' is a library, not a model", model);
 
-  if (stage.empty())
-    compileToLibrary(source.options, {output, source.weightFile, depfile});
-  else if (output.empty())
-    fmt::print("{}", compileToText(source.options, stage));
+  if (stage.empty()) {
+    std::string description =
+        compileToLibrary(source.withProgress(), {output, source.weightFile, depfile});
+    if (summary || (!source.quiet && isTerminal(stdout)))
+      printSummary(output, Plan::from(link::parseDescription(description)));
+    return;
+  }
+  std::string text = compileToText(source.withProgress(), stage);
+  if (output.empty())
+    fmt::print("{}", text);
   else
-    link::writeFile(output, compileToText(source.options, stage));
+    link::writeFile(output, text);
 }
 
 } // namespace eddy::cli

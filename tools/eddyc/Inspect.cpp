@@ -26,7 +26,7 @@ void printSvg(const std::string &graph) {
 void InspectCommand::execute(const Source &source) const {
   llvm::json::Value description =
       link::parseDescription(source.isLibrary() ? link::readDescription(source.options.model)
-                                                : compileToDescription(source.options));
+                                                : compileToDescription(source.withProgress()));
   // Only a library has these, and they are no part of the plan.
   for (llvm::StringRef field : {"prefix", "profile"})
     description.getAsObject()->erase(field);

@@ -1,14 +1,15 @@
 // The grammar of the command line.
-#include "compiler/link/Symbols.h"
+#include "compiler/Suggestion.h"
 #include "compiler/onnx/OperatorTable.h"
 #include "dialects/Text.h"
+#include "tools/eddyc/Arguments.h"
 #include "tools/eddyc/Commands.h"
+#include "tools/eddyc/Terminal.h"
 
 #include <CLI/App.hpp>
 #include <CLI/Config.hpp>
 #include <CLI/Formatter.hpp>
-#include <llvm/ADT/StringExtras.h>
-#include <llvm/Support/CommandLine.h>
+#include <llvm/ADT/SmallVectorExtras.h>
 #include <llvm/Support/Error.h>
 
 #include <cstring>
@@ -19,36 +20,6 @@ namespace {
 constexpr int kFailureStatus = 1;
 constexpr int kUsageStatus = 2;
 constexpr const char *kModelFlags = "Options for compiling";
-
-std::optional<int64_t> parseSize(llvm::StringRef text) {
-  int64_t size = 0;
-  if (text.getAsInteger(10, size) || size < 0)
-    return std::nullopt;
-  return size;
-}
-
-std::optional<std::vector<int64_t>> parseShape(llvm::StringRef text) {
-  std::vector<int64_t> shape;
-  if (text.empty())
-    return shape;
-  for (llvm::StringRef dimension : llvm::split(text, 'x')) {
-    std::optional<int64_t> size = dimension == "?" || dimension == "-1" ? -1 : parseSize(dimension);
-    if (!size)
-      return std::nullopt;
-    shape.push_back(*size);
-  }
-  return shape;
-}
-
-std::optional<std::string> parseText(llvm::StringRef text) { return text.str(); }
-
-std::optional<CustomOperator> parseBinding(llvm::StringRef text) {
-  try {
-    return parseCustomOperator(text.str());
-  } catch (const Error &error) {
-    throw UsageError("--custom-op: in '{}': {}", text.str(), error.what());
-  }
-}
 
 /// Adds a flag that takes NAME=VALUE, any number of times. The name may itself hold an `=`.
 template <typename T>
@@ -136,15 +107,6 @@ void addInputFlags(CLI::App &app, InputFiles &inputs) {
       ->excludes(named);
 }
 
-std::string checkName(const std::string &name) {
-  try {
-    link::checkPrefix(name);
-    return "";
-  } catch (const Error &error) {
-    return error.what();
-  }
-}
-
 class CommandLine : public CLI::App {
 public:
   CommandLine()
@@ -158,7 +120,15 @@ public:
     addBench();
     addInspect();
     add_subcommand("operators", "List the ONNX operators that can be compiled, and their limits")
+        ->footer("Examples:\n  eddyc operators | grep Conv")
         ->callback([] { fmt::print("{}", describeOperators()); });
+  }
+
+  /// CLI11 would list every argument after a mistyped subcommand as unexpected.
+  void checkSubcommand(const std::string &word) const {
+    auto names = llvm::map_to_vector(get_subcommands(nullptr), std::mem_fn(&App::get_name));
+    if (!word.starts_with('-') && !llvm::is_contained(names, word))
+      throw UsageError("there is no subcommand '{}'{}", word, suggestion(word, names));
   }
 
 private:
@@ -195,11 +165,14 @@ private:
     CLI::Option *weights = app.add_option("--weights", source.weightFile,
                                           "Write the weights here, not into the library")
                                ->type_name("FILE");
+    CLI::Option *summary =
+        app.add_flag("--summary", compile.summary, "Print the signature and sizes also when piped");
+    app.add_flag("-q,--quiet", source.quiet, "Show no progress and no summary on a terminal");
     CLI::Option *depfile =
         app.add_option("--depfile", compile.depfile, "List the files that were read, as Make rules")
             ->type_name("FILE");
     app.add_option("--emit", compile.stage, "Print the program after a stage, or write it to -o")
-        ->excludes(weights, depfile)
+        ->excludes(weights, depfile, summary)
         ->check(CLI::IsMember(stageNames()))
         ->type_name("STAGE");
     addTargetFlag(app, source.options);
@@ -275,26 +248,20 @@ private:
 
 int report(const char *message, int status) {
   std::fflush(stdout);
-  fmt::print(stderr, "eddyc: error: {}\n", printableLines(message));
+  fmt::print(stderr, "eddyc: {} {}\n", styled(stderr, Style::Failure, "error:"),
+             printableLines(message));
   if (status == kUsageStatus)
     fmt::print(stderr, "Run with --help for the options.\n");
   return status;
 }
 
-/// Replaces each @FILE by the arguments in that file. CLI11 takes them last first.
-std::vector<std::string> expandArguments(int argc, char **argv) {
-  llvm::BumpPtrAllocator memory;
-  llvm::SmallVector<const char *> arguments(argv + 1, argv + argc);
-  llvm::cl::ExpansionContext expansion(memory, llvm::cl::TokenizeGNUCommandLine);
-  if (llvm::Error error = expansion.expandResponseFiles(arguments))
-    throw UsageError("{}", llvm::toString(std::move(error)));
-  return {arguments.rbegin(), arguments.rend()};
-}
-
 int dispatch(int argc, char **argv) {
   CommandLine commandLine;
   try {
-    commandLine.parse(expandArguments(argc, argv));
+    std::vector<std::string> arguments = expandArguments(argc, argv);
+    if (!arguments.empty())
+      commandLine.checkSubcommand(arguments.back());
+    commandLine.parse(std::move(arguments));
     if (commandLine.get_subcommands().empty())
       throw UsageError("give a subcommand: compile, run, verify, bench, inspect or operators");
     if (std::fflush(stdout) != 0)

@@ -22,7 +22,7 @@ Session::Session(const Source &source, int threads, uint64_t seed) {
     throw UsageError("--weights names a library's weight file, but '{}' is a model",
                      source.options.model.string());
   else
-    compileAndLoad(source.options);
+    compileAndLoad(source.withProgress());
   signature = find<const eddy_signature *()>("_signature")();
   runValues = find<std::remove_pointer_t<decltype(runValues)>>("_run_values");
   message = find<std::remove_pointer_t<decltype(message)>>("_message");

@@ -1,8 +1,16 @@
 #include "tools/eddyc/Commands.h"
+#include "tools/eddyc/Terminal.h"
 
 #include <llvm/BinaryFormat/Magic.h>
 
 namespace eddy::cli {
+
+CompileOptions Source::withProgress() const {
+  CompileOptions watched = options;
+  if (!quiet)
+    watched.onStep = std::bind_front(&ProgressLine::show, std::make_shared<ProgressLine>());
+  return watched;
+}
 
 bool Source::isLibrary() const {
   // A file that cannot be read counts as a model, and the importer says what is wrong with it.

@@ -1,5 +1,6 @@
 #include "dialects/Text.h"
 #include "tools/eddyc/Session.h"
+#include "tools/eddyc/Terminal.h"
 #include "tools/eddyc/data/Elements.h"
 #include "tools/eddyc/data/Inputs.h"
 
@@ -98,7 +99,8 @@ bool verifyDataSet(const VerifyCommand &command, Session &session,
     matches &= found.empty();
   }
   if (matches)
-    fmt::print("{}: ok, largest error {:.2g}\n", folder.string(), comparer.largestError);
+    fmt::print("{}: {}, largest error {:.2g}\n", folder.string(),
+               styled(stdout, Style::Success, "ok"), comparer.largestError);
   return matches;
 }
 

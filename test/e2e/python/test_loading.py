@@ -13,7 +13,9 @@ import pytest
 
 import eddyc
 from python.models import AFFINE, FEED, PRODUCT, python
+from support.eddyc import ROOT
 from support.eddyc import eddyc as command_line
+from support.installed import output_of
 from support.models import build, ramp
 from support.values import assert_same
 
@@ -57,6 +59,19 @@ def test_keywords_become_flags(tmp_path, monkeypatch):
     assert [(port.name, port.shape) for port in model.get_inputs()] == [("x", ["A", 2]), ("z", [1])]
     assert_same(model.run(["y"], {"x": ramp(3, 2), "z": [1]}), [ramp(3, 2) * bind["gain"]], 0, 0)
     assert list(Path().iterdir()) == [Path("-model.onnx")]
+
+
+def test_custom_operators(tmp_path):
+    example, code = ROOT / "docs/examples/custom", tmp_path / "operators.o"
+    output_of(
+        "clang-22", "-fPIC", "-I", ROOT / "runtime", "-c", example / "operators.c", "-o", code
+    )
+    functions = {"com.example.Scale": "scale", "com.example.KeepAbove": "keep_above:float32[?]"}
+    model = eddyc.compile(example / "model.onnxtxt", custom_op=functions, link=[code])
+    trips, x = (port.name for port in model.get_inputs())
+    assert model.run(None, {trips: 1, x: [8, 1, 4]})[0].tolist() == [4, 2]
+    with pytest.raises(eddyc.LoadError, match="undefined symbol"):
+        eddyc.compile(example / "model.onnxtxt", custom_op=functions)
 
 
 def test_compile_errors(tmp_path):
