@@ -71,12 +71,15 @@ private:
   }
 
   static void addCompared(arith::CmpIOp comparison, bool is, Facts &facts) {
-    // The negation of a comparison has been folded into the opposite comparison.
-    for (Operation *user : comparison.getLhs().getUsers())
-      if (auto other = dyn_cast<arith::CmpIOp>(user);
-          other && llvm::equal(other->getOperands(), comparison->getOperands()) &&
-          other.getPredicate() == arith::invertPredicate(comparison.getPredicate()))
-        facts.emplace_back(other, !is);
+    // The negation of a comparison has been folded into the opposite comparison. That uses both
+    // operands, so the search ends with the one that has fewer users.
+    for (auto [left, right] :
+         llvm::zip(comparison.getLhs().getUsers(), comparison.getRhs().getUsers()))
+      for (Operation *user : {left, right})
+        if (auto other = dyn_cast<arith::CmpIOp>(user);
+            other && llvm::equal(other->getOperands(), comparison->getOperands()) &&
+            other.getPredicate() == arith::invertPredicate(comparison.getPredicate()))
+          facts.emplace_back(other, !is);
     if (comparison.getLhs().getType().isInteger(1) ||
         comparison.getPredicate() != (is ? arith::CmpIPredicate::eq : arith::CmpIPredicate::ne))
       return;

@@ -167,3 +167,22 @@ def test_a_message_has_the_file_the_path_and_both_sides(tmp_path):
         "the body of Loop 'outer': its input B cannot be tensor(bool); it takes "
         "tensor(bfloat16|double|float|float16|int16|int32|int64|int8|uint16|uint32|uint64|uint8)\n"
     )
+
+
+@pytest.mark.parametrize(
+    ("nodes", "message"),
+    [
+        ("y = Neg (x, x)", "its number of inputs is 2, but in opset 18 it must be 1"),
+        ("y = Gemm (x)", "its number of inputs is 1, but in opset 18 it must be at least 2"),
+        ('y = Add ("", x)', "its input A is not optional"),
+        ("y = Gelu (x)", "Gelu (not in opset 18), first used by"),
+        ("y = Softmax <axis = 0, axis = -1> (x)", "it has the attribute 'axis' twice"),
+        (
+            "s = ReduceSum <keepdims = 0> (x)  a = Cast <to = 7> (s)  y = CumSum (s, a)",
+            "the axes [?] are too many for rank 0",
+        ),
+    ],
+)
+def test_malformed_node(tmp_path, nodes, message):
+    (tmp_path / "model.onnx").write_bytes(unary(nodes).SerializeToString())
+    assert message in eddyc_error("inspect", tmp_path / "model.onnx")

@@ -190,6 +190,7 @@ int64_t checkedAxis(int64_t axis, int64_t rank) {
 }
 
 Shape checkedAxes(Scalars axes, int64_t rank) {
+  require(std::ssize(axes) <= rank, "the axes {} are too many for rank {}", {axes, rank});
   Shape checked;
   for (const Scalar &axis : axes) {
     require(axis >= -rank && axis < rank, "axis {} is out of range for rank {}", {axis, rank});

@@ -1,6 +1,7 @@
 #include "compiler/onnx/model/Resolver.h"
 
 #include "compiler/onnx/Limits.h"
+#include "compiler/onnx/model/NodeChecks.h"
 #include "compiler/onnx/model/Schedule.h"
 #include "dialects/Error.h"
 
@@ -44,27 +45,6 @@ Attributes resolveAttributes(const onnx::NodeProto &node, const Attributes *argu
   return attributes;
 }
 
-/// A copy of the node with its resolved attributes, but without the weights and graphs in them.
-onnx::NodeProto outline(const GraphNode &node) {
-  onnx::NodeProto copy;
-  copy.set_name(node.proto->name());
-  copy.set_op_type(node.proto->op_type());
-  *copy.mutable_input() = node.proto->input();
-  *copy.mutable_output() = node.proto->output();
-  for (const auto &[name, value] : node.attributes) {
-    onnx::AttributeProto &attribute = *copy.add_attribute();
-    if (value->has_g())
-      attribute.mutable_g();
-    else if (value->has_t())
-      attribute.mutable_t();
-    else
-      attribute = *value;
-    attribute.set_name(name.str());
-    attribute.set_type(value->type());
-  }
-  return copy;
-}
-
 std::string serialise(const Attributes &attributes) {
   std::map<std::string, std::string> sorted;
   for (const auto &[name, value] : attributes)
@@ -73,36 +53,6 @@ std::string serialise(const Attributes &attributes) {
   for (const auto &[name, value] : sorted)
     text += fmt::format("{}:{}{}:{}", name.size(), name, value.size(), value);
   return text;
-}
-
-/// The schemas let If and Loop have any subgraphs, and a branch that is never imported would go
-/// unchecked.
-void checkSubgraphArity(const GraphNode &node, const std::string &description) {
-  auto expect = [&](llvm::StringRef part, size_t inputs, size_t leastOutputs, size_t mostOutputs) {
-    const Graph &graph = *node.subgraphs.at(part);
-    if (graph.inputs.size() != inputs)
-      throw Error("{}: its {} takes {} inputs, but is given {}", description, part.str(),
-                  graph.inputs.size(), inputs);
-    if (graph.outputs.size() < leastOutputs || graph.outputs.size() > mostOutputs)
-      throw Error("{}: its {} has {} outputs, but {} are needed", description, part.str(),
-                  graph.outputs.size(), leastOutputs);
-  };
-  size_t inputs = node.inputs.size();
-  size_t outputs = node.outputs.size();
-  const std::string &name = node.schema->Name();
-  if (name == "If") {
-    expect("then_branch", 0, outputs, outputs);
-    expect("else_branch", 0, outputs, outputs);
-  } else if (name == "Loop") {
-    expect("body", inputs, std::max(inputs - 2, outputs) + 1, SIZE_MAX);
-  } else if (name == "Scan") {
-    expect("body", node.opset < 9 ? inputs - 1 : inputs, outputs, SIZE_MAX);
-  } else if (name == "SequenceMap") {
-    expect("body", inputs, outputs, SIZE_MAX);
-  } else if (name == "FlexAttention") {
-    for (llvm::StringRef part : node.subgraphs.keys())
-      expect(part, 1, 1, 1);
-  }
 }
 
 void measure(Graph &graph) {
@@ -322,7 +272,10 @@ void Resolver::resolveOperator(GraphNode &node, const Surroundings &around,
   const onnx::OpSchema *schema = node.schema;
   if (!schema ||
       !(hasExpansion(*schema) || schema->HasFunction() || schema->HasContextDependentFunction())) {
-    unsupported.try_emplace(qualifiedName(*node.proto), description);
+    bool isNewer = !schema && onnx::OpSchemaRegistry::Schema(type, domain);
+    unsupported.try_emplace(qualifiedName(*node.proto) +
+                                (isNewer ? fmt::format(" (not in opset {})", node.opset) : ""),
+                            description);
     return;
   }
   // Functions are not converted, so an old operator in one must not have changed since.
@@ -330,12 +283,7 @@ void Resolver::resolveOperator(GraphNode &node, const Surroundings &around,
       schema != onnx::OpSchemaRegistry::Schema(type, kOldestOpset, domain))
     throw Error("{}: opset {} is not supported in a function; use {} to {}", description,
                 node.opset, kOldestOpset, kNewestOpset);
-  try {
-    schema->Verify(outline(node));
-  } catch (const std::runtime_error &error) {
-    throw Error("{}: {}", description, error.what());
-  }
-  checkSubgraphArity(node, description);
+  checkAgainstSchema(node, description);
 }
 
 void Resolver::reportUnsupported() const {

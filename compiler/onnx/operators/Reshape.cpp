@@ -124,8 +124,7 @@ Tensor expandSqueeze(Node &node) {
                           x.shape(), [](const Scalar &size) { return !decide(size == 1); }));
   Shape axes = checkedAxes(*listed, x.rank());
   int64_t rank = x.rank() - std::ssize(axes);
-  if (rank < 0)
-    fault("cannot drop {} of {} axes", axes.size(), x.rank());
+
   Shape positions = positionsAmongOthers(axes, x.rank());
   for (auto [axis, position] : llvm::enumerate(positions))
     require(position != -1 || x.shape()[axis] == 1, "cannot drop axis {} of the shape {}",
