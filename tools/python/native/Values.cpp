@@ -126,7 +126,7 @@ void importNumPy() {
 }
 
 nb::object toText(std::string_view bytes) {
-  return checked(PyUnicode_DecodeUTF8(bytes.data(), std::ssize(bytes), kTextErrors));
+  return checked(PyUnicode_DecodeUTF8(bytes.data(), bytes.size(), kTextErrors));
 }
 
 nb::object toPython(const eddy_value &value) {
