@@ -10,13 +10,11 @@ import pytest
 from support.installed import copy_example, edit, install, output_of
 
 BAZEL = shlex.split(os.environ.get("BAZEL", "bazel"))
-# Bazel would download these.
-OFFLINE = [
-    "--experimental_repository_disable_download",
-    "--override_repository=rules_cc=/usr/share/bazel/rules/cc",
-    "--override_repository=rules_java=/usr/share/bazel/rules/java",
-    "--override_repository=bazel_skylib=/usr/share/bazel/tools/skylib",
-]
+# Debian's rules_cc is too new for Debian's Bazel. For this Bazel, the real one only forwards too.
+RULES_CC = "".join(
+    f"def {rule}(**arguments):\n    native.{rule}(**arguments)\n"
+    for rule in ("cc_binary", "cc_library", "cc_test", "cc_toolchain", "cc_toolchain_suite")
+)
 CUSTOM = """
 load("@eddyc//:defs.bzl", "eddyc_model")
 load("@rules_cc//cc:defs.bzl", "cc_binary")
@@ -42,12 +40,22 @@ def checkout(tmp_path_factory):
     """`checkout(name)` copies the example, and gives its folder and a way to run a target."""
     folder = tmp_path_factory.mktemp("bazel")
     prefix = install(folder)
+    (folder / "rules_cc/cc").mkdir(parents=True)
+    for name, text in {"WORKSPACE": "", "cc/BUILD": "", "cc/defs.bzl": RULES_CC}.items():
+        (folder / "rules_cc" / name).write_text(text)
+    flags = [
+        "--experimental_repository_disable_download",
+        f"--override_repository=rules_cc={folder / 'rules_cc'}",
+        "--override_repository=rules_java=/usr/share/bazel/rules/java",
+        "--override_repository=bazel_skylib=/usr/share/bazel/tools/skylib",
+        f"--disk_cache={folder / 'cache'}",
+        "--subcommands",
+    ]
 
     def copy(name):
         project = copy_example("project", folder / name)
         edit(project / "WORKSPACE", "/usr", str(prefix))
         bazel = [*BAZEL, "--batch", f"--output_user_root={folder / 'root'}"]
-        flags = [*OFFLINE, "--subcommands", f"--disk_cache={folder / 'cache'}"]
         return project, lambda target: output_of(*bazel, "run", *flags, target, cwd=project)
 
     return copy
