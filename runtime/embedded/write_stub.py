@@ -7,19 +7,32 @@ import argparse
 import subprocess
 import tempfile
 from pathlib import Path
+from typing import NamedTuple
+
+# By the letter that nm prints.
+SYMBOL_TYPES = dict.fromkeys("TWi", "function") | dict.fromkeys("BDRV", "object")
 
 
-def public_functions(nm: str, library: Path) -> list[tuple[str, str]]:
-    """Returns the name and default version of each."""
+class Symbol(NamedTuple):
+    name: str
+    version: str
+    kind: str
+
+
+def public_symbols(nm: str, library: Path) -> list[Symbol]:
+    """Returns each in its default version. Custom operators use variables such as stderr."""
     listing = subprocess.check_output([nm, "--dynamic", "--defined-only", library], text=True)
-    rows = (line.split() for line in listing.splitlines())
-    symbols = (name.partition("@@") for _, kind, name in rows if kind in "TWi")
-    return [(name, version) for name, _, version in symbols if version not in ("", "GLIBC_PRIVATE")]
+    symbols = []
+    for _, letter, text in map(str.split, listing.splitlines()):
+        name, _, version = text.partition("@@")
+        if letter in SYMBOL_TYPES and version not in ("", "GLIBC_PRIVATE"):
+            symbols.append(Symbol(name, version, SYMBOL_TYPES[letter]))
+    return symbols
 
 
-def version_script(functions: list[tuple[str, str]]) -> str:
+def version_script(symbols: list[Symbol]) -> str:
     versions: dict[str, str] = {}
-    for name, version in functions:
+    for name, version, _ in symbols:
         versions[version] = versions.get(version, "") + f" {name};"
     return "".join(f"{version} {{{names} }};\n" for version, names in sorted(versions.items()))
 
@@ -32,10 +45,12 @@ def main() -> None:
     parser.add_argument("stub", type=Path)
     args = parser.parse_args()
 
-    functions = public_functions(args.nm, args.library)
-    assembly = "".join(f".globl {name}\n.type {name},%function\n{name}:\n" for name, _ in functions)
+    symbols = public_symbols(args.nm, args.library)
+    assembly = "".join(
+        f".globl {name}\n.type {name},%{kind}\n{name}:\n" for name, _, kind in symbols
+    )
     with tempfile.NamedTemporaryFile("w") as script:
-        script.write(version_script(functions))
+        script.write(version_script(symbols))
         script.flush()
         command = [args.clang, f"--target={args.target}", "-fuse-ld=lld", "-shared", "-nostdlib"]
         command += [f"-Wl,-s,-soname,{args.library.name},--version-script,{script.name}"]

@@ -32,6 +32,12 @@ ODD_NAMES = [
     "größe",
     "0",
     "%s{}",
+    "class",
+    "NULL",
+    "context",
+    "a??)\r\\",
+    "名前",
+    "\u202e",
 ]
 
 
@@ -87,15 +93,17 @@ def test_the_manual_s_example(compiled, tmp_path):
 def test_odd_names_stay_text_in_the_header(compiled, language):
     names = [f"x{k}" for k in range(len(ODD_NAMES))]
     inputs = ", ".join(f"float[n] {name}" for name in names)
-    model = build(f"({inputs}) => (float[m] y) {{ y = Concat<axis=0>({', '.join(names)}) }}")
+    model = build(f"({inputs}) => ({inputs}) {{}}")
     for k, name in enumerate(ODD_NAMES):
-        model.graph.input[k].name = model.graph.node[0].input[k] = name
-        model.graph.input[k].type.tensor_type.shape.dim[0].dim_param = name
+        for port in (model.graph.input[k], model.graph.output[k]):
+            port.name = port.type.tensor_type.shape.dim[0].dim_param = name
     header = compiled(model).path.with_suffix(".h")
     output_of(
         "clang-22", *language, "-Wextra", "-Wconversion", "-Wno-unused", "-fsyntax-only", header
     )
-    assert len(set(re.findall(r"eddy_value \*(in_\w*)", header.read_text()))) == len(ODD_NAMES)
+    assert len(set(re.findall(r"eddy_value \*(\w+) /\*", header.read_text("ascii")))) == 2 * len(
+        ODD_NAMES
+    )
 
 
 def test_a_library_needs_only_libc_and_exports_only_its_own_names(compiled):

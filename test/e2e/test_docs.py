@@ -39,7 +39,7 @@ def test_one_loop_shows_what_the_compiler_emits(tmp_path, stage, listing):
 )
 def test_listings_come_from_the_tested_examples(page, example):
     sources = "".join(path.read_text() for path in (ROOT / "docs/examples" / example).iterdir())
-    pattern = r"```(?:c|cmake|make|starlark)\n(?:# WORKSPACE\n)?(.*?)\n```"
+    pattern = r"```(?:c|cmake|make|starlark)\n(.*?)\n```"
     listings = re.findall(pattern, (ROOT / "docs" / page).read_text(), re.DOTALL)
     assert listings
     for listing in listings:

@@ -21,6 +21,17 @@ SCORE = PROJECT / "score.onnxtxt"
 # Ninja reads these escapes, and Make all the rest too.
 NINJA_NAMES = ["a b", "a#b", "a$b", "$(x)y", "a:b", "größe", "a\\b", "a\\ b", "[1]", "(2) x", "-x"]
 MAKE_NAMES = [*NINJA_NAMES, "a=b", "a;b", "a|b", "a%b", "a\\#b", "a\\;b", "*?", "'\"&<>", "*/??/x"]
+SIGNAL_AFTER_HEADER = """
+    #include <fcntl.h>
+    #include <signal.h>
+    #include <stdio.h>
+    #include <string.h>
+    int rename(const char *from, const char *to) {
+        int result = renameat(AT_FDCWD, from, AT_FDCWD, to);
+        if (strstr(to, "/m.h"))
+            raise(SIGTERM);
+        return result;
+    }"""
 
 
 def contents(folder):
@@ -187,6 +198,15 @@ def test_an_interrupted_compile_changes_nothing(earlier, tmp_path, request_to_en
         assert list(Path(environment["TMPDIR"]).glob(".eddyc-*"))
         compiler.send_signal(request_to_end)
         assert compiler.wait(TIME_LIMIT_S) == -request_to_end
+
+
+def test_a_signal_waits_for_the_last_output(tmp_path):
+    hook, out = tmp_path / "hook.so", tmp_path / "out"
+    out.mkdir()
+    output_of("clang-22", "-shared", "-fPIC", "-xc", "-", "-o", hook, input=SIGNAL_AFTER_HEADER)
+    command = [EDDYC, "compile", SCORE, "-o", out / "m.a", "--depfile", out / "m.d"]
+    assert subprocess.run(command, env={"LD_PRELOAD": hook}).returncode == -signal.SIGTERM
+    assert sorted(contents(out)) == ["m.a", "m.d", "m.h"]
 
 
 def test_a_write_that_fails_changes_nothing(earlier):

@@ -38,6 +38,7 @@ eddy_status echo(const eddy_call *call) {
     print_value(out, &call->attributes[i].value);
   }
   fclose(out);
+  fflush(stderr); /* One of the C library's variables, which must link too. */
   eddy_string *description = call->outputs[0].data;
   description->data = text;
   description->length = strlen(text);
