@@ -28,10 +28,23 @@ SmallVector<StringRef> calleeNames(Operation *op) {
   return {};
 }
 
+/// An actor of a program on a GPU holds only one kind of work.
+std::pair<StringRef, std::string> placementOf(plan::KernelOp kernel) {
+  for (Operation &step : kernel.getOps()) {
+    if (auto copy = dyn_cast<plan::CopyOp>(step))
+      return {"copy", copy.getToHost() ? "to the CPU" : "to the GPU"};
+    if (auto reason = step.getAttrOfType<StringAttr>(plan::kOnCpu))
+      return {"kernel", "on the CPU, as " + text(reason)};
+  }
+  return {"kernel", "on the GPU"};
+}
+
 std::pair<StringRef, std::string> kindAndLabel(Operation *op) {
   using Result = std::pair<StringRef, std::string>;
   return llvm::TypeSwitch<Operation *, Result>(op)
       .Case([](plan::KernelOp kernel) {
+        if (kernel->getParentOfType<ModuleOp>()->hasAttr(plan::kOnGpu))
+          return placementOf(kernel);
         return Result{"kernel", kernel.getBeside() ? "beside the previous one" : ""};
       })
       .Case([](plan::GatherOp gather) {
@@ -149,6 +162,7 @@ std::string describePlan(ModuleOp plan) {
   auto kernels = plan.lookupSymbol<ModuleOp>(plan::kKernelModule);
   json::Value description =
       json::Object{{"arena_bytes", plan->getAttrOfType<IntegerAttr>(plan::kArenaBytes).getInt()},
+                   {"device", plan->hasAttr(plan::kOnGpu) ? "cuda" : "cpu"},
                    {"weight_bytes", weightBytes(plan)},
                    {"kernel_count", kernels.getBody()->getOperations().size()},
                    {"culled", describeCulled(plan)},

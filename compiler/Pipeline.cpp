@@ -9,6 +9,7 @@
 #include "compiler/constants/Release.h"
 #include "compiler/cpu/Codegen.h"
 #include "compiler/cpu/Tile.h"
+#include "compiler/gpu/Codegen.h"
 #include "compiler/link/Profiling.h"
 #include "compiler/link/Sanitizing.h"
 #include "compiler/link/Symbols.h"
@@ -26,6 +27,8 @@ using namespace mlir;
 
 namespace eddy {
 namespace {
+
+constexpr StringLiteral kPtxStage = "ptx";
 
 struct Settings {
   const CompileOptions &options;
@@ -60,18 +63,30 @@ const std::array kStages{
             // Copies come before fusion so that their producers can write the wanted order.
             passes.addPass(createMaterializePass());
             passes.addPass(createFusePass());
-            passes.addPass(createChunkAttentionPass());
-            passes.addPass(createForToWhilePass());
-            passes.addPass(createWinogradPass());
-            passes.addPass(
-                createPackWeightsPass({.panelBits = settings.target.panelWidth(32) * 32,
-                                       .pairs = !cpu::pairProductFor(settings.target).empty(),
-                                       .half = settings.options.halfWeights}));
-            passes.addPass(
-                createStreamWeightsPass({.cacheBytes = settings.target.bypassableBytes}));
+            if (!settings.options.gpu) {
+              passes.addPass(createChunkAttentionPass());
+              passes.addPass(createForToWhilePass());
+              passes.addPass(createWinogradPass());
+            }
+            cpu::PanelFormat panels =
+                settings.options.gpu ? gpu::kPanels : cpu::panelFormatFor(settings.target);
+            passes.addPass(createPackWeightsPass({.panelBits = panels.bits,
+                                                  .pairs = panels.pairs,
+                                                  .half = settings.options.halfWeights}));
+            if (!settings.options.gpu)
+              passes.addPass(
+                  createStreamWeightsPass({.cacheBytes = settings.target.bypassableBytes}));
           }},
-    Stage{"kernels", [](OpPassManager &passes,
-                        const Settings &) { passes.addPass(createOutlineKernelsPass()); }},
+    Stage{"kernels",
+          [](OpPassManager &passes, const Settings &settings) {
+            passes.addPass(createOutlineKernelsPass());
+            if (!settings.options.gpu)
+              return;
+            passes.addPass(createPlaceDevicesPass());
+            if (settings.options.halfWeights)
+              passes.addPass(createHalveTensorsPass());
+            passes.addPass(createReadOnDevicePass());
+          }},
     Stage{"functions",
           [](OpPassManager &passes, const Settings &) {
             passes.addPass(createResolvePartialsPass());
@@ -87,9 +102,11 @@ const std::array kStages{
               passes.addPass(createShuffleActorsPass({.seed = *seed}));
           }},
     Stage{"link",
-          [](OpPassManager &passes, const Settings &) {
+          [](OpPassManager &passes, const Settings &settings) {
             passes.addPass(createLinkLabelsPass());
             passes.addPass(createPlaceCountsPass());
+            if (settings.options.gpu)
+              passes.addPass(createCutBatchesPass());
           }},
 };
 
@@ -133,6 +150,33 @@ public:
   link::Artifact buildArtifact() {
     link::Artifact artifact{.prefix = settings.options.prefix, .signature = model.signature};
     artifact.description = describePlan(runThrough("plan"));
+    if (settings.options.gpu)
+      addGpuCode(artifact);
+    else
+      addCpuCode(artifact);
+    return artifact;
+  }
+
+  gpu::Code generateGpuCode() {
+    if (!settings.options.gpu)
+      throw Error("only a model that is compiled with --device cuda has PTX");
+    return gpu::generateCode(runThrough("link"), *settings.options.gpu,
+                             settings.options.halfWeights, settings.target);
+  }
+
+  const cpu::Target &target() const { return settings.target; }
+  const Signature &signature() const { return model.signature; }
+  const std::set<std::filesystem::path> &externalFiles() const { return model.externalFiles; }
+
+private:
+  explicit Compilation(Settings settings)
+      : settings(std::move(settings)), context(allDialects(), MLIRContext::Threading::DISABLED) {
+    context.loadAllAvailableDialects();
+    context.printOpOnDiagnostic(false);
+    context.getDiagEngine().registerHandler([this](Diagnostic &diagnostic) { report(diagnostic); });
+  }
+
+  void addCpuCode(link::Artifact &artifact) {
     if (settings.options.profile)
       artifact.profile = link::addProfiling(*model.module);
     ModuleOp program = runThrough("link");
@@ -147,19 +191,15 @@ public:
     artifact.objects =
         cpu::compileKernels(program.lookupSymbol<ModuleOp>(plan::kKernelModule), settings.target);
     artifact.objects.push_back(cpu::compileToObject(*control.module, settings.target));
-    return artifact;
   }
 
-  const cpu::Target &target() const { return settings.target; }
-  const Signature &signature() const { return model.signature; }
-  const std::set<std::filesystem::path> &externalFiles() const { return model.externalFiles; }
-
-private:
-  explicit Compilation(Settings settings)
-      : settings(std::move(settings)), context(allDialects(), MLIRContext::Threading::DISABLED) {
-    context.loadAllAvailableDialects();
-    context.printOpOnDiagnostic(false);
-    context.getDiagEngine().registerHandler([this](Diagnostic &diagnostic) { report(diagnostic); });
+  void addGpuCode(link::Artifact &artifact) {
+    if (settings.options.profile)
+      throw Error("--profile works only on the CPU; on a GPU, use NVIDIA's Nsight Systems");
+    gpu::Code code = generateGpuCode();
+    artifact.onGpu = true;
+    artifact.weights = std::move(code.weights);
+    artifact.objects = {std::move(code.object)};
   }
 
   void report(Diagnostic &diagnostic) {
@@ -208,9 +248,10 @@ DialectRegistry allDialects() {
 
 std::vector<std::string> stageNames() {
   std::vector<std::string> names;
-  names.reserve(kStages.size());
+  names.reserve(kStages.size() + 1);
   for (const Stage &stage : kStages)
     names.push_back(stage.name.str());
+  names.emplace_back(kPtxStage);
   return names;
 }
 
@@ -233,6 +274,8 @@ std::string compileToLibrary(const CompileOptions &options, const link::OutputFi
 }
 
 std::string compileToText(const CompileOptions &options, const std::string &stage) {
+  if (stage == kPtxStage)
+    return Compilation(options).generateGpuCode().ptx;
   std::string text;
   llvm::raw_string_ostream stream(text);
   Compilation(options).runThrough(stage).print(stream);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "compiler/CustomOperator.h"
+#include "compiler/gpu/Options.h"
 #include "compiler/link/OutputFiles.h"
 
 #include <cstdint>
@@ -31,6 +32,8 @@ struct CompileOptions {
   std::string cpu = "native";
   /// Empty for the host.
   std::string triple;
+  /// Empty for a model that runs on the CPU.
+  std::optional<gpu::Options> gpu;
   /// Makes the library time its loops, actors and kernels.
   bool profile = false;
   /// Stores the weights of products as fp16. Sums stay fp32.

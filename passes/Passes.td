@@ -172,6 +172,34 @@ def OutlineKernelsPass : ModulePass<"outline-kernels"> {
   let statistics = [Statistic<"shared", "shared", "Launches of a kernel that already existed">];
 }
 
+// The GPU
+
+def PlaceDevicesPass : ModulePass<"place-devices"> {
+  let summary = "Put the program on the GPU, but for the routines that have no device code";
+  let description = [{
+    Such a routine is marked `on_cpu`, with the reason. A tensor is copied only where it changes
+    device: weights exist on both, and what one routine hands to the next stays on the host.
+  }];
+}
+
+def ReadOnDevicePass : ModulePass<"read-on-device"> {
+  let summary = "Let kernels read the scalars that only kernels need";
+  let description = [{
+    Control code that reads a kernel's result must wait for it. Where the element, such as the sum
+    of a softmax, only becomes an argument of later launches, those read the tensor themselves.
+  }];
+  let dependentDialects = ["::eddy::plan::PlanDialect", "::mlir::memref::MemRefDialect"];
+}
+
+def HalveTensorsPass : ModulePass<"halve-tensors"> {
+  let summary = "Store the tensors around matrix products as f16";
+  let description = [{
+    It applies to an f32 tensor that passes only from one kernel to others, and that comes from a
+    product or from such a tensor, or is read by products alone. The inputs and results of other
+    reductions, as in a softmax or a normalisation, stay f32. So does all arithmetic.
+  }];
+}
+
 // Functions
 
 def ResolvePartialsPass : ModulePass<"resolve-partials"> {
@@ -213,7 +241,8 @@ def BuildPlanPass : ModulePass<"build-plan"> {
   let description = [{
     The steps between two control ops form one kernel actor. Long chains of launches that are too
     small to split, and independent of each other, get actors of their own that run side by side. A
-    call that may re-enter its function gets a stack actor.
+    call that may re-enter its function gets a stack actor. On a GPU, the steps are grouped by device
+    instead, and copies get actors of their own.
   }];
 }
 
@@ -262,4 +291,17 @@ def PlaceCountsPass : ModulePass<"place-counts"> {
     a value takes over its count if it is the last, and is otherwise preceded by a retain. So a value
     that a loop only carries is never counted, and its updates are in place.
   }];
+}
+
+def CutBatchesPass : ModulePass<"cut-batches"> {
+  let summary = "Say where control code on a GPU must wait for its commands";
+  let description = [{
+    Control code runs ahead of the launches and copies that it asks for. They run as a batch at the
+    next `plan.wait`, which comes before a jump, a read of what they write, a change to a sequence,
+    a partial or the stack, and a command for the other device.
+
+    Calls are inlined first. Blocks, and so batches, are put in an order in which the body of a loop
+    or of a branch is consecutive.
+  }];
+  let dependentDialects = ["::eddy::plan::PlanDialect", "::mlir::cf::ControlFlowDialect"];
 }

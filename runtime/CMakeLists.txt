@@ -1,7 +1,7 @@
 # The runtime is built once per target, into files that the compiler carries with it.
 
-file(GLOB sources CONFIGURE_DEPENDS *.cpp routines/*.cpp)
-file(GLOB headers CONFIGURE_DEPENDS *.h routines/*.h)
+file(GLOB sources CONFIGURE_DEPENDS *.cpp routines/*.cpp gpu/*.cpp)
+file(GLOB headers CONFIGURE_DEPENDS *.h routines/*.h gpu/*.h)
 set(flags -O2 -fPIC -fvisibility=hidden -ffunction-sections -fdata-sections -fno-exceptions
   -fno-rtti -fno-threadsafe-statics -fno-stack-protector -nostdinc++
   -Wall -Wextra -Wno-missing-field-initializers -Werror)
@@ -40,6 +40,20 @@ foreach(arch x86_64 aarch64)
     list(APPEND files ${arch}-${library}.so)
   endforeach()
 endforeach()
+
+# What runs on a GPU, as bitcode that the compiler links with the kernels.
+file(GLOB device_sources CONFIGURE_DEPENDS gpu/device/*.cpp)
+add_library(eddy_device OBJECT ${device_sources} Failure.cpp Pool.cpp Random.cpp Sequences.cpp Stack.cpp)
+target_include_directories(eddy_device PRIVATE ${PROJECT_SOURCE_DIR} gpu/device/libc)
+target_compile_options(eddy_device PRIVATE ${flags} --target=nvptx64-nvidia-cuda -march=sm_80
+  --cuda-feature=+ptx78 -ffreestanding -nostdlibinc -fno-sanitize=all -g0 -ffp-contract=off
+  -fno-math-errno -fno-unroll-loops -emit-llvm -Wno-unused-command-line-argument
+  -Wno-format) # There, int64_t is a long long.
+add_custom_command(OUTPUT device.bc
+  COMMAND ${LLVM_TOOLS_BINARY_DIR}/llvm-link $<TARGET_OBJECTS:eddy_device> -o device.bc
+  DEPENDS eddy_device $<TARGET_OBJECTS:eddy_device>
+  COMMAND_EXPAND_LISTS)
+list(APPEND files device.bc)
 
 add_custom_target(eddy_runtime_objects DEPENDS ${files})
 

@@ -50,20 +50,15 @@ void checkOptions(Context &context, const eddy_options &given) {
   if (given.threads > kMaxThreads)
     fail(context, EDDY_INVALID_ARGUMENT, "threads is %lu, but at most %lu are allowed",
          given.threads, kMaxThreads);
-}
-
-/// Memory that lasts as long as the context.
-template <typename T>
-T *reserve(Context &context, size_t count) {
-  Block *block = eddy_rt_allocate(&context, static_cast<int64_t>(count * sizeof(T)));
-  return reinterpret_cast<T *>(header(block)->data());
+  int32_t target = context.options.output_device;
+  if (target != EDDY_DEVICE_HOST && (target != EDDY_DEVICE_CUDA || !context.model->accelerator))
+    fail(context, EDDY_INVALID_ARGUMENT, "output_device is %d, where this model does not run",
+         target);
 }
 
 Slot *reserveSlots(Context &context, const eddy_port *ports, size_t portCount) {
-  size_t count = portCount;
-  for (size_t index = 0; index < portCount; ++index)
-    count += hasFlagSlot(ports[index]);
-  return static_cast<Slot *>(memset(reserve<Slot>(context, count), 0, count * sizeof(Slot)));
+  size_t count = slotCount(ports, portCount);
+  return static_cast<Slot *>(memset(allocateArray<Slot>(context, count), 0, count * sizeof(Slot)));
 }
 
 void initialize(Context &context, const eddy_options *given) {
@@ -75,17 +70,25 @@ void initialize(Context &context, const eddy_options *given) {
   const eddy_signature &signature = context.model->signature;
   context.inputSlots = reserveSlots(context, signature.inputs, signature.input_count);
   context.outputSlots = reserveSlots(context, signature.outputs, signature.output_count);
-  context.inputPointers = reserve<const eddy_value *>(context, signature.input_count);
-  context.outputPointers = reserve<eddy_value *>(context, signature.output_count);
-  context.arena = reserve<char>(context, context.model->arenaBytes);
+  context.inputPointers = allocateArray<const eddy_value *>(context, signature.input_count);
+  context.outputPointers = allocateArray<eddy_value *>(context, signature.output_count);
+  context.arena = allocateArray<char>(context, context.model->arenaBytes);
 
   context.threads = static_cast<int64_t>(context.options.threads);
   int64_t workers = context.threads - 1;
-  if (int error = context.threadPool.start(reserve<ThreadPool::Worker>(context, workers), workers))
+  if (int error =
+          context.threadPool.start(allocateArray<ThreadPool::Worker>(context, workers), workers))
     fail(context, EDDY_SYSTEM_ERROR, "cannot start %ld threads: %s", workers, strerror(error));
+  if (context.model->accelerator)
+    context.model->accelerator->open(context);
 }
 
 } // namespace
+
+void unwind(Core &core, eddy_status status) {
+  core.status = status;
+  _longjmp(contextOf(&core).failure, 1);
+}
 
 eddy_status eddy_rt_create(const Model *model, const eddy_options *options, Context **context) {
   if (!context)
@@ -103,12 +106,16 @@ eddy_status eddy_rt_create(const Model *model, const eddy_options *options, Cont
   created.pool.initialize(allocator, static_cast<int64_t>(settings.memory_limit - sizeof(Context)));
   if (_setjmp(created.failure) == 0)
     initialize(created, options);
+  if (model->accelerator)
+    model->accelerator->leave(created, false);
   return created.creationStatus = created.status;
 }
 
 void eddy_rt_destroy(Context *context) {
   if (!context)
     return;
+  if (context->model->accelerator)
+    context->model->accelerator->close(*context);
   context->threadPool.stop();
   context->pool.destroy();
   closeWeights(*context);

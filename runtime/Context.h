@@ -1,36 +1,25 @@
 #pragma once
 
+#include "runtime/Core.h"
 #include "runtime/Model.h"
-#include "runtime/Pool.h"
 #include "runtime/ThreadPool.h"
 
 #include <setjmp.h>
 
 namespace eddy::runtime {
 
-/// Bounds the product of a tensor's sizes, empty axes aside. Generated code relies on it.
-inline constexpr int64_t kMaxElements = int64_t{1} << 48;
-
-/// The frames of calls that may re-enter.
-struct Stack {
-  Storage storage;
-  int64_t bytes;
-  int64_t depth;
-};
+namespace gpu {
+struct Device;
+} // namespace gpu
 
 /// All that a model changes. It starts as zeros.
-struct Context : State {
+struct Context : Core {
   const Model *model;
-  /// With the defaults filled in.
-  eddy_options options;
   /// If creation failed, every run fails alike.
   eddy_status creationStatus;
-  eddy_status status;
-  Stack stack;
   void *weightMapping;
   StringPool strings;
-  /// How many words all runs have taken from the random stream.
-  uint64_t draws;
+  gpu::Device *device;
 
   Slot *inputSlots;
   Slot *outputSlots;
@@ -43,10 +32,8 @@ struct Context : State {
   Block *earlierOutputs;
 
   ThreadPool threadPool;
-  Pool pool;
   /// Where `fail` lands.
   jmp_buf failure;
-  char message[2048];
 };
 
 inline Context &contextOf(State *state) { return *static_cast<Context *>(state); }
@@ -60,27 +47,33 @@ inline eddy_string stringOf(const Context &context, int64_t handle) {
   return {constants.bytes + start[0], static_cast<size_t>(start[1] - start[0])};
 }
 
-/// Ends the run, or the creation of the context, with the message written so far.
-[[noreturn, gnu::cold]] void unwind(Context &context, eddy_status status);
-/// Adds to the message, and unwinds.
-[[noreturn, gnu::cold, gnu::format(printf, 3, 4)]] void fail(Context &context, eddy_status status,
-                                                             const char *format, ...);
-
-/// Adds to the context's message as much as fits.
-[[gnu::cold, gnu::format(printf, 2, 3)]] void append(Context &context, const char *format, ...);
-[[gnu::cold]] void appendShape(Context &context, const int64_t *dims, int64_t rank);
-
-inline bool isCancelled(const State &state) {
-  return __atomic_load_n(&state.cancelled, __ATOMIC_RELAXED) != 0;
-}
-
 /// The main function passes an optional sequence as a flag and a sequence.
 inline bool hasFlagSlot(const eddy_port &port) {
   return port.optional && port.kind == EDDY_SEQUENCE;
 }
 
-/// Consumes a sequence, and returns an equal one that has a count of one.
-Block *unshareSequence(Context &context, Block *sequence);
+inline size_t slotCount(const eddy_port *ports, size_t portCount) {
+  size_t count = portCount;
+  for (size_t index = 0; index < portCount; ++index)
+    count += hasFlagSlot(ports[index]);
+  return count;
+}
+
+/// Whether the main function returns an output as a tensor, rather than as a sequence.
+inline bool isPlainTensor(const Model &model, size_t output) {
+  const eddy_port &port = model.signature.outputs[output];
+  return port.kind == EDDY_TENSOR && !port.optional && !model.boxed[output];
+}
+
+/// Where the caller finds the elements of an output of this type.
+int32_t outputDevice(const Context &context, int32_t type);
+
+/// Taken while the context is created, it lasts as long as the context.
+template <typename T>
+T *allocateArray(Context &context, size_t count) {
+  Block *block = eddy_rt_allocate(&context, static_cast<int64_t>(count * sizeof(T)));
+  return reinterpret_cast<T *>(header(block)->data());
+}
 
 /// Fails unless this CPU can run the model.
 void checkCpuFeatures(Context &context);

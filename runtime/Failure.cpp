@@ -1,5 +1,5 @@
-// Wording a failure, and leaving the run.
-#include "runtime/Context.h"
+// Wording a failure.
+#include "runtime/Core.h"
 
 #include <stdarg.h>
 #include <stdio.h>
@@ -8,65 +8,59 @@
 namespace eddy::runtime {
 namespace {
 
-[[gnu::format(printf, 2, 0)]] void appendList(Context &context, const char *format,
-                                              va_list arguments) {
-  size_t used = strlen(context.message);
-  vsnprintf(context.message + used, sizeof context.message - used, format, arguments);
+[[gnu::format(printf, 2, 0)]] void appendList(Core &core, const char *format, va_list arguments) {
+  size_t used = strlen(core.message);
+  vsnprintf(core.message + used, sizeof core.message - used, format, arguments);
 }
 
 bool isDigit(char character) { return character >= '0' && character <= '9'; }
 
 } // namespace
 
-void append(Context &context, const char *format, ...) {
+void append(Core &core, const char *format, ...) {
   va_list arguments;
   va_start(arguments, format);
-  appendList(context, format, arguments);
+  appendList(core, format, arguments);
   va_end(arguments);
 }
 
-void appendShape(Context &context, const int64_t *dims, int64_t rank) {
-  append(context, "[");
+void appendShape(Core &core, const int64_t *dims, int64_t rank) {
+  append(core, "[");
   for (int64_t axis = 0; axis < rank; ++axis)
-    append(context, "%s%ld", axis ? ", " : "", dims[axis]);
-  append(context, "]");
+    append(core, "%s%ld", axis ? ", " : "", dims[axis]);
+  append(core, "]");
 }
 
-void unwind(Context &context, eddy_status status) {
-  context.status = status;
-  _longjmp(context.failure, 1);
-}
-
-void fail(Context &context, eddy_status status, const char *format, ...) {
+void fail(Core &core, eddy_status status, const char *format, ...) {
   va_list arguments;
   va_start(arguments, format);
-  appendList(context, format, arguments);
+  appendList(core, format, arguments);
   va_end(arguments);
-  unwind(context, status);
+  unwind(core, status);
 }
 
 void eddy_rt_fail(State *state, const char *message, const int64_t *values) {
-  Context &context = contextOf(state);
+  Core &core = coreOf(state);
   for (const char *at = message; *at; ++at) {
     if (at[0] == '{' && isDigit(at[1])) {
       int64_t index = 0;
       while (isDigit(*++at))
         index = (index * 10) + (*at - '0');
-      append(context, "%ld", values[index]);
+      append(core, "%ld", values[index]);
       continue;
     }
     at += at[0] == '{' && at[1] == '{';
-    append(context, "%c", *at);
+    append(core, "%c", *at);
   }
-  unwind(context, EDDY_NODE_FAILED);
+  unwind(core, EDDY_NODE_FAILED);
 }
 
 void eddy_rt_interrupt(State *state, const char *where) {
-  Context &context = contextOf(state);
+  Core &core = coreOf(state);
   if (state->iterationsLeft < 0)
-    fail(context, EDDY_ITERATION_LIMIT, "%s: the run reached its limit of %lu iterations", where,
-         context.options.iteration_limit);
-  fail(context, EDDY_CANCELLED, "%s: the run was cancelled", where);
+    fail(core, EDDY_ITERATION_LIMIT, "%s: the run reached its limit of %lu iterations", where,
+         core.options.iteration_limit);
+  fail(core, EDDY_CANCELLED, "%s: the run was cancelled", where);
 }
 
 } // namespace eddy::runtime

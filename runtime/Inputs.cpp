@@ -93,7 +93,8 @@ private:
     if (value.type != port.type)
       fail(blame(), EDDY_INVALID_INPUT, "must be %s, but is %s", elementType(port.type).name,
            elementType(value.type).name);
-    if (value.device != EDDY_DEVICE_HOST)
+    bool mayBeOnGpu = context.model->accelerator && port.type != EDDY_STRING;
+    if (value.device != EDDY_DEVICE_HOST && (value.device != EDDY_DEVICE_CUDA || !mayBeOnGpu))
       fail(blame(), EDDY_INVALID_INPUT, "must be in host memory");
     int64_t bits = elementType(port.type).bits;
     int64_t elementBytes = (bits + 7) / 8;
@@ -102,14 +103,39 @@ private:
       fail(blame(), EDDY_INVALID_INPUT, "has elements, but a null pointer to them");
 
     slot.data = bytes > 0 ? const_cast<void *>(value.data) : context.arena;
-    if (bits < 8)
+    return value.device == EDDY_DEVICE_CUDA && bytes > 0 ? readFromGpu(slot, bytes)
+                                                         : convert(slot, bytes);
+  }
+
+  bool isAligned(const Slot &slot) const {
+    int64_t elementBytes = (elementType(port.type).bits + 7) / 8;
+    return (reinterpret_cast<uintptr_t>(slot.data) & (elementBytes - 1)) == 0;
+  }
+
+  Block *convert(Slot &slot, int64_t bytes) {
+    if (elementType(port.type).bits < 8)
       return unpack(slot, bytes);
     if (port.type == EDDY_STRING)
-      return intern(slot, bytes / elementBytes);
-    bool aligned = (reinterpret_cast<uintptr_t>(slot.data) & (elementBytes - 1)) == 0;
-    if (aligned && (port.type != EDDY_BOOL || holdsOnlyZerosAndOnes(slot.data, bytes)))
+      return intern(slot, bytes / int64_t{sizeof(eddy_string)});
+    if (isAligned(slot) && (port.type != EDDY_BOOL || holdsOnlyZerosAndOnes(slot.data, bytes)))
       return nullptr;
     return copy(slot, bytes);
+  }
+
+  /// Elements that may need converting take the way through the host.
+  [[gnu::cold]] Block *readFromGpu(Slot &slot, int64_t bytes) {
+    const Accelerator &gpu = *context.model->accelerator;
+    if (!gpu.holds(context, slot.data))
+      fail(blame(), EDDY_INVALID_INPUT, "is not in the memory of GPU %d", context.options.gpu);
+    int64_t bits = elementType(port.type).bits;
+    if (bits >= 8 && port.type != EDDY_BOOL && isAligned(slot))
+      return nullptr;
+    Block *fetched = gpu.fetch(context, slot.data, bits < 8 ? (bytes * bits + 7) / 8 : bytes);
+    slot.data = header(fetched)->data();
+    Block *converted = convert(slot, bytes);
+    if (converted)
+      context.pool.release(fetched);
+    return converted ? converted : fetched;
   }
 
   /// Kernels need aligned elements, and bools that are zero or one.

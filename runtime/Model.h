@@ -1,6 +1,7 @@
 // What an artifact's exported functions know of the runtime. Each forwards to one function here.
 #pragma once
 
+#include "runtime/Accelerator.h"
 #include "runtime/Linkage.h"
 #include "runtime/Strings.h"
 #include "runtime/WeightFile.h"
@@ -24,6 +25,8 @@ struct Model {
   ConstantStrings strings;
   /// Null unless an input holds strings, so that other models do not link it.
   decltype(&eddy_rt_intern) intern;
+  /// Null for a model that runs on the CPU.
+  const Accelerator *accelerator;
 };
 
 extern "C" {

@@ -11,11 +11,6 @@ Slot &itemAt(Block *sequence, int64_t position) {
   return *const_cast<Slot *>(eddy_rt_sequence_at(sequence, position));
 }
 
-bool isPlainTensor(const Model &model, size_t output) {
-  const eddy_port &port = model.signature.outputs[output];
-  return port.kind == EDDY_TENSOR && !port.optional && !model.boxed[output];
-}
-
 /// Whether the caller sees elements of this type in another form than generated code does.
 bool isConverted(int32_t type) { return type == EDDY_STRING || elementType(type).bits < 8; }
 
@@ -102,14 +97,14 @@ int64_t prepare(Context &context) {
 /// Builds values, with their dims and items in memory that `prepare` has measured.
 class Describer {
 public:
-  explicit Describer(char *memory) : next(memory) {}
+  Describer(const Context &context, char *memory) : context(context), next(memory) {}
 
   /// The slot is reused by the next run, so its dims are copied.
   eddy_value tensor(const Slot &slot, int32_t type) {
     auto *dims = take<int64_t>(slot.rank);
     for (int64_t axis = 0; axis < slot.rank; ++axis)
       dims[axis] = slot.dims[axis];
-    return eddy_tensor(type, static_cast<int32_t>(slot.rank), dims, slot.data);
+    return describe(slot, type, dims);
   }
 
   eddy_value sequence(Block *block, int32_t type) {
@@ -117,7 +112,7 @@ public:
     auto *items = take<eddy_value>(length);
     for (int64_t position = 0; position < length; ++position) {
       const Slot &item = itemAt(block, position);
-      items[position] = eddy_tensor(type, static_cast<int32_t>(item.rank), item.dims, item.data);
+      items[position] = describe(item, type, item.dims);
     }
     return eddy_sequence(length, items);
   }
@@ -127,6 +122,12 @@ public:
   }
 
 private:
+  eddy_value describe(const Slot &slot, int32_t type, const int64_t *dims) const {
+    eddy_value value = eddy_tensor(type, static_cast<int32_t>(slot.rank), dims, slot.data);
+    value.device = outputDevice(context, type);
+    return value;
+  }
+
   template <typename T>
   T *take(int64_t count) {
     auto *taken = reinterpret_cast<T *>(next);
@@ -134,6 +135,7 @@ private:
     return taken;
   }
 
+  const Context &context;
   char *next;
 };
 
@@ -151,13 +153,17 @@ eddy_value describeHeld(Describer &describer, const eddy_port &port, const Slot 
 
 } // namespace
 
+int32_t outputDevice(const Context &context, int32_t type) {
+  return isConverted(type) ? int32_t{EDDY_DEVICE_HOST} : context.options.output_device;
+}
+
 Block *publishOutputs(Context &context, eddy_value *const *outputs) {
   const Model &model = *context.model;
   auto count = static_cast<int64_t>(model.signature.output_count);
   int64_t ownerBytes = count * kPointerBytes;
   Header *record = header(eddy_rt_record(&context, count, ownerBytes + prepare(context)));
 
-  Describer describer(record->data() + ownerBytes);
+  Describer describer(context, record->data() + ownerBytes);
   const Slot *slot = context.outputSlots;
   for (int64_t index = 0; index < count; ++index, ++slot) {
     const eddy_port &port = model.signature.outputs[index];

@@ -1,6 +1,6 @@
 #include "runtime/Pool.h"
 
-#include "runtime/Context.h"
+#include "runtime/Core.h"
 
 #include <string.h>
 
@@ -79,29 +79,29 @@ void Pool::destroy() {
   trim();
 }
 
-[[gnu::noinline]] static Block *allocateSlowly(Context &context, int64_t bytes) {
+[[gnu::noinline]] static Block *allocateSlowly(Core &core, int64_t bytes) {
   if (bytes < 0 || bytes > Pool::kMaxBytes)
-    fail(context, EDDY_OUT_OF_MEMORY, "out of memory: a tensor is too large to address");
-  eddy_status status = context.pool.refill(bytes);
+    fail(core, EDDY_OUT_OF_MEMORY, "out of memory: a tensor is too large to address");
+  eddy_status status = core.pool.refill(bytes);
   if (status == EDDY_MEMORY_LIMIT)
-    fail(context, status, "the memory limit of %lu bytes leaves no room for %ld more",
-         context.options.memory_limit, bytes);
+    fail(core, status, "the memory limit of %lu bytes leaves no room for %ld more",
+         core.options.memory_limit, bytes);
   if (status != EDDY_OK)
-    fail(context, status, "out of memory: cannot allocate %ld bytes", bytes);
-  return context.pool.reuse(bytes);
+    fail(core, status, "out of memory: cannot allocate %ld bytes", bytes);
+  return core.pool.reuse(bytes);
 }
 
 Block *eddy_rt_allocate(State *state, int64_t bytes) {
-  Context &context = contextOf(state);
+  Core &core = coreOf(state);
   if (static_cast<uint64_t>(bytes) <= Pool::kMaxBytes)
-    if (Header *block = context.pool.reuse(bytes))
+    if (Header *block = core.pool.reuse(bytes))
       return block;
-  return allocateSlowly(context, bytes);
+  return allocateSlowly(core, bytes);
 }
 
-void eddy_rt_free(State *state, Block *block) { contextOf(state).pool.free(header(block)); }
+void eddy_rt_free(State *state, Block *block) { coreOf(state).pool.free(header(block)); }
 
-Storage eddy_rt_grow(State *state, Block *owner, void *data, int64_t bytes, int64_t newBytes) {
+Storage roomToGrow(Core &core, Block *owner, void *data, int64_t bytes, int64_t newBytes) {
   if (owner && owner->count == 1 && newBytes >= 0) {
     int64_t offset = static_cast<char *>(data) - header(owner)->data();
     if (newBytes <= header(owner)->capacity - offset) {
@@ -110,12 +110,19 @@ Storage eddy_rt_grow(State *state, Block *owner, void *data, int64_t bytes, int6
     }
   }
   bool doubles = newBytes >= 0 && newBytes / 2 < bytes;
-  Header *grown = header(eddy_rt_allocate(state, doubles ? 2 * bytes : newBytes));
+  Header *grown = header(eddy_rt_allocate(&core, doubles ? 2 * bytes : newBytes));
   poison(grown->data() + newBytes, grown->capacity - newBytes);
-  if (bytes > 0)
-    memcpy(grown->data(), data, bytes);
-  contextOf(state).pool.release(owner);
   return {grown, grown->data()};
+}
+
+Storage eddy_rt_grow(State *state, Block *owner, void *data, int64_t bytes, int64_t newBytes) {
+  Storage grown = roomToGrow(coreOf(state), owner, data, bytes, newBytes);
+  if (grown.owner == owner)
+    return grown;
+  if (bytes > 0)
+    memcpy(grown.data, data, bytes);
+  coreOf(state).pool.release(owner);
+  return grown;
 }
 
 Block *eddy_rt_record(State *state, int64_t owners, int64_t bytes) {

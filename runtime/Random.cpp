@@ -1,12 +1,12 @@
 #include "runtime/Random.h"
 
-#include "runtime/Context.h"
+#include "runtime/Core.h"
 
 namespace eddy::runtime {
 
 uint64_t eddy_rt_draw(State *state) {
-  Context &context = contextOf(state);
-  return scramble(scramble(context.options.seed) + ++context.draws);
+  Core &core = coreOf(state);
+  return scramble(scramble(core.options.seed) + ++core.draws);
 }
 
 } // namespace eddy::runtime

@@ -13,9 +13,14 @@ namespace {
   context.iterationsLeft = static_cast<int64_t>(context.options.iteration_limit);
   context.stack = {};
   context.strings = {};
+  const Accelerator *accelerator = context.model->accelerator;
+  if (accelerator)
+    accelerator->enter(context);
   takeInputs(context, inputs);
   context.model->main(&context, context.inputSlots, context.outputSlots);
   Block *published = publishOutputs(context, outputs);
+  if (accelerator)
+    accelerator->leave(context, true);
 
   context.pool.release(context.stack.storage.owner);
   context.pool.release(context.strings.memory);
@@ -42,6 +47,8 @@ eddy_status eddy_rt_run(Context *context, const eddy_value *const *inputs,
   // sweeping its own blocks undoes all of it.
   context->pool.beginEpoch();
   if (_setjmp(context->failure) != 0) {
+    if (context->model->accelerator)
+      context->model->accelerator->leave(*context, false);
     context->pool.sweepEpoch();
     return context->status;
   }

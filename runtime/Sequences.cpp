@@ -1,5 +1,5 @@
 // A sequence is a block of slots, each cut short behind the dims of the item of highest rank.
-#include "runtime/Context.h"
+#include "runtime/Core.h"
 
 #include <string.h>
 
@@ -31,7 +31,7 @@ Header *makeWritable(State *state, Header *sequence, int64_t length, int64_t str
     if (Block *owner = copy->held(position))
       ++owner->count;
   }
-  contextOf(state).pool.release(sequence);
+  coreOf(state).pool.release(sequence);
   return copy;
 }
 
@@ -43,7 +43,7 @@ int64_t product(const int64_t *begin, const int64_t *end) {
 }
 
 /// Fails unless every item has the shape of the first, apart from axis `free`.
-void checkJoinable(Context &context, const Block *sequence, int64_t free, const char *where) {
+void checkJoinable(Core &core, const Block *sequence, int64_t free, const char *where) {
   const Slot &first = *slotAt(sequence, 0);
   for (int64_t position = 1; position < header(sequence)->length; ++position) {
     const Slot &item = *slotAt(sequence, position);
@@ -52,27 +52,27 @@ void checkJoinable(Context &context, const Block *sequence, int64_t free, const 
       fits = axis == free || item.dims[axis] == first.dims[axis];
     if (fits)
       continue;
-    append(context, "%s: cannot join item 0 of shape ", where);
-    appendShape(context, first.dims, first.rank);
-    append(context, " with item %ld of shape ", position);
-    appendShape(context, item.dims, item.rank);
-    unwind(context, EDDY_NODE_FAILED);
+    append(core, "%s: cannot join item 0 of shape ", where);
+    appendShape(core, first.dims, first.rank);
+    append(core, " with item %ld of shape ", position);
+    appendShape(core, item.dims, item.rank);
+    unwind(core, EDDY_NODE_FAILED);
   }
 }
 
 /// Sets the rank and dims of a join, and returns its axis, which is not negative.
-int64_t shapeJoin(Context &context, const Block *sequence, int64_t axis, bool stacks,
-                  const char *where, Slot &result) {
+int64_t shapeJoin(Core &core, const Block *sequence, int64_t axis, bool stacks, const char *where,
+                  Slot &result) {
   int64_t length = header(sequence)->length;
   if (length == 0)
-    fail(context, EDDY_NODE_FAILED, "%s: cannot join an empty sequence", where);
+    fail(core, EDDY_NODE_FAILED, "%s: cannot join an empty sequence", where);
   const Slot &first = *slotAt(sequence, 0);
   result.rank = first.rank + stacks;
   if (axis < -result.rank || axis >= result.rank || result.rank > kMaxRank)
-    fail(context, EDDY_NODE_FAILED, "%s: cannot join items of rank %ld along axis %ld", where,
+    fail(core, EDDY_NODE_FAILED, "%s: cannot join items of rank %ld along axis %ld", where,
          first.rank, axis);
   axis += axis < 0 ? result.rank : 0;
-  checkJoinable(context, sequence, stacks ? -1 : axis, where);
+  checkJoinable(core, sequence, stacks ? -1 : axis, where);
 
   for (int64_t from = 0; from < first.rank; ++from)
     result.dims[from + (stacks && from >= axis)] = first.dims[from];
@@ -81,14 +81,14 @@ int64_t shapeJoin(Context &context, const Block *sequence, int64_t axis, bool st
     if (__builtin_add_overflow(total, stacks ? 1 : slotAt(sequence, position)->dims[axis],
                                &total) ||
         total > kMaxElements)
-      fail(context, EDDY_NODE_FAILED, "%s: the joined axis is too long", where);
+      fail(core, EDDY_NODE_FAILED, "%s: the joined axis is too long", where);
   return axis;
 }
 
 } // namespace
 
-Block *unshareSequence(Context &context, Block *sequence) {
-  return makeWritable(&context, header(sequence), sequence->length, 0);
+Block *unshareSequence(Core &core, Block *sequence) {
+  return makeWritable(&core, header(sequence), sequence->length, 0);
 }
 
 Block *eddy_rt_sequence_empty(State *state) {
@@ -118,32 +118,44 @@ Block *eddy_rt_sequence_insert(State *state, Block *sequence, int64_t position, 
 
 Block *eddy_rt_sequence_erase(State *state, Block *sequence, int64_t position) {
   Header *result = makeWritable(state, header(sequence), header(sequence)->length, 0);
-  contextOf(state).pool.release(result->held(position));
+  coreOf(state).pool.release(result->held(position));
   int64_t behind = --result->length - position;
   memmove(slotAt(result, position), slotAt(result, position + 1), behind * result->stride);
   return result;
 }
 
+Join prepareJoin(Core &core, const Block *sequence, int64_t elementBytes, int64_t axis, bool stacks,
+                 const char *where, Slot &result) {
+  axis = shapeJoin(core, sequence, axis, stacks, where, result);
+  int64_t outer = product(result.dims, result.dims + axis);
+  int64_t innerBytes = product(result.dims + axis + 1, result.dims + result.rank) * elementBytes;
+  int64_t bytes = 0;
+  bool overflows = __builtin_mul_overflow(outer * innerBytes, result.dims[axis], &bytes);
+  result.owner = eddy_rt_allocate(&core, overflows ? -1 : bytes);
+  result.data = header(result.owner)->data();
+  if (bytes == 0)
+    return {};
+  return {.result = header(result.owner)->data(),
+          .slots = header(sequence)->data(),
+          .length = sequence->length,
+          .stride = header(sequence)->stride,
+          .axis = stacks ? -1 : axis,
+          .outer = outer,
+          .innerBytes = innerBytes,
+          .rowBytes = innerBytes * result.dims[axis]};
+}
+
 void eddy_rt_sequence_join(State *state, const Block *sequence, int64_t elementBytes, int64_t axis,
                            int64_t newAxis, const char *where, Slot *result) {
-  axis = shapeJoin(contextOf(state), sequence, axis, newAxis != 0, where, *result);
-  int64_t outer = product(result->dims, result->dims + axis);
-  int64_t innerBytes = product(result->dims + axis + 1, result->dims + result->rank) * elementBytes;
-  int64_t bytes = 0;
-  bool overflows = __builtin_mul_overflow(outer * innerBytes, result->dims[axis], &bytes);
-  result->owner = eddy_rt_allocate(state, overflows ? -1 : bytes);
-  char *out = header(result->owner)->data();
-  result->data = out;
-  if (bytes == 0)
-    return;
-
-  for (int64_t row = 0; row < outer; ++row)
-    for (int64_t position = 0; position < header(sequence)->length; ++position) {
-      const Slot &item = *slotAt(sequence, position);
-      int64_t rowBytes = (newAxis ? 1 : item.dims[axis]) * innerBytes;
-      if (rowBytes > 0)
-        memcpy(out, static_cast<const char *>(item.data) + (row * rowBytes), rowBytes);
-      out += rowBytes;
+  Join join =
+      prepareJoin(coreOf(state), sequence, elementBytes, axis, newAxis != 0, where, *result);
+  char *out = join.result;
+  for (int64_t row = 0; row < join.outer; ++row)
+    for (int64_t position = 0; position < join.length; ++position) {
+      int64_t bytes = join.pieceBytes(position);
+      if (bytes > 0)
+        memcpy(out, static_cast<const char *>(join.item(position).data) + (row * bytes), bytes);
+      out += bytes;
     }
 }
 

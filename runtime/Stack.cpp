@@ -1,5 +1,5 @@
 // Frames lie one after the other in a block that doubles. Each is followed by its size.
-#include "runtime/Context.h"
+#include "runtime/Core.h"
 
 namespace eddy::runtime {
 namespace {
@@ -15,13 +15,13 @@ Trailer &topTrailer(const Stack &stack) { return reinterpret_cast<Trailer *>(end
 } // namespace
 
 void *eddy_rt_push(State *state, int64_t bytes, const char *where) {
-  Context &context = contextOf(state);
-  Stack &stack = context.stack;
-  if (static_cast<uint64_t>(stack.depth) >= context.options.depth_limit)
-    fail(context, EDDY_DEPTH_LIMIT, "%s: the run reached its limit of %lu nested calls", where,
-         context.options.depth_limit);
+  Core &core = coreOf(state);
+  Stack &stack = core.stack;
+  if (static_cast<uint64_t>(stack.depth) >= core.options.depth_limit)
+    fail(core, EDDY_DEPTH_LIMIT, "%s: the run reached its limit of %lu nested calls", where,
+         core.options.depth_limit);
   // Recursion can go on for very long without taking a back edge.
-  if (isCancelled(context))
+  if (isCancelled(core))
     eddy_rt_interrupt(state, where);
 
   auto total = static_cast<int64_t>(__builtin_align_up(bytes, alignof(Trailer)) + sizeof(Trailer));
@@ -35,18 +35,16 @@ void *eddy_rt_push(State *state, int64_t bytes, const char *where) {
 }
 
 void *eddy_rt_top(State *state, int64_t base) {
-  const Stack &stack = contextOf(state).stack;
+  const Stack &stack = coreOf(state).stack;
   return stack.depth > base ? end(stack) - topTrailer(stack).bytes : nullptr;
 }
 
 void eddy_rt_pop(State *state) {
-  Stack &stack = contextOf(state).stack;
+  Stack &stack = coreOf(state).stack;
   stack.bytes -= topTrailer(stack).bytes;
   --stack.depth;
 }
 
-int64_t eddy_rt_depth(const State *state) {
-  return static_cast<const Context *>(state)->stack.depth;
-}
+int64_t eddy_rt_depth(const State *state) { return static_cast<const Core *>(state)->stack.depth; }
 
 } // namespace eddy::runtime

@@ -9,3 +9,4 @@ target_link_libraries(eddy-unit-tests PRIVATE Catch2::Catch2
 set_source_files_properties(unit/Main.cpp PROPERTIES SKIP_PRECOMPILE_HEADERS ON COMPILE_OPTIONS -O0)
 
 add_subdirectory(sanitizers)
+add_subdirectory(gpu)

@@ -50,6 +50,7 @@ LogicalResult convertToLLVM(ModuleOp module) {
   ub::populateUBToLLVMConversionPatterns(converter, patterns);
   LLVMConversionTarget target(*context);
   target.addLegalOp<ModuleOp>();
+  target.addLegalDialect("nvvm");
   if (failed(applyFullConversion(module, target, std::move(patterns))))
     return failure();
   SmallVector<UnrealizedConversionCastOp> casts;

@@ -14,17 +14,10 @@ Indices with(Indices point, ArrayRef<size_t> dims, ArrayRef<Index> indices) {
 } // namespace
 
 std::optional<Contraction> Contraction::match(const Schedule &schedule) {
-  const Nest &nest = schedule.nest;
-  if (!nest.reduction || !nest.reduction->sumsProducts)
+  auto factors = schedule.nest.factors();
+  if (!factors)
     return std::nullopt;
-  auto isLeft = [&](const Access &access) {
-    return !access.isPacked() && access.strides[nest.columnDim()].is(0);
-  };
-  const Access &first = nest.reduction->body.inputs[0], &second = nest.reduction->body.inputs[1];
-  if (isLeft(first) == isLeft(second))
-    return std::nullopt;
-  return isLeft(first) ? Contraction(schedule, first, second)
-                       : Contraction(schedule, second, first);
+  return Contraction(schedule, *factors->first, *factors->second);
 }
 
 Contraction::Contraction(const Schedule &schedule, const Access &left, const Access &right)

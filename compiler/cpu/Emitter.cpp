@@ -1,6 +1,7 @@
 #include "compiler/cpu/Emitter.h"
 
 #include <mlir/Dialect/Arith/IR/Arith.h>
+#include <mlir/Dialect/Arith/Utils/Utils.h>
 #include <mlir/Dialect/Func/IR/FuncOps.h>
 #include <mlir/Dialect/LLVMIR/LLVMDialect.h>
 #include <mlir/Dialect/SCF/IR/SCF.h>
@@ -169,6 +170,10 @@ Index Emitter::select(Value condition, Index chosen, Index otherwise) {
 }
 
 Value Emitter::zero(Type type) { return arith::ConstantOp::create(*this, getZeroAttr(type)); }
+
+Value Emitter::convert(Value scalar, Type type) {
+  return convertScalarToDtype(*this, getLoc(), scalar, type, /*isUnsignedCast=*/false);
+}
 
 Value Emitter::splat(Value scalar, int64_t count) {
   if (count == 1)

@@ -76,6 +76,8 @@ public:
   Index select(mlir::Value condition, Index chosen, Index otherwise);
 
   mlir::Value zero(mlir::Type type);
+  /// A scalar as another float type, or as a wider integer.
+  mlir::Value convert(mlir::Value scalar, mlir::Type type);
   mlir::Value splat(mlir::Value scalar, int64_t count);
   /// The vector `first, first + step, ...` of i64.
   mlir::Value ramp(Index first, Index step, int64_t count);

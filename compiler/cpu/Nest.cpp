@@ -1,7 +1,5 @@
 #include "compiler/cpu/Nest.h"
 
-#include "compiler/cpu/Panels.h"
-
 #include <mlir/Dialect/MemRef/IR/MemRef.h>
 
 using namespace mlir;
@@ -11,7 +9,7 @@ namespace {
 
 class NestReader {
 public:
-  NestReader(Emitter &emitter, const Target &target) : emitter(emitter), target(target) {}
+  NestReader(Emitter &emitter, PanelFormat panels) : emitter(emitter), panels(panels) {}
 
   FailureOr<Nest> read(func::FuncOp kernel) {
     auto fills = llvm::to_vector(kernel.getOps<linalg::FillOp>());
@@ -22,7 +20,7 @@ public:
       if (failed(checkViews(generic)))
         return failure();
     for (linalg::GenericOp generic : generics)
-      if (fills.empty() || generic != generics.front() || !isPackedProduct(generic, target))
+      if (fills.empty() || generic != generics.front() || !isPackedProduct(generic, panels))
         loadDividedInputs(generic);
     readSizes(generics.front());
     nest.streamsWeights = kernel->removeAttr("streamed") != nullptr;
@@ -141,7 +139,7 @@ private:
   }
 
   Emitter &emitter;
-  const Target &target;
+  PanelFormat panels;
   Nest nest;
 };
 
@@ -214,8 +212,20 @@ bool Nest::hasPackedInput() const {
   return reduction && llvm::any_of(reduction->body.inputs, std::mem_fn(&Access::isPacked));
 }
 
-FailureOr<Nest> readNest(func::FuncOp kernel, Emitter &emitter, const Target &target) {
-  FailureOr<Nest> nest = NestReader(emitter, target).read(kernel);
+std::optional<std::pair<const Access *, const Access *>> Nest::factors() const {
+  if (!reduction || !reduction->sumsProducts)
+    return std::nullopt;
+  auto isLeft = [&](const Access *access) {
+    return !access->isPacked() && access->strides[columnDim()].is(0);
+  };
+  const Access *first = reduction->body.inputs.data(), *second = first + 1;
+  if (isLeft(first) == isLeft(second))
+    return std::nullopt;
+  return isLeft(first) ? std::pair(first, second) : std::pair(second, first);
+}
+
+FailureOr<Nest> readNest(func::FuncOp kernel, Emitter &emitter, PanelFormat panels) {
+  FailureOr<Nest> nest = NestReader(emitter, panels).read(kernel);
   if (succeeded(nest))
     LoopMerger(*nest).run();
   return nest;
@@ -225,6 +235,38 @@ Pointer pointerTo(Value buffer, Emitter &emitter) {
   // The cast disappears when the kernel's arguments become pointers.
   auto cast = UnrealizedConversionCastOp::create(emitter, emitter.pointerType(), buffer);
   return {cast.getResult(0), getElementTypeOrSelf(buffer)};
+}
+
+void usePointers(func::FuncOp kernel, Emitter &emitter) {
+  for (Operation &op : llvm::make_early_inc_range(llvm::reverse(kernel.front())))
+    if (isa<linalg::LinalgOp, memref::ReinterpretCastOp>(op))
+      op.erase();
+  auto addressOf = [&](auto access) {
+    emitter.setInsertionPoint(access);
+    Pointer buffer = pointerTo(access.getMemRef(), emitter);
+    return emitter.advance(buffer, emitter.indexOf(access.getIndices().front()));
+  };
+  kernel.walk([&](memref::LoadOp op) {
+    op.replaceAllUsesWith(emitter.convert(emitter.load(addressOf(op)), op.getType()));
+    op.erase();
+  });
+  kernel.walk([&](memref::StoreOp op) {
+    Pointer address = addressOf(op);
+    emitter.store(emitter.convert(op.getValue(), address.element), address);
+    op.erase();
+  });
+  for (BlockArgument argument : kernel.getArguments())
+    if (isa<MemRefType>(argument.getType()))
+      argument.setType(emitter.pointerType());
+  kernel.setType(emitter.getFunctionType(kernel.front().getArgumentTypes(), {}));
+  for (BlockArgument argument : kernel.getArguments())
+    if (argument.getType() == emitter.pointerType())
+      kernel.setArgAttr(argument.getArgNumber(), LLVM::LLVMDialect::getNoAliasAttrName(),
+                        emitter.getUnitAttr());
+  kernel.walk([](UnrealizedConversionCastOp cast) {
+    cast.replaceAllUsesWith(cast.getInputs());
+    cast.erase();
+  });
 }
 
 } // namespace eddy::cpu

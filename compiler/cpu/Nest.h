@@ -1,6 +1,7 @@
 #pragma once
 
 #include "compiler/cpu/Emitter.h"
+#include "compiler/cpu/Panels.h"
 #include "compiler/cpu/Target.h"
 
 #include <mlir/Dialect/Func/IR/FuncOps.h>
@@ -67,13 +68,19 @@ struct Nest {
     return llvm::ArrayRef(sizes).drop_front(firstReduced);
   }
   bool hasPackedInput() const;
+  /// Of a sum of products in which only the second changes from column to column.
+  std::optional<std::pair<const Access *, const Access *>> factors() const;
 };
 
 /// Reads the linalg ops of `kernel`, drops loops of one trip and merges loops that walk memory as
 /// one. Reports an error if the ops are not one of the forms in docs/cpu.md.
-mlir::FailureOr<Nest> readNest(mlir::func::FuncOp kernel, Emitter &emitter, const Target &target);
+mlir::FailureOr<Nest> readNest(mlir::func::FuncOp kernel, Emitter &emitter, PanelFormat panels);
 
 /// The address of a kernel's flat buffer.
 Pointer pointerTo(mlir::Value buffer, Emitter &emitter);
+
+/// Erases the linalg ops of a kernel whose loops have been emitted, and rewrites its arguments and
+/// the scalar accesses that remain from memrefs to pointers.
+void usePointers(mlir::func::FuncOp kernel, Emitter &emitter);
 
 } // namespace eddy::cpu

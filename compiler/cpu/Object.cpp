@@ -34,27 +34,6 @@ constexpr size_t kMostInstructionsToOptimise = 5000;
 constexpr size_t kInstructionsPerObject = 2000;
 constexpr size_t kMostObjects = 8;
 
-void optimise(llvm::Module &module, llvm::TargetMachine &machine, llvm::StringRef pipeline) {
-  llvm::LoopAnalysisManager loops;
-  llvm::FunctionAnalysisManager functions;
-  llvm::CGSCCAnalysisManager callGraph;
-  llvm::ModuleAnalysisManager modules;
-  llvm::PipelineTuningOptions tuning;
-  tuning.LoopUnrolling = tuning.LoopVectorization = tuning.LoopInterleaving = false;
-  llvm::PassInstrumentationCallbacks callbacks;
-  llvm::OptNoneInstrumentation skipsUnoptimised(/*DebugLogging=*/false);
-  skipsUnoptimised.registerCallbacks(callbacks);
-  llvm::PassBuilder builder(&machine, tuning, std::nullopt, &callbacks);
-  builder.registerModuleAnalyses(modules);
-  builder.registerCGSCCAnalyses(callGraph);
-  builder.registerFunctionAnalyses(functions);
-  builder.registerLoopAnalyses(loops);
-  builder.crossRegisterProxies(loops, functions, callGraph, modules);
-  llvm::ModulePassManager passes;
-  llvm::cantFail(builder.parsePassPipeline(passes, pipeline));
-  passes.run(module, modules);
-}
-
 void sanitize(llvm::Module &module, const Target &target) {
   bool address = target.sanitizer == Sanitizer::Address;
   for (llvm::Function &function : module)
@@ -87,13 +66,38 @@ void prepareVectorFunction(llvm::Function &function, const Target &target) {
   function.setDoesNotThrow();
   // Without this, LLVM halves the vectors on processors that it tunes for 256 bits.
   function.addFnAttr("prefer-vector-width", std::to_string(target.vectorBits));
+  allowContraction(function);
+}
+
+} // namespace
+
+void optimise(llvm::Module &module, llvm::TargetMachine &machine, llvm::StringRef pipeline) {
+  llvm::LoopAnalysisManager loops;
+  llvm::FunctionAnalysisManager functions;
+  llvm::CGSCCAnalysisManager callGraph;
+  llvm::ModuleAnalysisManager modules;
+  llvm::PipelineTuningOptions tuning;
+  tuning.LoopUnrolling = tuning.LoopVectorization = tuning.LoopInterleaving = false;
+  llvm::PassInstrumentationCallbacks callbacks;
+  llvm::OptNoneInstrumentation skipsUnoptimised(/*DebugLogging=*/false);
+  skipsUnoptimised.registerCallbacks(callbacks);
+  llvm::PassBuilder builder(&machine, tuning, std::nullopt, &callbacks);
+  builder.registerModuleAnalyses(modules);
+  builder.registerCGSCCAnalyses(callGraph);
+  builder.registerFunctionAnalyses(functions);
+  builder.registerLoopAnalyses(loops);
+  builder.crossRegisterProxies(loops, functions, callGraph, modules);
+  llvm::ModulePassManager passes;
+  llvm::cantFail(builder.parsePassPipeline(passes, pipeline));
+  passes.run(module, modules);
+}
+
+void allowContraction(llvm::Function &function) {
   for (llvm::Instruction &instruction : llvm::instructions(function))
     if (llvm::isa<llvm::BinaryOperator>(instruction) &&
         llvm::isa<llvm::FPMathOperator>(instruction))
       instruction.setHasAllowContract(true);
 }
-
-} // namespace
 
 std::string compileToObject(llvm::Module &module, const Target &target) {
   for (llvm::Function &function : module)

@@ -2,7 +2,15 @@
 
 #include "compiler/cpu/Codegen.h"
 
+#include <llvm/IR/Function.h>
+
 namespace eddy::cpu {
+
+/// Runs passes that are named as for `opt`. Its default pipelines make no loop larger.
+void optimise(llvm::Module &module, llvm::TargetMachine &machine, llvm::StringRef pipeline);
+
+/// Lets multiplications and additions be fused.
+void allowContraction(llvm::Function &function);
 
 /// Compiles loops that are already vectorised and unrolled, on several threads. All functions get
 /// hidden visibility.

@@ -1,6 +1,6 @@
 #include "compiler/cpu/Panels.h"
 
-#include "compiler/cpu/Tile.h"
+#include "compiler/cpu/Emitter.h"
 
 #include <mlir/Dialect/Affine/Utils.h>
 #include <mlir/Dialect/MemRef/IR/MemRef.h>
@@ -55,18 +55,17 @@ bool sumsProducts(linalg::GenericOp generic) {
          factors.contains(body.getArgument(1));
 }
 
-bool isPackedProduct(linalg::GenericOp generic, const Target &target) {
+bool isPackedProduct(linalg::GenericOp generic, PanelFormat format) {
   if (!sumsProducts(generic) || generic.getNumParallelLoops() == 0)
     return false;
   unsigned column = generic.getNumParallelLoops() - 1;
   SmallVector<AffineMap> maps = generic.getIndexingMapsArray();
   auto rows = generic.getInputs()[0].getDefiningOp<memref::ReinterpretCastOp>();
   auto panels = generic.getInputs()[1].getDefiningOp<memref::ReinterpretCastOp>();
-  int64_t width =
-      target.panelWidth(generic.getRegionOutputArgs()[0].getType().getIntOrFloatBitWidth());
+  int64_t width = format.bits / generic.getRegionOutputArgs()[0].getType().getIntOrFloatBitWidth();
   if (!maps[0].isIdentity() || !isZeroInteger(rows.getMixedStrides()[column]))
     return false;
-  bool mayPair = !pairProductFor(target).empty() && generic.getNumReductionLoops() > 0 &&
+  bool mayPair = format.pairs && generic.getNumReductionLoops() > 0 &&
                  rows.getType().getElementType().isInteger(16) &&
                  rows.getStaticSizes().back() > 0 && rows.getStaticSizes().back() % 2 == 0 &&
                  panels.getType().getElementTypeBitWidth() <= 16;

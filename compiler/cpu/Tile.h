@@ -1,6 +1,7 @@
 #pragma once
 
 #include "compiler/cpu/Emitter.h"
+#include "compiler/cpu/Panels.h"
 #include "compiler/cpu/Target.h"
 
 namespace eddy::cpu {
@@ -15,6 +16,10 @@ int64_t tilePanels(const Target &target, int64_t rows);
 
 /// The intrinsic that multiplies pairs of 16-bit integers and adds each pair's products, or empty.
 llvm::StringRef pairProductFor(const Target &target);
+
+inline PanelFormat panelFormatFor(const Target &target) {
+  return {target.panelWidth(32) * 32, !pairProductFor(target).empty()};
+}
 
 /// Where the terms of a tile's sums lie. Distances are in elements.
 struct Terms {

@@ -1,5 +1,6 @@
 #include "compiler/cpu/Contraction.h"
 #include "compiler/cpu/Passes.h"
+#include "compiler/cpu/Tile.h"
 #include "dialects/Error.h"
 
 #include <mlir/Dialect/Arith/IR/Arith.h>
@@ -26,35 +27,6 @@ void emitNest(const Schedule &schedule) {
     emitPackedProduct(*contraction);
   else
     emitPackingProduct(*contraction);
-}
-
-/// Rewrites the scalar accesses that remain, and the arguments, from memrefs to pointers.
-void usePointers(func::FuncOp kernel, Emitter &emitter) {
-  auto addressOf = [&](auto access) {
-    emitter.setInsertionPoint(access);
-    Pointer buffer = pointerTo(access.getMemRef(), emitter);
-    return emitter.advance(buffer, emitter.indexOf(access.getIndices().front()));
-  };
-  kernel.walk([&](memref::LoadOp op) {
-    op.replaceAllUsesWith(emitter.load(addressOf(op)));
-    op.erase();
-  });
-  kernel.walk([&](memref::StoreOp op) {
-    emitter.store(op.getValue(), addressOf(op));
-    op.erase();
-  });
-  for (BlockArgument argument : kernel.getArguments())
-    if (isa<MemRefType>(argument.getType()))
-      argument.setType(emitter.pointerType());
-  kernel.setType(emitter.getFunctionType(kernel.front().getArgumentTypes(), {}));
-  for (BlockArgument argument : kernel.getArguments())
-    if (argument.getType() == emitter.pointerType())
-      kernel.setArgAttr(argument.getArgNumber(), LLVM::LLVMDialect::getNoAliasAttrName(),
-                        emitter.getUnitAttr());
-  kernel.walk([](UnrealizedConversionCastOp cast) {
-    cast.replaceAllUsesWith(cast.getInputs());
-    cast.erase();
-  });
 }
 
 /// x86 orders the zeros and propagates NaN only at length. Its own maximum, `a > b ? a : b`,
@@ -89,13 +61,10 @@ LogicalResult vectorize(func::FuncOp kernel, const Target &target) {
     parts = emitter.indexOf(kernel.front().addArgument(emitter.getI64Type(), kernel.getLoc()));
     kernel.setType(emitter.getFunctionType(kernel.front().getArgumentTypes(), {}));
   }
-  FailureOr<Nest> nest = readNest(kernel, emitter, target);
+  FailureOr<Nest> nest = readNest(kernel, emitter, panelFormatFor(target));
   if (failed(nest))
     return failure();
   emitNest({*nest, emitter, target, part, parts});
-  for (Operation &op : llvm::make_early_inc_range(llvm::reverse(kernel.front())))
-    if (isa<linalg::LinalgOp, memref::ReinterpretCastOp>(op))
-      op.erase();
   usePointers(kernel, emitter);
   if (target.isX86()) {
     kernel.walk([&](Operation *op) {

@@ -31,7 +31,9 @@ struct Artifact {
   std::vector<std::string> objects;
   /// In order, and without overlaps. Gaps hold zeros.
   std::vector<Weight> weights;
+  /// On the host.
   int64_t arenaBytes = 0;
+  bool onGpu = false;
   /// The plan, as JSON.
   std::string description;
   /// What the code times, as JSON. Empty unless it is profiled.

@@ -1,6 +1,7 @@
 #include "compiler/link/EntryPoints.h"
 
 #include "compiler/cpu/Codegen.h"
+#include "compiler/link/Constants.h"
 #include "compiler/link/Ports.h"
 #include "runtime/Model.h"
 
@@ -16,7 +17,7 @@ using llvm::Constant;
 
 // The constants below spell these out field by field.
 static_assert(sizeof(eddy_dimension) == 16 && sizeof(eddy_port) == 40);
-static_assert(sizeof(eddy_signature) == 40 && sizeof(runtime::Model) == 136);
+static_assert(sizeof(eddy_signature) == 40 && sizeof(runtime::Model) == 144);
 
 std::string featureList(const cpu::Target &target) {
   std::string list = ",";
@@ -26,10 +27,10 @@ std::string featureList(const cpu::Target &target) {
   return list;
 }
 
-class EntryPointEmitter {
+class EntryPointEmitter : Constants {
 public:
   EntryPointEmitter(llvm::Module &module, const Artifact &artifact)
-      : module(module), artifact(artifact), builder(module.getContext()),
+      : Constants(module), artifact(artifact), builder(module.getContext()),
         pointer(builder.getPtrTy()), status(builder.getInt32Ty()), size(builder.getInt64Ty()),
         nothing(builder.getVoidTy()) {}
 
@@ -54,20 +55,6 @@ public:
 private:
   bool isProfiled() const { return !artifact.profile.empty(); }
 
-  Constant *global(Constant *value) {
-    return new llvm::GlobalVariable(module, value->getType(), /*isConstant=*/true,
-                                    llvm::GlobalValue::PrivateLinkage, value);
-  }
-  /// Also serves as an array: its elements are of one type, so they are laid out alike.
-  Constant *record(llvm::ArrayRef<Constant *> fields) {
-    return llvm::ConstantStruct::getAnon(module.getContext(), fields);
-  }
-  Constant *text(llvm::StringRef characters) {
-    return global(llvm::ConstantDataArray::getString(module.getContext(), characters));
-  }
-  Constant *int32(int64_t value) { return llvm::ConstantInt::getSigned(status, value); }
-  Constant *int64(int64_t value) { return builder.getInt64(value); }
-
   Constant *describePort(const Port &port) {
     const std::vector<Port::Dimension> *shape = fixedShape(port);
     llvm::SmallVector<Constant *> dims;
@@ -86,16 +73,11 @@ private:
   }
 
   Constant *describeWeights(const std::optional<WeightFile> &file) {
-    Constant *null = Constant::getNullValue(pointer);
     if (!file)
-      return record({module.getOrInsertGlobal("eddy_model_weights", size), null, null});
+      return record({module.getOrInsertGlobal("eddy_model_weights", size), null(), null()});
     auto words = std::bit_cast<std::array<uint64_t, 8>>(file->header);
     Constant *header = llvm::ConstantDataArray::get(module.getContext(), llvm::ArrayRef(words));
-    return record({null, text(file->name), global(header)});
-  }
-
-  Constant *integers(llvm::ArrayRef<int64_t> values) {
-    return global(llvm::ConstantDataArray::get(module.getContext(), values));
+    return record({null(), text(file->name), global(header)});
   }
 
   Constant *describeStrings(llvm::ArrayRef<std::string> strings) {
@@ -123,12 +105,14 @@ private:
                 int64(outputs.size()), describePorts(outputs)});
     Constant *main = declare(isProfiled() ? "eddy_rt_profiled_main" : "eddy_model_main", nothing,
                              {pointer, pointer, pointer});
-    Constant *intern = llvm::Constant::getNullValue(pointer);
+    Constant *intern = null();
     if (llvm::any_of(inputs, [](const Port &port) { return port.elementType == EDDY_STRING; }))
       intern = declare("eddy_rt_intern", size, {pointer, pointer, size});
+    Constant *accelerator =
+        artifact.onGpu ? module.getOrInsertGlobal("eddy_rt_accelerator", size) : null();
     return global(
         record({signature, main, int64(artifact.arenaBytes), text(boxed), text(featureList(target)),
-                weights, describeStrings(artifact.signature.strings), intern}));
+                weights, describeStrings(artifact.signature.strings), intern, accelerator}));
   }
 
   llvm::Function *addFunction(const std::string &name, llvm::Type *result,
@@ -180,7 +164,6 @@ private:
     returnRuntimeCall("run", {all[0], spill(all.slice(1, inputs)), spill(all.take_back(outputs))});
   }
 
-  llvm::Module &module;
   const Artifact &artifact;
   llvm::IRBuilder<> builder;
   llvm::Type *pointer;

@@ -19,6 +19,12 @@ inline constexpr llvm::StringLiteral kMainFunction = "main";
 inline constexpr llvm::StringLiteral kKernelModule = "kernels";
 /// The attribute of the module that gives the arena's size.
 inline constexpr llvm::StringLiteral kArenaBytes = "plan.arena_bytes";
+/// The attribute of a module whose tensors and control code are on a GPU.
+inline constexpr llvm::StringLiteral kOnGpu = "plan.on_gpu";
+/// The attribute of a step of such a module that runs on the CPU, which says why.
+inline constexpr llvm::StringLiteral kOnCpu = "on_cpu";
+/// The attribute of a kernel's f32 buffer whose elements are stored as f16.
+inline constexpr llvm::StringLiteral kHalved = "plan.halved";
 /// The attribute of a kernel that can be split between threads.
 inline constexpr llvm::StringLiteral kParallel = "parallel";
 /// Waking other threads costs about as much as this many scalar operations in vector code.

@@ -53,6 +53,19 @@ def Plan_InvokeOp : Plan_WriterOp<"invoke", [AttrSizedOperandSegments,
   }];
 }
 
+def Plan_CopyOp : Plan_SingleWriterOp<"copy", [AllTypesMatch<["source", "result"]>]> {
+  let summary = "Moves the elements of a tensor between the GPU and the host";
+  let description = [{
+    ```mlir
+    %there = plan.copy to_host %x into %empty : tensor<?xf32>
+    %back = plan.copy %there into %other : tensor<?xf32>
+    ```
+  }];
+  let arguments = (ins NN_Tensor:$destination, NN_Tensor:$source, UnitAttr:$to_host);
+  let assemblyFormat =
+      "(`to_host` $to_host^)? $source `into` $destination attr-dict `:` type($result)";
+}
+
 def Plan_AliasOp : Plan_Op<"alias", [NoMemoryEffect, AllElementTypesMatch<["source", "result"]>]> {
   let summary = "A tensor that shares the memory of another, from an element on";
   let arguments = (ins NN_Tensor:$source, I64:$offset, Variadic<I64>:$sizes);
@@ -98,6 +111,13 @@ def Plan_ForkOp : Plan_Op<"fork", [NoRegionArguments]> {
   let summary = "Runs lists of launches side by side, and waits for them all";
   let regions = (region VariadicRegion<SizedRegion<1>>:$tasks);
   let assemblyFormat = "attr-dict-with-keyword $tasks";
+}
+
+def Plan_WaitOp : Plan_Op<"wait"> {
+  let summary = "On a GPU, runs the commands since the last wait as one numbered batch";
+  let description = "The batch runs on the device, or on the `host`. The control code then goes on.";
+  let arguments = (ins I64Attr:$batch, UnitAttr:$host);
+  let assemblyFormat = "$batch (`host` $host^)? attr-dict";
 }
 
 class Plan_CountOp<string mnemonic> : Plan_Op<mnemonic> {

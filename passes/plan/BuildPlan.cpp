@@ -22,7 +22,8 @@ bool isControl(Operation *op) {
 /// Turns the ops of one function into actors, in place.
 class FunctionPlanner {
 public:
-  explicit FunctionPlanner(MLIRContext *context) : rewriter(context) {}
+  explicit FunctionPlanner(ModuleOp module)
+      : rewriter(module.getContext()), onGpu(module->hasAttr(plan::kOnGpu)) {}
 
   void convert(func::FuncOp function) {
     Location loc = function.getLoc();
@@ -66,7 +67,7 @@ private:
       for (OpOperand &use : op->getOpOperands())
         if (auto constant = use.get().getDefiningOp<arith::ConstantOp>())
           use.set(steps.emplace_back(rewriter.clone(*constant))->getResult(0));
-      for (const StepGroup &group : groupSteps(steps))
+      for (const StepGroup &group : onGpu ? groupByDevice(steps) : groupSteps(steps))
         makeKernelActor(group, op);
       steps.clear();
       rewriter.setInsertionPoint(op);
@@ -141,6 +142,7 @@ private:
   }
 
   IRRewriter rewriter;
+  bool onGpu;
   SmallVector<Operation *> constants;
   uint64_t nextId = 1;
   int64_t nextLabel = 1;
@@ -168,7 +170,7 @@ struct BuildPlan : impl::BuildPlanPassBase<BuildPlan> {
   void runOnOperation() override {
     ModuleOp module = getOperation();
     for (func::FuncOp function : functionsOf(module))
-      FunctionPlanner(&getContext()).convert(function);
+      FunctionPlanner(module).convert(function);
 
     CallGroups groups(module);
     for (auto [index, group] : llvm::enumerate(groups.callersFirst()))

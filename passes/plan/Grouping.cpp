@@ -142,4 +142,26 @@ SmallVector<StepGroup> groupSteps(ArrayRef<Operation *> steps) {
   return std::move(grouper.groups);
 }
 
+SmallVector<StepGroup> groupByDevice(ArrayRef<Operation *> steps) {
+  enum class Place : uint8_t { None, Gpu, Cpu, ToHost, ToDevice };
+  SmallVector<StepGroup> groups;
+  Place last = Place::None;
+  // Going backwards, memory and sizes join the step that they were made for.
+  for (Operation *step : llvm::reverse(steps)) {
+    Place place = step->hasAttr(plan::kOnCpu) ? Place::Cpu : Place::Gpu;
+    if (auto copy = dyn_cast<plan::CopyOp>(step))
+      place = copy.getToHost() ? Place::ToHost : Place::ToDevice;
+    bool isWork = isa<DestinationStyleOpInterface, nn::ExtractOp>(step);
+    if (groups.empty() || (isWork && place != last)) {
+      groups.emplace_back();
+      last = place;
+    }
+    groups.back().steps.push_back(step);
+  }
+  for (StepGroup &group : groups)
+    std::ranges::reverse(group.steps);
+  std::ranges::reverse(groups);
+  return groups;
+}
+
 } // namespace eddy

@@ -14,4 +14,7 @@ struct StepGroup {
 /// Partitions consecutive steps into groups that may run in the order returned.
 llvm::SmallVector<StepGroup> groupSteps(llvm::ArrayRef<mlir::Operation *> steps);
 
+/// For a program on a GPU: a group holds device work, host work, or copies in one direction.
+llvm::SmallVector<StepGroup> groupByDevice(llvm::ArrayRef<mlir::Operation *> steps);
+
 } // namespace eddy

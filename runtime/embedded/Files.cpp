@@ -21,6 +21,9 @@ const unsigned char kAArch64Libc[] = {
 const unsigned char kAArch64Libm[] = {
 #embed "aarch64-libm.so"
 };
+const unsigned char kDevice[] = {
+#embed "device.bc"
+};
 const unsigned char kHeader[] = {
 #embed "../eddy.h"
 };
@@ -34,6 +37,7 @@ std::string_view view(const unsigned char (&bytes)[Size]) {
 
 const TargetFiles kX86Files = {view(kX86Object), view(kX86Libc), view(kX86Libm)};
 const TargetFiles kAArch64Files = {view(kAArch64Object), view(kAArch64Libc), view(kAArch64Libm)};
+const std::string_view kDeviceBitcode = view(kDevice);
 const std::string_view kSharedHeader = view(kHeader);
 
 } // namespace eddy::runtime

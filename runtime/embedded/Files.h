@@ -14,6 +14,8 @@ struct TargetFiles {
 
 extern const TargetFiles kX86Files;
 extern const TargetFiles kAArch64Files;
+/// What runs on a GPU.
+extern const std::string_view kDeviceBitcode;
 /// The text of runtime/eddy.h.
 extern const std::string_view kSharedHeader;
 

@@ -14,23 +14,6 @@ struct Entry {
   int64_t index;
 };
 
-/// Maps values to unsigned numbers of the same width and order.
-template <typename T>
-uint64_t ascendingKey(T value) {
-  constexpr uint64_t kSign = uint64_t{1} << ((8 * sizeof(T)) - 1);
-  constexpr uint64_t kAll = kSign | (kSign - 1);
-  if constexpr (__is_floating_point(T)) {
-    if (__builtin_isnan(value))
-      return kAll;
-    uint64_t bits = 0;
-    value += T{0}; // Negative zero becomes zero.
-    __builtin_memcpy(&bits, &value, sizeof value);
-    return bits ^ (bits & kSign ? kAll : kSign);
-  } else {
-    return (static_cast<uint64_t>(value) ^ (__is_signed(T) ? kSign : 0)) & kAll;
-  }
-}
-
 /// The values among which one set of winners is picked.
 template <typename T, bool Largest>
 struct Line {

@@ -12,6 +12,23 @@
 
 namespace eddy::runtime {
 
+/// Maps values to unsigned numbers of the same width and order.
+template <typename T>
+uint64_t ascendingKey(T value) {
+  constexpr uint64_t kSign = uint64_t{1} << ((8 * sizeof(T)) - 1);
+  constexpr uint64_t kAll = kSign | (kSign - 1);
+  if constexpr (__is_floating_point(T)) {
+    if (__builtin_isnan(value))
+      return kAll;
+    uint64_t bits = 0;
+    value += T{0}; // Negative zero becomes zero.
+    __builtin_memcpy(&bits, &value, sizeof value);
+    return bits ^ (bits & kSign ? kAll : kSign);
+  } else {
+    return (static_cast<uint64_t>(value) ^ (__is_signed(T) ? kSign : 0)) & kAll;
+  }
+}
+
 /// Finds the `k` largest or smallest along the middle axis of `[outer, length, inner]`, best first.
 /// Ties go to the lower index, and NaN is larger than any number. `k` is at most `length`.
 #define EDDY_TOP_K_SIGNATURE(suffix, T)                                                            \

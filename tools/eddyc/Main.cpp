@@ -42,6 +42,36 @@ CLI::Option *addSettings(CLI::App &app, const std::string &flag, const std::stri
       ->group(kModelFlags);
 }
 
+void addDeviceFlags(CLI::App &app, std::optional<gpu::Options> &gpu) {
+  // Callbacks run in the order of their options, so the others see what --device has said.
+  auto onGpu = [&gpu](const char *flag) -> gpu::Options & {
+    if (!gpu)
+      throw UsageError("{} needs --device cuda", flag);
+    return *gpu;
+  };
+  auto add = [&](const char *flag, const std::function<void(const std::string &)> &store,
+                 const char *help) {
+    return app.add_option_function<std::string>(flag, store, help)->group(kModelFlags);
+  };
+  add(
+      "--device",
+      [&gpu](const std::string &name) {
+        gpu = name == "cuda" ? std::optional(gpu::Options()) : std::nullopt;
+      },
+      "Where the model runs; the default is cpu")
+      ->check(CLI::IsMember({"cpu", "cuda"}));
+  add(
+      "--gpu-arch", [=](const std::string &name) { onGpu("--gpu-arch").architecture = name; },
+      "The oldest GPU to run on; the default is sm_80")
+      ->type_name("NAME");
+  add(
+      "--gpu-control",
+      [=](const std::string &name) { onGpu("--gpu-control").usesGraph = name == "graph"; },
+      "Who decides loops and branches; the default is host")
+      ->check(CLI::IsMember({"host", "graph"}));
+  app.add_flag_callback("--embed-ir", [=] { onGpu("--embed-ir").embedsIr = true; })->group("");
+}
+
 void addModelFlags(CLI::App &app, CompileOptions &options) {
   InputOptions &inputs = options.inputs;
   addSettings(app, "--shape", "INPUT=DxDx...", inputs.shapes, parseShape,
@@ -53,6 +83,7 @@ void addModelFlags(CLI::App &app, CompileOptions &options) {
       ->type_name("NAME")
       ->capture_default_str()
       ->group(kModelFlags);
+  addDeviceFlags(app, options.gpu);
   app.add_flag("--profile", options.profile,
                "Time each loop, actor and node; run and bench print it")
       ->group(kModelFlags);

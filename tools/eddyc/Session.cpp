@@ -40,6 +40,8 @@ Session::Session(const Source &source, int threads, uint64_t seed) {
   context.reset(created, destroy);
   if (status != EDDY_OK)
     throw Error("{}", message(created));
+  if (*message(created) != '\0')
+    fmt::print(stderr, "warning: {}\n", message(created));
 }
 
 void Session::load(const std::filesystem::path &path) {

@@ -57,13 +57,16 @@ void StepLowering::lower(nn::SequenceAtOp op) {
   define(op, item);
 }
 
-void StepLowering::lower(nn::SequenceJoinOp op) {
+void StepLowering::join(nn::SequenceJoinOp op, StringRef routine, ValueRange more) {
   Value joined = emitter.scratch(sizeof(runtime::Slot));
-  emitter.callRuntime("sequence_join", {},
-                      {first(op.getSequence()),
-                       emitter.integer(nn::elementBytes(op.getType().getElementType())),
-                       emitter.integer(static_cast<int64_t>(op.getAxis())),
-                       emitter.integer(op.getNewAxis()), where(), joined});
+  Values arguments{first(op.getSequence()),
+                   emitter.integer(nn::elementBytes(op.getType().getElementType())),
+                   emitter.integer(static_cast<int64_t>(op.getAxis())),
+                   emitter.integer(op.getNewAxis()),
+                   emitter.where(),
+                   joined};
+  llvm::append_range(arguments, more);
+  emitter.callRuntime(routine, {}, arguments);
   define(op, Tensor::loadSlot(emitter, op.getType(), joined));
 }
 

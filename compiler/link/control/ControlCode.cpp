@@ -10,8 +10,6 @@ using namespace mlir;
 namespace eddy::link {
 namespace {
 
-constexpr llvm::StringLiteral kEntry = "eddy_model_main";
-
 Values readInput(Emitter &emitter, Type type, Value slot) {
   if (isa<nn::SequenceType>(type)) {
     Value owner = emitter.load(emitter.pointerType(), slot, offsetof(runtime::Slot, owner));
@@ -71,18 +69,25 @@ void setLinkage(llvm::Module &module) {
 
 } // namespace
 
-ControlCode generateControlCode(ModuleOp program, llvm::LLVMContext &context) {
-  OwningOpRef<ModuleOp> lowered = ModuleOp::create(program.getLoc());
-  Emitter emitter(*lowered);
-  StepLowering lowering(emitter);
+void emitProgram(ModuleOp program, Emitter &emitter, StepLowering &lowering) {
   for (func::FuncOp function : program.getOps<func::FuncOp>())
     lowering.lowerFunction(function);
   emitEntry(emitter, program.lookupSymbol<func::FuncOp>(plan::kMainFunction));
+}
 
-  cpu::lowerToLLVMDialect(*lowered);
-  ControlCode code{cpu::translateToLLVM(*lowered, context), std::move(lowering.weights)};
-  setLinkage(*code.module);
-  return code;
+std::unique_ptr<llvm::Module> translateControlCode(ModuleOp emitted, llvm::LLVMContext &context) {
+  cpu::lowerToLLVMDialect(emitted);
+  std::unique_ptr<llvm::Module> module = cpu::translateToLLVM(emitted, context);
+  setLinkage(*module);
+  return module;
+}
+
+ControlCode generateControlCode(ModuleOp program, llvm::LLVMContext &context) {
+  OwningOpRef<ModuleOp> emitted = ModuleOp::create(program.getLoc());
+  Emitter emitter(*emitted);
+  StepLowering lowering(emitter);
+  emitProgram(program, emitter, lowering);
+  return {translateControlCode(*emitted, context), std::move(lowering.weights)};
 }
 
 } // namespace eddy::link

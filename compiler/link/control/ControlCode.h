@@ -7,6 +7,11 @@
 
 namespace eddy::link {
 
+class Emitter;
+class StepLowering;
+
+inline constexpr llvm::StringLiteral kEntry = "eddy_model_main";
+
 struct ControlCode {
   /// Defines `eddy_model_main`, and refers to the kernels, the weights and the runtime.
   std::unique_ptr<llvm::Module> module;
@@ -16,5 +21,10 @@ struct ControlCode {
 
 /// Translates a linked plan, without its kernels.
 ControlCode generateControlCode(mlir::ModuleOp program, llvm::LLVMContext &context);
+
+// Its two halves.
+void emitProgram(mlir::ModuleOp program, Emitter &emitter, StepLowering &lowering);
+std::unique_ptr<llvm::Module> translateControlCode(mlir::ModuleOp emitted,
+                                                   llvm::LLVMContext &context);
 
 } // namespace eddy::link

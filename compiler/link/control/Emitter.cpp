@@ -1,5 +1,7 @@
 #include "compiler/link/control/Emitter.h"
 
+#include "dialects/Locations.h"
+
 #include <fmt/format.h>
 #include <llvm/Support/SaveAndRestore.h>
 #include <mlir/Dialect/ControlFlow/IR/ControlFlowOps.h>
@@ -109,6 +111,8 @@ Value Emitter::string(StringRef text) {
   }
   return LLVM::AddressOfOp::create(*this, global);
 }
+
+Value Emitter::where() { return string(describe(getLoc())); }
 
 void Emitter::when(Value condition, function_ref<void()> then, function_ref<void()> otherwise) {
   Block *test = getBlock();

@@ -41,6 +41,8 @@ public:
   /// The address of a function that may lie outside the library.
   mlir::Value addressOfFunction(llvm::StringRef name);
   mlir::Value string(llvm::StringRef text);
+  /// The name of the node that the current step came from.
+  mlir::Value where();
 
   /// Ends the current block with a branch, and continues where its sides meet.
   void when(mlir::Value condition, llvm::function_ref<void()> then,

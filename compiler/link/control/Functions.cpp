@@ -38,8 +38,6 @@ void StepLowering::define(ValueRange values, ValueRange all) {
     registers[value] = own;
 }
 
-Value StepLowering::where() { return emitter.string(eddy::describe(emitter.getLoc())); }
-
 void StepLowering::lowerFunction(func::FuncOp function) {
   sinkWeights(function);
   emitter.setLoc(function.getLoc());
@@ -133,7 +131,7 @@ void StepLowering::lower(plan::TickOp) {
   load.setAlignment(alignof(int64_t));
   emitter.when(arith::OrIOp::create(emitter, emitter.compare(slt, left, 0),
                                     emitter.compare(ne, cancelled, 0)),
-               [&] { emitter.callRuntime("interrupt", {}, where()); });
+               [&] { emitter.callRuntime("interrupt", {}, emitter.where()); });
 }
 
 void StepLowering::lower(plan::DepthOp op) {
@@ -146,7 +144,8 @@ void StepLowering::lower(plan::PushOp op) {
   Values fields = concatenated(emitter.integer(static_cast<int64_t>(op.getLabel())),
                                registersOf(op.getValues()));
   Value bytes = emitter.integer(std::ssize(fields) * Emitter::kFieldBytes);
-  emitter.storeFields(fields, emitter.callRuntime("push", emitter.pointerType(), {bytes, where()}));
+  emitter.storeFields(fields,
+                      emitter.callRuntime("push", emitter.pointerType(), {bytes, emitter.where()}));
 }
 
 void StepLowering::lower(plan::BranchIdOp op) {

@@ -65,13 +65,16 @@ void StepLowering::lower(plan::ForkOp op) {
   emitter.runOnThreads(fmt::format("fork.{}", ++forks), captures, runTasks);
 }
 
-void StepLowering::lower(plan::InvokeOp op) {
-  Values arguments = argumentsOf(op.getOperands());
+void callRoutine(Emitter &emitter, plan::InvokeOp op, Values arguments) {
   // ROUTINE:FUNCTION hands a custom operator's function to a routine, with the arguments as a list.
   auto [routine, function] = op.getRoutine().split(':');
   if (!function.empty())
-    arguments = {emitter.addressOfFunction(function), where(), emitter.spill(arguments)};
+    arguments = {emitter.addressOfFunction(function), emitter.where(), emitter.spill(arguments)};
   emitter.callRuntime(routine, {}, arguments);
+}
+
+void StepLowering::lower(plan::InvokeOp op) {
+  callRoutine(emitter, op, argumentsOf(op.getOperands()));
   define(op.getResults(), registersOf(op.getDestinations()));
 }
 

@@ -11,19 +11,23 @@ namespace eddy::link {
 /// The symbol of one of the program's functions, which no library function can have.
 std::string symbolOf(llvm::StringRef function);
 
+/// Tensors are given as the addresses of their elements.
+void callRoutine(Emitter &emitter, plan::InvokeOp op, Values arguments);
+
 /// Writes linked functions anew, with registers for values and calls of the runtime for steps.
 class StepLowering {
 public:
   explicit StepLowering(Emitter &emitter) : emitter(emitter) {}
+  virtual ~StepLowering() = default;
 
   void lowerFunction(mlir::func::FuncOp function);
 
   std::vector<Weight> weights;
 
-private:
+protected:
   // Functions.cpp: values, jumps, calls, failures, draws and frames.
   void lowerBlock(mlir::Block &block);
-  void lowerOp(mlir::Operation &op);
+  virtual void lowerOp(mlir::Operation &op);
   void copyScalarOp(mlir::Operation &op);
   void fail(llvm::StringRef message, mlir::ValueRange values);
   void lower(ctl::CheckOp op);
@@ -64,7 +68,9 @@ private:
   void lower(nn::SequenceEraseOp op);
   void lower(nn::SequenceRankOp op);
   void lower(nn::SequenceAtOp op);
-  void lower(nn::SequenceJoinOp op);
+  void lower(nn::SequenceJoinOp op) { join(op, "sequence_join", {}); }
+  /// Through the routine with this name, which also takes `more`.
+  void join(nn::SequenceJoinOp op, llvm::StringRef routine, mlir::ValueRange more);
   void lower(plan::PackOp op);
   void lower(plan::SiteOp op);
   void lower(plan::UnpackOp op);
@@ -76,8 +82,6 @@ private:
   Tensor tensorOf(mlir::Value value) const { return {value.getType(), registers.at(value)}; }
   void define(mlir::ValueRange values, mlir::ValueRange all);
   void define(mlir::Value value, const Tensor &tensor) { registers[value] = tensor.registers(); }
-  /// The name of the node that the current step came from.
-  mlir::Value where();
 
   Emitter &emitter;
   llvm::DenseMap<mlir::Value, Values> registers;

@@ -15,6 +15,7 @@ const std::map<std::string, std::string> kActorStyles = {
     {"entrance", R"(fillcolor="#d5e8d4", style="filled,rounded")"},
     {"exit", R"(fillcolor="#f8cecc", style="filled,rounded")"},
     {"kernel", R"(fillcolor="#dae8fc")"},
+    {"copy", R"(fillcolor="#d0f0f0", shape=cds)"},
     {"switch", R"(fillcolor="#ffe6a8", shape=hexagon, margin=0)"},
     {"merge", R"(fillcolor="#fff6dc", shape=ellipse, margin=0)"},
     {"gather", R"(fillcolor="#e1d5e7", shape=component)"},

@@ -1,0 +1,1 @@
+eddy_add_library(eddy_gpu eddy_cpu eddy_link)

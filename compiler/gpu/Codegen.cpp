@@ -1,0 +1,52 @@
+#include "compiler/gpu/Codegen.h"
+
+#include "compiler/cpu/Codegen.h"
+#include "compiler/gpu/Commands.h"
+#include "compiler/gpu/DeviceModule.h"
+#include "compiler/gpu/HostCode.h"
+#include "compiler/gpu/kernels/Kernels.h"
+#include "compiler/link/Weights.h"
+#include "compiler/link/control/ControlCode.h"
+
+using namespace mlir;
+
+namespace eddy::gpu {
+
+Code generateCode(ModuleOp program, const Options &options, bool mayRound,
+                  const cpu::Target &host) {
+  llvm::LLVMContext context;
+  DeviceModule device(options, context);
+  auto main = program.lookupSymbol<func::FuncOp>(plan::kMainFunction);
+  auto kernels = program.lookupSymbol<ModuleOp>(plan::kKernelModule);
+  llvm::StringMap<Grid> grids = mapToThreads(kernels, mayRound);
+  device.addKernels(kernels);
+
+  OwningOpRef<ModuleOp> control = ModuleOp::create(program.getLoc());
+  link::Emitter emitter(*control);
+  HostCode hostCode(program.getLoc());
+  CommandLowering lowering(emitter, hostCode.batches(), main);
+  link::emitProgram(program, emitter, lowering);
+  device.addControl(*control);
+
+  Schedule schedule = scheduleBatches(main, lowering.batches);
+  Description description{.capability = device.capability(),
+                          .weightBytes = static_cast<int64_t>(link::totalBytes(lowering.weights)),
+                          .arenaBytes =
+                              program->getAttrOfType<IntegerAttr>(plan::kArenaBytes).getInt(),
+                          .mailboxBytes = lowering.mailboxBytes,
+                          .argumentBytes = lowering.argumentBytes,
+                          .nodes = schedule.nodes,
+                          .hostBatches = lowering.hostBatches};
+  for (const std::string &kernel : schedule.kernels) {
+    Grid grid = grids.lookup(kernel);
+    description.kernels.emplace_back(device.addEntry(kernel, grid.threads), grid);
+  }
+  description.frameBytes = device.finish(lowering.argumentStart() + lowering.argumentBytes);
+  std::string ptx = device.emitPtx();
+  description.ptx = withoutConditions(ptx);
+  description.graphPtx = options.usesGraph ? ptx : "";
+  return {options.usesGraph ? ptx : description.ptx, hostCode.compile(description, host),
+          std::move(lowering.weights)};
+}
+
+} // namespace eddy::gpu

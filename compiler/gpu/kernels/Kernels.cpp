@@ -1,0 +1,52 @@
+#include "compiler/gpu/kernels/Kernels.h"
+
+#include "compiler/gpu/Codegen.h"
+#include "compiler/gpu/kernels/Thread.h"
+#include "dialects/Error.h"
+#include "dialects/plan/Ops.h"
+
+using namespace mlir;
+
+namespace eddy::gpu {
+namespace {
+
+Grid emitNest(Thread &thread, bool mayRound) {
+  const cpu::Nest &nest = thread.nest;
+  if (cpu::product(ArrayRef(nest.sizes).take_front(nest.firstReduced)).is(0))
+    return {1, 1};
+  if (nest.firstParallel > 0)
+    return emitOrdered(thread);
+  if (!nest.reduction)
+    return emitMap(thread);
+  return nest.factors() ? emitProduct(thread, mayRound) : emitReduction(thread);
+}
+
+Grid mapKernel(func::FuncOp kernel, bool mayRound) {
+  cpu::Emitter emitter(kernel.getLoc(), kernel.front().getTerminator());
+  kernel->removeAttr(plan::kParallel);
+  for (BlockArgument buffer : kernel.getArguments())
+    if (kernel.removeArgAttr(buffer.getArgNumber(), plan::kHalved))
+      buffer.setType(MemRefType::get(ShapedType::kDynamic, emitter.getF16Type()));
+  FailureOr<cpu::Nest> nest = cpu::readNest(kernel, emitter, kPanels);
+  if (failed(nest))
+    throw Error("internal error: cannot read the kernel {}", kernel.getName().str());
+  for (Index &size : nest->sizes)
+    size = max(size, 0);
+  Thread thread(*nest, emitter, kernel);
+  Grid grid = emitNest(thread, mayRound);
+  cpu::usePointers(kernel, emitter);
+  return grid;
+}
+
+} // namespace
+
+llvm::StringMap<Grid> mapToThreads(ModuleOp kernels, bool mayRound) {
+  loadGpuDialects(*kernels.getContext());
+  llvm::StringMap<Grid> grids;
+  for (func::FuncOp kernel : llvm::to_vector(kernels.getOps<func::FuncOp>()))
+    grids[kernel.getName()] = mapKernel(kernel, mayRound);
+  convertToNVVM(kernels);
+  return grids;
+}
+
+} // namespace eddy::gpu

@@ -1,0 +1,80 @@
+// The kernel in which one thread runs the control code, from one batch to the next.
+#include "runtime/gpu/Program.h"
+
+/// The driver supplies it.
+extern "C" void cudaGraphSetConditional(uint64_t handle, unsigned value);
+
+namespace eddy::runtime {
+namespace {
+
+using gpu::DeviceState;
+using gpu::Progress;
+using gpu::Request;
+
+Progress &progressOf(State *state) { return reinterpret_cast<DeviceState *>(state)->progress; }
+
+void setCondition(const Progress &progress) {
+  const auto &[handle, first, last] = progress.condition;
+  if (handle != 0)
+    cudaGraphSetConditional(handle, first <= progress.due && progress.due <= last);
+}
+
+/// Ends the kernel from any depth of calls.
+[[noreturn]] void abandon(Progress &progress, Request request) {
+  progress.request = request;
+  setCondition(progress);
+  __nvvm_exit();
+  __builtin_unreachable();
+}
+
+void *takeFromHeap(void *user, size_t bytes, size_t) {
+  auto &progress = *static_cast<Progress *>(user);
+  char *start = progress.heap + progress.heapUsed;
+  progress.detail = progress.heapUsed += static_cast<int64_t>(bytes);
+  if (progress.heapUsed > progress.heapBytes)
+    abandon(progress, Request::Exhausted);
+  return start;
+}
+
+} // namespace
+
+void unwind(Core &core, eddy_status status) {
+  core.status = status;
+  abandon(progressOf(&core), Request::Failed);
+}
+
+extern "C" {
+
+[[clang::device_kernel]] void eddy_control(DeviceState *state, int64_t follows, uint64_t handle,
+                                           int64_t first, int64_t last) {
+  Progress &progress = state->progress;
+  progress.condition = {handle, first, last};
+  if (progress.due == follows) {
+    // The heap starts afresh with each run, and the host applies the memory limit to its size.
+    if (progress.resumePoint == 0)
+      state->core.pool.initialize({takeFromHeap, [](void *, void *, size_t) {}, &progress},
+                                  INT64_MAX);
+    progress.due = gpu::kIdle;
+    progress.request = Request::Done;
+    auto *slots = reinterpret_cast<Slot *>(state->mailbox());
+    eddy_model_main(&state->core, slots, slots);
+  }
+  setCondition(progress);
+}
+
+/// As `eddy_rt_grow`, but a kernel copies the elements: before any later one can overwrite them.
+void eddy_rt_grow_later(State *state, Block *owner, void *data, int64_t bytes, int64_t newBytes,
+                        Storage *result) {
+  *result = roomToGrow(coreOf(state), owner, data, bytes, newBytes);
+  if (result->owner != owner)
+    coreOf(state).pool.release(owner);
+}
+
+/// As `eddy_rt_sequence_join`, but it only fills in `result` and describes the work for a kernel.
+void eddy_rt_join_later(State *state, const Block *sequence, int64_t elementBytes, int64_t axis,
+                        int64_t newAxis, const char *where, Slot *result, Join *work) {
+  *work = prepareJoin(coreOf(state), sequence, elementBytes, axis, newAxis != 0, where, *result);
+}
+}
+
+} // namespace eddy::runtime
