@@ -5,7 +5,9 @@
 #include "runtime/gpu/Driver.h"
 #include "runtime/gpu/Program.h"
 
-extern "C" [[gnu::visibility("hidden")]] const eddy::runtime::gpu::Program eddy_model_gpu;
+/// Weak, because the compiler loads the whole runtime beside code for the CPU.
+extern "C"
+    [[gnu::weak, gnu::visibility("hidden")]] const eddy::runtime::gpu::Program eddy_model_gpu;
 
 namespace eddy::runtime::gpu {
 

@@ -47,16 +47,16 @@ def find_cases(models: list[str], parser: argparse.ArgumentParser) -> list[Path]
     if models and folders.keys() == set(models):
         return list(folders.values())
 
-    from bench import workloads  # Imports PyTorch, which folders do not need.
+    from bench.workloads import export  # Imports PyTorch, which folders do not need.
 
-    if unknown := [m for m in models if m not in folders and m not in workloads.WRITERS]:
+    if unknown := [m for m in models if m not in folders and m not in export.WRITERS]:
         parser.error(
             f"{unknown[0]} is neither a folder with a test_data_set_N nor one of: "
-            + ", ".join(workloads.WRITERS)
+            + ", ".join(export.WRITERS)
         )
     return [
-        folders.get(model) or workloads.ensure_exported(model, BUILD / "workloads")
-        for model in models or workloads.WRITERS
+        folders.get(model) or export.ensure_exported(model, BUILD / "workloads")
+        for model in models or export.WRITERS
     ]
 
 

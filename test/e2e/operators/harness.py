@@ -70,7 +70,7 @@ class Nodes:
     `inputs` and `lines` are in ONNX's text syntax, but a line need not name a single output.
     """
 
-    def __init__(self, folder, inputs, lines, opset=22, **weights):
+    def __init__(self, folder, inputs, lines, opset=22, flags=(), **weights):
         named = [
             line if re.match(r"[\w, ]+=", line) else f"output{k} = {line}"
             for k, line in enumerate(lines)
@@ -86,7 +86,8 @@ class Nodes:
                 output = helper.make_tensor_value_info(name, types.get(name, fallback), None)
                 self.model.graph.output.append(output)
                 self.origins.append(f"{name} of {line}")
-        flags = ["--target", emulated.TRIPLE, "--cpu", EMULATED_CPU] if EMULATED_CPU else []
+        if EMULATED_CPU:
+            flags = [*flags, "--target", emulated.TRIPLE, "--cpu", EMULATED_CPU]
         self.path = compile_model(self.model, Path(tempfile.mkdtemp(dir=folder)), *flags).path
 
     def run(self, *inputs):

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import onnx
 
-from support import sanitizers, values
+from support import gpu, sanitizers, values
 from support.models import fed_inputs
 from support.reference import onnxruntime_formula
 
@@ -21,8 +21,8 @@ TIME_LIMIT_S = 300
 
 def attempt(*args, env=os.environ, **options):
     """Runs eddyc and returns the finished process, whatever its status."""
-    command = [EDDYC, *map(str, args)]
-    options["env"] = sanitizers.for_eddyc(env)
+    command = [EDDYC, *map(str, gpu.for_sweep(args))]
+    options["env"] = gpu.with_driver(sanitizers.for_eddyc(env))
     return subprocess.run(
         command, capture_output=True, errors="replace", timeout=TIME_LIMIT_S, **options
     )

@@ -43,6 +43,7 @@ class Options(c.Structure):
         *fields(c.c_uint64, "user seed memory_limit iteration_limit depth_limit"),
         ("weights_path", c.c_char_p),
         ("operator_data", c.c_void_p),
+        *fields(c.c_int32, "gpu output_device"),
     )
 
 
@@ -69,6 +70,8 @@ def elements_of(array, keep):
 
 def lend(value, keep):
     """A list is a sequence. `keep` takes what must outlive the run."""
+    if isinstance(value, Value):
+        return value
     if isinstance(value, list):
         keep.append((Value * len(value))(*(lend(item, keep) for item in value)))
         return Value(kind=SEQUENCE, count=len(value), items=c.addressof(keep[-1]))
@@ -112,7 +115,11 @@ class Context:
             **{"struct_size": c.sizeof(Options), **options},
         )
         self.handle = c.c_void_p()
-        self._check(self.library.model_create(c.byref(self.options), c.byref(self.handle)))
+        try:
+            self._check(self.library.model_create(c.byref(self.options), c.byref(self.handle)))
+        except RunError:
+            self.__exit__()
+            raise
 
     def __enter__(self):
         return self
@@ -122,16 +129,22 @@ class Context:
         assert self.held_bytes == 0
 
     def run(self, *inputs):
+        return [copy_out(output) for output in self.run_values(*inputs)]
+
+    def run_values(self, *inputs):
         keep = []
         lent = (Value * len(inputs))(*(lend(value, keep) for value in inputs))
         outputs = (Value * self.library.model_signature().contents.output_count)()
         counts = c.c_size_t(len(lent)), c.c_size_t(len(outputs))
         self._check(self.library.model_run_values(self.handle, lent, counts[0], outputs, counts[1]))
-        return [copy_out(output) for output in outputs]
+        return outputs
+
+    def message(self):
+        return self.library.model_message(self.handle).decode()
 
     def _check(self, status):
         if status != OK:
-            raise RunError(status, self.library.model_message(self.handle).decode())
+            raise RunError(status, self.message())
 
     def _allocate(self, user, size, alignment):
         self.allocations += 1

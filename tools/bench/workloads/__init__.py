@@ -3,13 +3,13 @@
 `test_data_set_0` has the size that is timed; `test_data_set_1` takes another path or size.
 """
 
+import zlib
 from collections.abc import Callable
 from functools import partial
-from pathlib import Path
 
-from bench import silero
-from bench.data import ensure_written
-from bench.workloads import algorithms, decoders, dense, export, gated, recurrent
+import torch
+
+from bench.workloads import algorithms, decoders, dense, gated, recurrent
 from bench.workloads.workload import Workload
 
 FACTORIES: dict[str, Callable[[], Workload]] = {
@@ -31,11 +31,10 @@ FACTORIES: dict[str, Callable[[], Workload]] = {
     "resnet18": partial(dense.image_classifier, "resnet18"),
 }
 
-WRITERS: dict[str, Callable[[Path], None]] = {
-    "silero_vad": silero.write,
-    **{name: partial(export.write, factory, name) for name, factory in FACTORIES.items()},
-}
 
-
-def ensure_exported(name: str, root: Path) -> Path:
-    return ensure_written(root / name, WRITERS[name])
+def create(name: str) -> Workload:
+    """Its weights, and the inputs that are drawn next, come from the seed that its name gives."""
+    torch.manual_seed(zlib.crc32(name.encode()))
+    workload = FACTORIES[name]()
+    workload.model.eval()
+    return workload

@@ -9,8 +9,8 @@ path that a model takes.
 import copy
 import math
 import warnings
-import zlib
 from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -19,8 +19,10 @@ import torch
 from torch import Tensor
 from torch.overrides import TorchFunctionMode
 
-from bench.data import Array, check_outputs, save_data_set
+from bench import silero
+from bench.data import Array, check_outputs, ensure_written, save_data_set
 from bench.peers import open_onnxruntime
+from bench.workloads import FACTORIES, create
 from bench.workloads.workload import Case, Tensors, Workload, run_eager
 
 TORCHSCRIPT_OPSET = 17
@@ -115,12 +117,10 @@ def arrays(tensors: Tensors) -> list[Array]:
     return [tensor.numpy() for tensor in tensors]
 
 
-def write(factory: Callable[[], Workload], name: str, directory: Path) -> None:
-    """Builds a workload from the seed that its name gives, then exports and checks it."""
+def write(name: str, directory: Path) -> None:
+    """Exports a workload, and checks it."""
     torch.set_num_threads(1)
-    torch.manual_seed(zlib.crc32(name.encode()))
-    workload = factory()
-    workload.model.eval()
+    workload = create(name)
     data = [draw_case(workload, case) for case in workload.cases]
 
     path = directory / "model.onnx"
@@ -137,3 +137,13 @@ def write(factory: Callable[[], Workload], name: str, directory: Path) -> None:
         for second_opinion in run_onnxruntime(arrays(inputs)), arrays(run_eager(precise, widened)):
             check_outputs(second_opinion, arrays(outputs), RTOL, ATOL)
         save_data_set(directory / f"test_data_set_{index}", arrays(inputs), arrays(outputs))
+
+
+WRITERS: dict[str, Callable[[Path], None]] = {
+    "silero_vad": silero.write,
+    **{name: partial(write, name) for name in FACTORIES},
+}
+
+
+def ensure_exported(name: str, root: Path) -> Path:
+    return ensure_written(root / name, WRITERS[name])

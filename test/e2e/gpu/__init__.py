@@ -1,0 +1,1 @@
+"""Models for `--device cuda`, on the emulated driver."""

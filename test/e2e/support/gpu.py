@@ -1,0 +1,58 @@
+"""The emulated CUDA driver, for this process and for those that it starts."""
+
+import ctypes as c
+import functools
+import os
+from pathlib import Path
+
+FOLDER = Path(__file__).resolve().parents[3] / "build/emulated"
+# With it, every model is compiled for the GPU, in this mode.
+SWEEP_MODE = os.environ.get("EDDY_GPU_CONTROL")
+MODES = ["host", "graph"]
+
+
+def flags(mode):
+    return ["--device", "cuda", "--gpu-control", mode, "--embed-ir"]
+
+
+def for_sweep(args):
+    compiles = len(args) > 1 and Path(str(args[1])).suffix in (".onnx", ".onnxtxt", ".mlir")
+    return [*args, *flags(SWEEP_MODE)] if SWEEP_MODE and compiles else args
+
+
+def with_driver(variables):
+    return {"LD_LIBRARY_PATH": str(FOLDER), **variables}
+
+
+class Counters(c.Structure):
+    _fields_ = tuple(
+        (name, c.c_int64)
+        for name in (
+            *("calls", "launches", "graph_launches", "synchronizations"),
+            *("uploaded_bytes", "allocations", "held"),
+        )
+    )
+
+
+@functools.cache
+def driver():
+    """Once it is loaded, a library that asks for the driver by name gets this one."""
+    library = c.CDLL(str(FOLDER / "libcuda.so.1"))
+    library.emulatedCounters.restype = c.POINTER(Counters)
+    return library
+
+
+def counters():
+    now = driver().emulatedCounters().contents
+    return {name: getattr(now, name) for name, _ in Counters._fields_}
+
+
+def counted(action):
+    """What `action` adds to each counter."""
+    before = counters()
+    action()
+    return {name: count - before[name] for name, count in counters().items()}
+
+
+if SWEEP_MODE:
+    driver()
