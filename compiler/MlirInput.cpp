@@ -1,8 +1,11 @@
 #include "compiler/MlirInput.h"
 
+#include "compiler/onnx/Limits.h"
 #include "compiler/onnx/model/SourceText.h"
 #include "dialects/Error.h"
+#include "dialects/Locations.h"
 #include "dialects/plan/Buffers.h"
+#include "passes/CallGroups.h"
 #include "passes/kernels/Nest.h"
 #include "runtime/Linkage.h"
 
@@ -151,6 +154,27 @@ Signature signatureOf(func::FuncOp main) {
           portsOf(main.getResultTypes(), "output", outputName)};
 }
 
+/// A function that is called once becomes part of its caller, so calls nest like regions.
+void checkCallDepth(ModuleOp module) {
+  CallGroups groups(module);
+  std::vector<int64_t> depths(groups.callersFirst().size());
+  for (auto [index, group] : llvm::enumerate(groups.callersFirst()))
+    for (Operation *function : group)
+      function->walk([&](Operation *op) {
+        auto callee = op->getAttrOfType<FlatSymbolRefAttr>("callee");
+        size_t target = callee ? groups.groupOf(groups.lookup(callee)) : index;
+        if (target == index)
+          return;
+        int64_t depth = depths[index];
+        for (Operation *outer = op; outer != function; outer = outer->getParentOp())
+          ++depth;
+        if (depth > importer::kMaxNesting)
+          throw Error("{}: regions and calls nest more than {} deep", describe(op->getLoc()),
+                      importer::kMaxNesting);
+        depths[target] = std::max(depths[target], depth);
+      });
+}
+
 std::string readSource(const std::filesystem::path &file) {
   auto contents = llvm::MemoryBuffer::getFile(file.string());
   if (!contents)
@@ -198,6 +222,7 @@ ImportedModel readMlir(const std::filesystem::path &file, const InputOptions &op
   for (func::FuncOp function : module->getOps<func::FuncOp>())
     function.setVisibility(function == main ? SymbolTable::Visibility::Public
                                             : SymbolTable::Visibility::Private);
+  checkCallDepth(*module);
   return {std::move(module), signatureOf(main)};
 }
 

@@ -5,6 +5,7 @@ import resource
 
 import numpy as np
 import pytest
+from onnx import helper
 
 from support.eddyc import Library, eddyc, eddyc_error
 from support.models import build, ramp
@@ -121,6 +122,55 @@ def test_deep_mlir(tmp_path, opening):
     start = "" if "{" in opening else "#deep = "
     (tmp_path / "deep.mlir").write_text(start + opening * 100_000)
     assert "brackets nest more than" in refusal(tmp_path / "deep.mlir")
+
+
+def test_a_long_chain_of_mlir_calls(tmp_path):
+    signature = "(%x: f32) -> f32"
+    text = "".join(
+        f"""func.func @{f"f{n}" if n else "main"}{signature} {{
+            %y = ctl.call @f{n + 1}(%x) : (f32) -> f32  return %y : f32 }}\n"""
+        for n in range(600)
+    )
+    (tmp_path / "long.mlir").write_text(text + f"func.func @f600{signature} {{ return %x : f32 }}")
+    assert "long.mlir:1026: regions and calls nest more than 512" in eddyc_error(
+        "inspect", tmp_path / "long.mlir"
+    )
+
+
+def test_a_long_condition_needs_no_deep_stack(tmp_path):
+    count = 4000
+    terms = "".join(
+        f"n{n} = Constant <value_int = {n}> () e{n} = Less (n{n}, k) c{n + 1} = And (c{n}, e{n})\n"
+        for n in range(count)
+    )
+    model = build(f"""(int64 k, bool c0, float[8] x) => (y) {{ {terms}
+        y = If (c{count}) <then_branch = t () => (t) {{ t = Exp (x) }},
+                           else_branch = e () => (e) {{ e = Neg (x) }}>
+    }}""")
+
+    def small_stack():
+        resource.setrlimit(resource.RLIMIT_STACK, (512 << 10, 512 << 10))
+
+    arguments = "compile", saved(model, tmp_path), "--emit", "cull-branches"
+    assert "ctl.case" in eddyc(*arguments, preexec_fn=small_stack)
+
+
+def test_a_classifier_with_too_many_contests(tmp_path):
+    classes = 1000
+    model = build("(float[N, 1] x) => (label, scores) {}")
+    model.opset_import.add(domain="ai.onnx.ml", version=1)
+    attributes = {
+        "classlabels_ints": range(classes),
+        "vectors_per_class": [1] * classes,
+        "support_vectors": [0.0] * classes,
+        "coefficients": [0.0] * (classes * (classes - 1)),
+        "rho": [0.0] * (classes * (classes - 1) // 2),
+    }
+    node = model.graph.node.add(op_type="SVMClassifier", domain="ai.onnx.ml")
+    node.input.append("x")
+    node.output.extend(["label", "scores"])
+    node.attribute.extend(helper.make_attribute(*entry) for entry in attributes.items())
+    assert "499500 pairs of classes times its 1000 vectors" in refusal(saved(model, tmp_path))
 
 
 def nested_loops(depth):

@@ -12,6 +12,9 @@ namespace {
 
 using enum ElementType;
 
+/// The contests of a classifier are one dense product, which grows with the square of its classes.
+constexpr int64_t kMostContestWeights = int64_t{1} << 28;
+
 /// A list attribute that holds `count` vectors, each with a value for every column of `x`.
 Tensor vectorsOf(const Node &node, llvm::StringRef name, int64_t count, const Tensor &x) {
   Tensor list = requiredList(node, name);
@@ -102,6 +105,9 @@ Contests holdContests(const Node &node, const Tensor &x, llvm::ArrayRef<int64_t>
   Tensor offsets = requiredList(node, {"rho"});
   checkLength("coefficients", coefficients.size(), (classes - 1) * total);
   checkLength("rho", lengthOfList(offsets), classes * (classes - 1) / 2);
+  if (lengthOfList(offsets) * total > kMostContestWeights)
+    reject("its {} pairs of classes times its {} vectors exceed the limit of {}",
+           lengthOfList(offsets), total, kMostContestWeights);
   Tensor values = kernelValues(node, x, total);
 
   // Each vector has a coefficient for its contest with every other class.
@@ -172,7 +178,9 @@ Data expandSVMClassifier(Node &node) {
 void addLinearModelOperators(Registry &registry) {
   registry.add("ai.onnx.ml.LinearClassifier", expandLinearClassifier, kProbitLimit);
   registry.add("ai.onnx.ml.LinearRegressor", expandLinearRegressor, kProbitLimit);
-  registry.add("ai.onnx.ml.SVMClassifier", expandSVMClassifier, kProbitLimit);
+  registry.add("ai.onnx.ml.SVMClassifier", expandSVMClassifier,
+               fmt::format("{}; pairs of classes times vectors up to {}", kProbitLimit,
+                           kMostContestWeights));
   registry.add("ai.onnx.ml.SVMRegressor", expandSVMRegressor, kProbitLimit);
 }
 
