@@ -9,9 +9,11 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
-# Ray reads these when it is imported: report no usage, and listen on the loopback address alone.
+# Ray reads these when it is imported: report no usage, listen on the loopback address alone, and
+# find that address without a name server.
 os.environ["RAY_USAGE_STATS_ENABLED"] = "0"
 os.environ["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"] = "0"
+os.environ["GRPC_DNS_RESOLVER"] = "native"
 
 import ray
 
