@@ -10,3 +10,4 @@ set_source_files_properties(unit/Main.cpp PROPERTIES SKIP_PRECOMPILE_HEADERS ON 
 
 add_subdirectory(sanitizers)
 add_subdirectory(gpu)
+add_subdirectory(fuzzers)

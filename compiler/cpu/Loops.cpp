@@ -42,21 +42,13 @@ public:
         std::min(costPerPoint(Code::Both, nest.columnDim()), cost(Code::Both, nest.columnDim(), 1));
     double alongTerms = costPerPoint(Code::Terms, termDim) +
                         (kHorizontalCost + cost(Code::Body, nest.columnDim(), 1)) / termsPerPoint();
-    if (alongTerms < acrossColumns || (std::isfinite(alongTerms) && readsRowsOfUnknownLength()))
+    if (alongTerms < acrossColumns)
       reduceAlongTerms();
     else
       reduceAcrossColumns();
   }
 
 private:
-  /// Costs take an unknown stride to be 1, which that of such rows is not.
-  bool readsRowsOfUnknownLength() const {
-    return !nest.sizes.back().constant() &&
-           llvm::any_of(nest.reduction->body.inputs, [&](const Access &input) {
-             return input.strides.back().is(1) && !input.strides[nest.columnDim()].constant();
-           });
-  }
-
   void emitMap() const {
     size_t dim = nest.columnDim();
     // Two registers at once hide the latency of a long formula, and halve the counting of a short

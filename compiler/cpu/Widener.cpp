@@ -79,7 +79,9 @@ Value Widener::expand(Wide wide) {
 }
 
 Widener::Wide Widener::positionOf(const Access &access) {
-  return {emitter.valueOf(access.positionAt(point)), lanes.count == 1 ? 0 : access.strides[dim]};
+  bool hasRows = llvm::any_of(access.strides, [](Index stride) { return stride.is(1); });
+  return {emitter.valueOf(access.positionAt(point)), lanes.count == 1 ? 0 : access.strides[dim],
+          hasRows && !access.strides[dim].is(1)};
 }
 
 Widener::Wide Widener::asOffset(Wide index) {
@@ -304,8 +306,9 @@ void Widener::store(Wide value, Pointer buffer, Wide offset) {
 
 void Widener::chargeAccess(Type element, Wide offset) {
   auto count = static_cast<double>(lanes.count);
-  // A step that is known only at run time is most often 1.
-  bool contiguous = !offset.isVector() && offset.step.constant().value_or(1) == 1;
+  // Any other step that is known only at run time comes from a broadcast, and is most often 1.
+  bool contiguous =
+      !offset.isVector() && !offset.crossesRows && offset.step.constant().value_or(1) == 1;
   if (offset.isUniform())
     spent += 1;
   else if (!contiguous)

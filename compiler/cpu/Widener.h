@@ -34,6 +34,8 @@ private:
   struct Wide {
     mlir::Value value;
     Index step;
+    /// Whether the step leads from row to row of a tensor.
+    bool crossesRows = false;
 
     bool isVector() const { return mlir::isa<mlir::VectorType>(value.getType()); }
     bool isUniform() const { return !isVector() && step.is(0); }

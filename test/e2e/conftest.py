@@ -6,6 +6,14 @@ from support.eddyc import compile_model
 from support.mlir import compile_program
 
 
+def pytest_addoption(parser):
+    parser.addoption("--every", type=int, default=1, metavar="N", help="run each Nth test only")
+
+
+def pytest_collection_modifyitems(config, items):
+    items[:] = items[:: config.getoption("every")]
+
+
 @pytest.fixture
 def compiled(tmp_path):
     """`compiled(model, *flags)` gives a `Library` in the test's own folder."""

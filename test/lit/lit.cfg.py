@@ -14,7 +14,6 @@ config.suffixes = [".mlir", ".onnxtxt"]
 config.excludes = ["Inputs"]
 config.test_source_root = str(tests)
 config.test_exec_root = str(build / "test/lit")
+programs = lit_config.params.get("programs", str(build / "bin"))
 # The second folder has FileCheck, not and split-file.
-config.environment["PATH"] = os.pathsep.join(
-    [str(build / "bin"), "/usr/lib/llvm-22/bin", os.environ["PATH"]]
-)
+config.environment["PATH"] = os.pathsep.join([programs, "/usr/lib/llvm-22/bin", os.environ["PATH"]])

@@ -1,0 +1,97 @@
+"""What the fuzzers start from. Those with several parsers take the letter of one first."""
+
+import ast
+import contextlib
+import io
+import json
+import struct
+import wave
+from pathlib import Path
+
+import numpy as np
+import onnx
+from onnx import numpy_helper, parser
+
+from fuzz.cases import generate
+from support.eddyc import ROOT, eddyc
+from support.mlir import with_constants
+from support.models import build
+
+NODE_TESTS = Path(onnx.__file__).parent / "backend/test/data/node"
+RANDOM_MODELS = 30
+
+
+def texts_in_tests(word):
+    for path in sorted((ROOT / "test/e2e").rglob("test_*.py")):
+        for node in ast.walk(ast.parse(path.read_text())):
+            if isinstance(node, ast.Constant) and word in str(node.value):
+                yield str(node.value)
+
+
+def models_in_tests():
+    for text in texts_in_tests("=>"):
+        # Some are only a piece of a model.
+        with contextlib.suppress(parser.ParseError):
+            yield build(text)
+
+
+def with_integers_bound(model, data):
+    """ONNX's tests feed axes and shapes, which exporters write as constants."""
+    for number, port in enumerate(model.graph.input):
+        if port.type.tensor_type.elem_type == onnx.TensorProto.INT64:
+            model.graph.initializer.append(onnx.load_tensor(data / f"input_{number}.pb"))
+    return model
+
+
+def importer():
+    models = [*models_in_tests(), *(generate(seed).model for seed in range(RANDOM_MODELS))]
+    for number, path in enumerate(sorted(NODE_TESTS.glob("*/model.onnx"))):
+        model, data = onnx.load(path), path.with_name("test_data_set_0")
+        if "expanded" not in path.parent.name:
+            models.append(with_integers_bound(model, data) if number % 3 else model)
+    return [model.SerializeToString() for model in models]
+
+
+def arrays():
+    for dtype in "<f4", ">f8", "f2", "?", ">i2", "u8", "<U3", "S2":
+        for shape in (), (0, 2), (2, 3):
+            yield np.asfortranarray(np.ones(shape, dtype))
+
+
+def data():
+    for version, array in enumerate(arrays()):
+        file = io.BytesIO()
+        np.lib.format.write_array(file, array, (1 + version % 3, 0))
+        yield b"n" + file.getvalue()
+    for path in sorted(NODE_TESTS.glob("*/test_data_set_0/input_0.pb")):
+        if path.stat().st_size < 100:
+            yield b"t" + path.read_bytes()
+    items = [np.ones(2, np.float32), np.ones((), np.float32)]
+    yield b"s" + numpy_helper.from_list(items).SerializeToString()
+    yield b"S" + numpy_helper.from_optional(items).SerializeToString()
+    yield b"T" + numpy_helper.from_optional(items[0]).SerializeToString()
+    yield b"w" + struct.pack("<8s4Q40x", b"EDDYWGTS", 1, 16, 1, 2)
+    plan = json.loads(eddyc("inspect", ROOT / "test/compatibility/collatz.mlir", "--format=json"))
+    for function in plan["functions"]:
+        yield b"d" + json.dumps(plan | {"functions": [function]}, separators=",:").encode()
+    for width in 1, 2, 3, 4:
+        file = io.BytesIO()
+        with wave.open(file, "wb") as audio:
+            audio.setparams((2, width, 16000, 0, "NONE", ""))
+            audio.writeframes(bytes(24))
+        yield b"a" + file.getvalue()
+
+
+def text():
+    seeds = [
+        "r(?i)[^a-c\\d]+|é{2,3}\\b\nxyz",
+        "r(?P<n>\\Qa.\\E)*?[[:alpha:]\\x{e9}]$\na.é",
+        *("f-1.5e-7 ", "fINF", "f0x1p3", "i-9223372036854775808", "i18446744073709551615", "i2.5"),
+        *("s,\na,b,,ɐ", "s\n i  b "),
+        *(f"o{element:c}2x?\n2\n1,0, 1,1" for element in (1, 3, 8, 9, 13, 17, 22)),
+        "cf:in0,int64[in0.1,?,3,in1],bool[]",
+        *("eijk,kl->il", "e...ii, ij"),
+        *("t" + onnx.printer.to_text(model) for model in list(models_in_tests())[::10]),
+        *("m" + with_constants(program) for program in texts_in_tests("func.func @main")),
+    ]
+    return [seed.encode() for seed in seeds]
