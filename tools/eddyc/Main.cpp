@@ -89,7 +89,7 @@ void addModelFlags(CLI::App &app, CompileOptions &options) {
       ->group(kModelFlags);
   app.add_option_function<std::string>(
          "--precision", [&](const std::string &name) { options.halfWeights = name == "fp16"; },
-         "fp16 halves the weights of matrix products; the default is fp32")
+         "fp16 halves the operands of matrix products; the default is fp32")
       ->check(CLI::IsMember({"fp32", "fp16"}))
       ->group(kModelFlags);
   addSettings(app, "--custom-op", "DOMAIN.OP=FUNCTION[:OUTPUTS]", options.customOperators,
@@ -185,7 +185,8 @@ private:
   void addCompile() {
     App &app = add("compile", compile, "Compile a model to a library and its C header", kModel,
                    "  eddyc compile vad.onnx -o vad.so --name vad --bind sr=16000\n"
-                   "  eddyc compile net.onnx -o net.so --shape x=1x3x224x224 --cpu x86-64-v3");
+                   "  eddyc compile net.onnx -o net.so --shape x=1x3x224x224 --cpu x86-64-v3\n"
+                   "  eddyc compile decoder.onnx -o decoder.so --device cuda --precision fp16");
     app.add_option("-o,--output", compile.output,
                    "OUT.so, OUT.a or OUT.o; OUT.h is written beside it")
         ->type_name("FILE");

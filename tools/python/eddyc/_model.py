@@ -2,6 +2,7 @@
 
 import operator
 import os
+import warnings
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, TypedDict, Unpack
@@ -22,6 +23,7 @@ class Options(TypedDict, total=False):
     memory_limit: int
     iteration_limit: int
     depth_limit: int
+    gpu: int
 
 
 class Model:
@@ -37,6 +39,8 @@ class Model:
             weights = OpenFile.open(library.path.with_name(description["weight_file"]))
         self._arguments = library, weights, options
         self._session = _open_session(library, description["prefix"], weights, numbers)
+        if note := self._session.note():
+            warnings.warn(note, stacklevel=3)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Model, self._arguments
@@ -84,7 +88,7 @@ def _checked_option(name: str, value: Any) -> int:
     if name not in Options.__optional_keys__:
         raise TypeError(f"there is no option '{name}'{suggestion(name, Options.__annotations__)}")
     number = operator.index(value)
-    if not 0 <= number < 2**64:
+    if not 0 <= number < (2**31 if name == "gpu" else 2**64):
         raise ValueError(f"{name} cannot be {number}")
     return number
 

@@ -33,7 +33,7 @@ Library::Library(const std::string &path, const std::string &prefix, const eddy_
 
   if (given.weights_path)
     options.weights_path = (weightsPath = given.weights_path).c_str();
-  idleContext();
+  firstMessage = message(idleContext().handle);
 }
 
 Library::~Library() {

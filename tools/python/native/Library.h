@@ -41,6 +41,9 @@ public:
     return {signature->outputs, signature->output_count};
   }
 
+  /// What the first context had to say when it was made, such as that it fell back to another mode.
+  const std::string &note() const { return firstMessage; }
+
   /// Stops the runs that are in progress.
   void cancel();
 
@@ -71,6 +74,7 @@ private:
   std::unique_ptr<void, int (*)(void *)> handle;
   eddy_options options;
   std::string weightsPath;
+  std::string firstMessage;
   std::deque<Context> contexts;
 
   const eddy_signature *signature;

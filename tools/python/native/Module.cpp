@@ -117,13 +117,14 @@ nb::list describe(std::span<const eddy_port> ports) {
 
 void load(Session *session, const nb::bytes &path, const char *prefix, const nb::bytes &weights,
           uint64_t threads, uint64_t seed, uint64_t memoryLimit, uint64_t iterationLimit,
-          uint64_t depthLimit) {
+          uint64_t depthLimit, int32_t gpu) {
   eddy_options options = eddy_default_options();
   options.threads = threads;
   options.seed = seed;
   options.memory_limit = memoryLimit;
   options.iteration_limit = iterationLimit;
   options.depth_limit = depthLimit;
+  options.gpu = gpu;
   options.weights_path = weights.size() ? weights.c_str() : nullptr;
   new (session) Session(path.c_str(), prefix, options);
 }
@@ -150,7 +151,8 @@ NB_MODULE(_native, module) {
   module.attr("version") = EDDY_VERSION;
   nb::class_<Session>(module, "Session")
       .def("__init__", load, "path"_a, "prefix"_a, "weights"_a, "threads"_a = 0, "seed"_a = 0,
-           "memory_limit"_a = 0, "iteration_limit"_a = 0, "depth_limit"_a = 0)
+           "memory_limit"_a = 0, "iteration_limit"_a = 0, "depth_limit"_a = 0, "gpu"_a = 0)
+      .def("note", [](const Session &session) { return toText(session.note()); })
       .def("inputs", [](const Session &session) { return describe(session.inputs()); })
       .def("outputs", [](const Session &session) { return describe(session.outputs()); })
       .def("run", &Session::run, nb::arg().none(), nb::arg())
