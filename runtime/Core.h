@@ -9,6 +9,13 @@ namespace eddy::runtime {
 /// Bounds the product of a tensor's sizes, empty axes aside. Generated code relies on it.
 inline constexpr int64_t kMaxElements = int64_t{1} << 48;
 
+inline int64_t elementCount(const int64_t *dims, int64_t rank) {
+  int64_t count = 1;
+  for (int64_t axis = 0; axis < rank; ++axis)
+    count *= dims[axis];
+  return count;
+}
+
 /// The frames of calls that may re-enter.
 struct Stack {
   Storage storage;

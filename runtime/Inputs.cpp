@@ -96,9 +96,7 @@ private:
     bool mayBeOnGpu = context.model->accelerator && port.type != EDDY_STRING;
     if (value.device != EDDY_DEVICE_HOST && (value.device != EDDY_DEVICE_CUDA || !mayBeOnGpu))
       fail(blame(), EDDY_INVALID_INPUT, "must be in host memory");
-    int64_t bits = elementType(port.type).bits;
-    int64_t elementBytes = (bits + 7) / 8;
-    int64_t bytes = readShape(value, slot, elementBytes);
+    int64_t bytes = readShape(value, slot) * elementBytes();
     if (bytes > 0 && !value.data)
       fail(blame(), EDDY_INVALID_INPUT, "has elements, but a null pointer to them");
 
@@ -107,9 +105,11 @@ private:
                                                          : convert(slot, bytes);
   }
 
+  /// One for a packed element.
+  int64_t elementBytes() const { return (elementType(port.type).bits + 7) / 8; }
+
   bool isAligned(const Slot &slot) const {
-    int64_t elementBytes = (elementType(port.type).bits + 7) / 8;
-    return (reinterpret_cast<uintptr_t>(slot.data) & (elementBytes - 1)) == 0;
+    return (reinterpret_cast<uintptr_t>(slot.data) & (elementBytes() - 1)) == 0;
   }
 
   Block *convert(Slot &slot, int64_t bytes) {
@@ -170,8 +170,8 @@ private:
     return block;
   }
 
-  /// Returns the tensor's size in bytes, counting one for a packed element.
-  int64_t readShape(const eddy_value &value, Slot &slot, int64_t elementBytes) {
+  /// Returns the number of elements.
+  int64_t readShape(const eddy_value &value, Slot &slot) {
     if (value.rank < 0 || value.rank > kMaxRank)
       fail(blame(), EDDY_INVALID_INPUT, "has rank %d, outside 0 to %ld", value.rank, kMaxRank);
     if (value.rank > 0 && !value.dims)
@@ -195,7 +195,7 @@ private:
         unwind(context, EDDY_INVALID_INPUT);
       }
     }
-    return empty ? 0 : count * elementBytes;
+    return empty ? 0 : count;
   }
 
   [[noreturn, gnu::cold]] void refuseShape(const eddy_value &value) {

@@ -51,9 +51,7 @@ Header *copied(Context &context, const void *data, int64_t bytes) {
 void makePublic(Context &context, Slot &tensor, int32_t type) {
   if (tensor.owner && !isConverted(type))
     return;
-  int64_t count = 1;
-  for (int64_t axis = 0; axis < tensor.rank; ++axis)
-    count *= tensor.dims[axis];
+  int64_t count = elementCount(tensor.dims, tensor.rank);
   int64_t bits = elementType(type).bits;
   Header *block = nullptr;
   if (type == EDDY_STRING)

@@ -35,13 +35,6 @@ Header *makeWritable(State *state, Header *sequence, int64_t length, int64_t str
   return copy;
 }
 
-int64_t product(const int64_t *begin, const int64_t *end) {
-  int64_t result = 1;
-  for (; begin != end; ++begin)
-    result *= *begin;
-  return result;
-}
-
 /// Fails unless every item has the shape of the first, apart from axis `free`.
 void checkJoinable(Core &core, const Block *sequence, int64_t free, const char *where) {
   const Slot &first = *slotAt(sequence, 0);
@@ -127,8 +120,8 @@ Block *eddy_rt_sequence_erase(State *state, Block *sequence, int64_t position) {
 Join prepareJoin(Core &core, const Block *sequence, int64_t elementBytes, int64_t axis, bool stacks,
                  const char *where, Slot &result) {
   axis = shapeJoin(core, sequence, axis, stacks, where, result);
-  int64_t outer = product(result.dims, result.dims + axis);
-  int64_t innerBytes = product(result.dims + axis + 1, result.dims + result.rank) * elementBytes;
+  int64_t outer = elementCount(result.dims, axis);
+  int64_t innerBytes = elementCount(result.dims + axis + 1, result.rank - axis - 1) * elementBytes;
   int64_t bytes = 0;
   bool overflows = __builtin_mul_overflow(outer * innerBytes, result.dims[axis], &bytes);
   result.owner = eddy_rt_allocate(&core, overflows ? -1 : bytes);

@@ -14,13 +14,6 @@
 namespace eddy::runtime {
 namespace {
 
-int64_t countOf(const int64_t *dims, int64_t rank) {
-  int64_t count = 1;
-  for (int64_t axis = 0; axis < rank; ++axis)
-    count *= dims[axis];
-  return count;
-}
-
 /// One call, in the terms of the public interface.
 class Call {
 public:
@@ -57,7 +50,7 @@ public:
       eddy_output &output = outputs[index];
       output.data = readAddress<void>();
       if (output.type == EDDY_STRING) {
-        int64_t count = countOf(output.dims, output.rank);
+        int64_t count = elementCount(output.dims, output.rank);
         output.data = memset(reserve<eddy_string>(count), 0, count * sizeof(eddy_string));
       }
     }
@@ -105,7 +98,7 @@ private:
     eddy_output form = readOutput();
     const void *data = readAddress<void>();
     if (form.type == EDDY_STRING)
-      data = spellOut(static_cast<const int64_t *>(data), countOf(form.dims, form.rank));
+      data = spellOut(static_cast<const int64_t *>(data), elementCount(form.dims, form.rank));
     return eddy_tensor(form.type, form.rank, form.dims, data);
   }
 
@@ -144,7 +137,7 @@ private:
 
   /// Gives what the function wrote the form that generated code relies on.
   void adopt(const eddy_output &output, void *result) {
-    int64_t count = countOf(output.dims, output.rank);
+    int64_t count = elementCount(output.dims, output.rank);
     if (output.type == EDDY_BOOL)
       for (auto *byte = static_cast<uint8_t *>(result); count-- > 0; ++byte)
         *byte = *byte != 0;
