@@ -49,8 +49,8 @@ eddy_status {name}_run(
 eddy_status {name}_run_values({name}_context *context,
     const eddy_value *inputs, size_t input_count, eddy_value *outputs, size_t output_count);
 
-/* Says why the last run, or the creation, failed; empty after a success. The context, which may
- * be null, owns the text until its next run. */
+/* Says why the last run, or the creation, failed. It is empty after a success, except for a
+ * warning from the creation. The context, which may be null, owns the text until its next run. */
 const char *{name}_message(const {name}_context *context);
 
 /* Makes the run in progress fail with EDDY_CANCELLED at its next iteration or recursive call, and
