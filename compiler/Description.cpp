@@ -1,5 +1,6 @@
 #include "compiler/Description.h"
 
+#include "compiler/link/Description.h"
 #include "dialects/Locations.h"
 #include "dialects/plan/Buffers.h"
 
@@ -16,8 +17,7 @@ namespace json = llvm::json;
 namespace eddy {
 namespace {
 
-/// Names in a model are bytes, and JSON is text.
-std::string text(StringRef name) { return json::isUTF8(name) ? name.str() : json::fixUTF8(name); }
+using link::validText;
 
 SmallVector<StringRef> calleeNames(Operation *op) {
   if (auto gather = dyn_cast<plan::GatherOp>(op))
@@ -34,7 +34,7 @@ std::pair<StringRef, std::string> placementOf(plan::KernelOp kernel) {
     if (auto copy = dyn_cast<plan::CopyOp>(step))
       return {"copy", copy.getToHost() ? "to the CPU" : "to the GPU"};
     if (auto reason = step.getAttrOfType<StringAttr>(plan::kOnCpu))
-      return {"kernel", "on the CPU, as " + text(reason)};
+      return {"kernel", "on the CPU, as " + validText(reason)};
   }
   return {"kernel", "on the GPU"};
 }
@@ -48,11 +48,12 @@ std::pair<StringRef, std::string> kindAndLabel(Operation *op) {
         return Result{"kernel", kernel.getBeside() ? "beside the previous one" : ""};
       })
       .Case([](plan::GatherOp gather) {
-        return Result{"gather", "partial @" + text(gather.getCallee())};
+        return Result{"gather", "partial @" + validText(gather.getCallee())};
       })
       .Case([](plan::CallOp call) {
         std::string label = call.getLabel() ? "call" : "tail call";
-        return Result{"gather", call.getCallee() ? label + " @" + text(*call.getCallee()) : label};
+        return Result{"gather",
+                      call.getCallee() ? label + " @" + validText(*call.getCallee()) : label};
       })
       .Case([](plan::StackOp stack) {
         return Result{"stack", fmt::format("keeps {}", stack.getValues().size())};
@@ -70,8 +71,8 @@ public:
     json::Array list;
     for (auto [from, to, kind] : arrows)
       list.push_back(json::Object{{"from", from}, {"to", to}, {"kind", kind}});
-    return json::Object{{"name", text(function.getSymName())},
-                        {"node", function.isPublic() ? "" : text(describe(function.getLoc()))},
+    return json::Object{{"name", validText(function.getSymName())},
+                        {"node", function.isPublic() ? "" : validText(describe(function.getLoc()))},
                         {"actors", std::move(actors)},
                         {"arrows", std::move(list)}};
   }
@@ -121,13 +122,14 @@ private:
     if (auto guard = dyn_cast<plan::MergeOp>(op->getParentOp()))
       segment = json::Object{{"switch", guard.getSwitchId()},
                              {"index", op->getParentRegion()->getRegionNumber()}};
-    actors.push_back(json::Object{{"id", id},
-                                  {"kind", what.first.str()},
-                                  {"label", what.second},
-                                  {"nodes", json::Array(llvm::map_range(nodes, text))},
-                                  {"kernels", std::move(kernels)},
-                                  {"callees", json::Array(llvm::map_range(calleeNames(op), text))},
-                                  {"segment", std::move(segment)}});
+    actors.push_back(
+        json::Object{{"id", id},
+                     {"kind", what.first.str()},
+                     {"label", what.second},
+                     {"nodes", json::Array(llvm::map_range(nodes, validText))},
+                     {"kernels", std::move(kernels)},
+                     {"callees", json::Array(llvm::map_range(calleeNames(op), validText))},
+                     {"segment", std::move(segment)}});
   }
 
   json::Array actors;
@@ -148,8 +150,8 @@ json::Array describeCulled(ModuleOp module) {
   json::Array culled;
   if (auto decisions = module->getAttrOfType<ArrayAttr>(ctl::kCulled))
     for (ArrayAttr decision : decisions.getAsRange<ArrayAttr>())
-      culled.push_back(json::Object{{"node", text(cast<StringAttr>(decision[0]))},
-                                    {"reason", text(cast<StringAttr>(decision[1]))}});
+      culled.push_back(json::Object{{"node", validText(cast<StringAttr>(decision[0]))},
+                                    {"reason", validText(cast<StringAttr>(decision[1]))}});
   return culled;
 }
 

@@ -10,6 +10,7 @@
 #include "compiler/cpu/Codegen.h"
 #include "compiler/cpu/Tile.h"
 #include "compiler/gpu/Codegen.h"
+#include "compiler/link/Description.h"
 #include "compiler/link/Profiling.h"
 #include "compiler/link/Sanitizing.h"
 #include "compiler/link/Symbols.h"
@@ -270,7 +271,7 @@ std::string compileToLibrary(const CompileOptions &options, const link::OutputFi
   llvm::append_range(artifact.sources, options.linkedFiles);
   options.onStep("files");
   link::writeLibrary(artifact, compilation.target(), files);
-  return link::describe(artifact.description, artifact.signature);
+  return link::withSignature(artifact.description, artifact.signature);
 }
 
 std::string compileToText(const CompileOptions &options, const std::string &stage) {
@@ -284,7 +285,7 @@ std::string compileToText(const CompileOptions &options, const std::string &stag
 
 std::string compileToDescription(const CompileOptions &options) {
   Compilation compilation(options);
-  return link::describe(describePlan(compilation.runThrough("plan")), compilation.signature());
+  return link::withSignature(describePlan(compilation.runThrough("plan")), compilation.signature());
 }
 
 } // namespace eddy

@@ -16,7 +16,7 @@ namespace {
 std::string embeddedDescription(const Artifact &artifact,
                                 const std::optional<WeightFile> &weightFile) {
   llvm::json::Object description =
-      parseDescription(describe(artifact.description, artifact.signature));
+      parseDescription(withSignature(artifact.description, artifact.signature));
   description["prefix"] = artifact.prefix;
   if (weightFile)
     description["weight_file"] = validText(weightFile->name);

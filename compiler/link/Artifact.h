@@ -48,7 +48,4 @@ struct Artifact {
 /// Writes all of the files or, throwing `Error`, none.
 void writeLibrary(const Artifact &artifact, const cpu::Target &target, const OutputFiles &files);
 
-/// Returns `plan`, a JSON object, with the signature added: the description that a library embeds.
-std::string describe(const std::string &plan, const Signature &signature);
-
 } // namespace eddy::link

@@ -1,6 +1,5 @@
 #include "compiler/link/Description.h"
 
-#include "compiler/link/Artifact.h"
 #include "compiler/link/Ports.h"
 #include "dialects/Error.h"
 
@@ -48,8 +47,8 @@ llvm::Expected<std::string> findDescription(const std::filesystem::path &library
 
 } // namespace
 
-std::string validText(const std::string &text) {
-  return json::isUTF8(text) ? text : json::fixUTF8(text);
+std::string validText(llvm::StringRef text) {
+  return json::isUTF8(text) ? text.str() : json::fixUTF8(text);
 }
 
 json::Object parseDescription(llvm::StringRef text) {
@@ -61,7 +60,7 @@ json::Object parseDescription(llvm::StringRef text) {
   return std::move(*parsed->getAsObject());
 }
 
-std::string describe(const std::string &plan, const Signature &signature) {
+std::string withSignature(const std::string &plan, const Signature &signature) {
   json::Object description = parseDescription(plan);
   description["inputs"] = describePorts(signature.inputs);
   description["outputs"] = describePorts(signature.outputs);

@@ -12,11 +12,14 @@ namespace eddy::link {
 /// Not loaded with the library, and compressed.
 inline constexpr const char *kDescriptionSection = ".eddy.plan";
 
+/// Returns `plan`, a JSON object, with the inputs and outputs added.
+std::string withSignature(const std::string &plan, const Signature &signature);
+
 /// Returns the description that a library embeds. Throws `Error` if `library` is not an artifact.
 std::string readDescription(const std::filesystem::path &library);
 
 /// JSON holds only UTF-8, so other bytes are replaced.
-std::string validText(const std::string &text);
+std::string validText(llvm::StringRef text);
 
 /// Throws `Error` unless `text` is a JSON object.
 llvm::json::Object parseDescription(llvm::StringRef text);

@@ -1,5 +1,6 @@
 #include "compiler/link/Profiling.h"
 
+#include "compiler/link/Description.h"
 #include "dialects/Locations.h"
 #include "dialects/nn/Build.h"
 #include "dialects/plan/Ops.h"
@@ -110,8 +111,8 @@ public:
 private:
   int64_t addSite(StringRef kind, StringRef place, ArrayRef<std::string> nodes) {
     sites.push_back(json::Object{{"kind", kind},
-                                 {"place", json::fixUTF8(place)},
-                                 {"nodes", json::Array(llvm::map_range(nodes, json::fixUTF8))}});
+                                 {"place", validText(place)},
+                                 {"nodes", json::Array(llvm::map_range(nodes, validText))}});
     return std::ssize(sites) - 1;
   }
 

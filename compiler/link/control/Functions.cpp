@@ -99,7 +99,7 @@ void StepLowering::lower(func::CallOp op) {
 
 void StepLowering::fail(StringRef message, ValueRange values) {
   std::string text;
-  for (char character : eddy::describe(emitter.getLoc()))
+  for (char character : describe(emitter.getLoc()))
     text.append(character == '{' ? 2 : 1, character);
   emitter.callRuntime(
       "fail", {},

@@ -1,3 +1,4 @@
+#include "compiler/link/Weights.h"
 #include "compiler/link/control/StepLowering.h"
 #include "dialects/nn/Constants.h"
 #include "runtime/Linkage.h"
@@ -22,9 +23,8 @@ void StepLowering::lower(arith::ConstantOp op) {
   if (!isa<RankedTensorType>(op.getType()))
     return copyScalarOp(*op);
   ArrayRef<char> bytes = nn::constantBytes(op.getValue());
-  size_t end = weights.empty() ? 0 : weights.back().offset + weights.back().bytes.size();
-  auto [known, isNew] = weightOffsets.try_emplace(StringRef(bytes.data(), bytes.size()),
-                                                  llvm::alignTo(end, kWeightAlignment));
+  auto [known, isNew] = weightOffsets.try_emplace(
+      StringRef(bytes.data(), bytes.size()), llvm::alignTo(totalBytes(weights), kWeightAlignment));
   if (isNew)
     weights.push_back({known->second, bytes});
   define(op, tensorAt(emitter, op.getType(), offsetof(runtime::State, weights), known->second));
