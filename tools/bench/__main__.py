@@ -69,7 +69,7 @@ def main() -> int:
         print(scaling.to_markdown(EDDYC))
         return 0
     if args.overhead:
-        from bench import overhead  # Imports onnxruntime, which otherwise only a worker does.
+        from bench import overhead  # Imports the eddyc package, which the rest does not need.
 
         print(overhead.to_markdown(args.rounds))
         return 0

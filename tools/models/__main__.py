@@ -9,13 +9,12 @@ from functools import partial
 from pathlib import Path
 
 from bench import report
-from bench.__main__ import BUILD, positive
+from bench.__main__ import BUILD, EDDYC, positive
 from bench.data import ensure_written
 from models.catalogue import MODELS, Model
 from models.check import THREADS, Outcome, check
 from models.voice import Voice
 
-EDDYC = BUILD / "bin/eddyc"
 COLUMNS = "Result at two sizes", "Speed-up", "Seconds to compile", "Megabytes to compile"
 
 

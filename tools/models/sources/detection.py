@@ -33,12 +33,11 @@ def calibrate(model: nn.Module, images: list[Tensor]) -> None:
             module.momentum = None
     model.backbone.train()(model.transform(images)[0].tensors)
     model.eval()
-    heads = {model.rpn.head.cls_logits: 1.0, model.roi_heads.box_predictor.cls_score: 1.0}
-    for head, deviation in heads.items():
+    for head in model.rpn.head.cls_logits, model.roi_heads.box_predictor.cls_score:
         outputs: list[Tensor] = []
         with head.register_forward_hook(lambda *call, seen=outputs: seen.append(call[-1])):
             model(images[:1])
-        head.weight *= deviation / outputs[0].std()
+        head.weight *= 1 / outputs[0].std()
 
 
 def write(folder: Path) -> None:
