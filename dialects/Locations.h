@@ -13,7 +13,7 @@ llvm::SmallVector<std::string> describeOrigins(mlir::Operation *op);
 /// Names the first place that `loc` refers to.
 std::string describe(mlir::Location loc);
 
-/// The first word of `describe`, such as an operator's type, as part of a C identifier.
+/// The first word of a node's name, its operator, for use in a C identifier. Empty for a line.
 std::string identifierFor(mlir::Location loc);
 
 } // namespace eddy

@@ -7,11 +7,15 @@ using namespace mlir;
 
 namespace eddy {
 
+bool isIntegerDivision(Operation *op) {
+  return isa<arith::DivSIOp, arith::DivUIOp, arith::RemSIOp, arith::RemUIOp, arith::FloorDivSIOp,
+             arith::CeilDivSIOp, arith::CeilDivUIOp>(op);
+}
+
 bool mayTrap(Operation *op) {
   WalkResult result = op->walk([](Operation *inner) -> WalkResult {
-    bool divides = isa<arith::DivSIOp, arith::DivUIOp, arith::RemSIOp, arith::RemUIOp,
-                       arith::FloorDivSIOp, arith::CeilDivSIOp, arith::CeilDivUIOp>(inner);
-    return failure(divides && getConstantIntValue(inner->getOperand(1)).value_or(0) <= 0);
+    return failure(isIntegerDivision(inner) &&
+                   getConstantIntValue(inner->getOperand(1)).value_or(0) <= 0);
   });
   return result.wasInterrupted();
 }

@@ -5,6 +5,9 @@
 
 namespace eddy {
 
+/// Remainders count too.
+bool isIntegerDivision(mlir::Operation *op);
+
 /// Whether `op`, or an op inside it, divides integers by what may be 0 or -1.
 bool mayTrap(mlir::Operation *op);
 

@@ -31,7 +31,7 @@ void endInFailure(mlir::RewriterBase &rewriter, mlir::Operation *op, mlir::Opera
 void replaceByBlock(mlir::RewriterBase &rewriter, mlir::Operation *op, mlir::Block &block,
                     mlir::ValueRange arguments = {});
 
-/// Gives `region` its own copies of the constants it uses, and returns what else it captures.
+/// Gives each region its own copies of the constants it uses, and returns what else they capture.
 llvm::SetVector<mlir::Value> closeOverConstants(mlir::MutableArrayRef<mlir::Region> regions);
 
 /// Makes `captures`, which `block` uses, arguments of it.

@@ -2,7 +2,7 @@
 
 #include "compiler/constants/Expressions.h"
 #include "dialects/nn/Constants.h"
-#include "dialects/plan/Buffers.h"
+#include "dialects/plan/Ops.h"
 #include "passes/Rewriting.h"
 
 #include <mlir/IR/IRMapping.h>

@@ -42,7 +42,7 @@ class Finder {
 public:
   explicit Finder(ModuleOp module) {
     module.walk<WalkOrder::PreOrder>([&](Operation *op) {
-      if (isa<nn::NNDialect, arith::ArithDialect>(op->getDialect()) || op->getNumRegions() == 0)
+      if (isa<nn::NNDialect>(op->getDialect()) || op->getNumRegions() == 0)
         consider(op);
       return isa<nn::NNDialect>(op->getDialect()) ? WalkResult::skip() : WalkResult::advance();
     });

@@ -1,1 +1,1 @@
-eddy_add_library(eddy_cpu)
+eddy_add_library(eddy_cpu eddy_dialects)

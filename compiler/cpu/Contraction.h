@@ -36,7 +36,7 @@ protected:
   Indices pointOfRow(Index row) const;
   /// Lists the rows of `block`, and describes what all products for it have in common.
   TileProduct startProduct(const Block &block) const;
-  /// Calls the microkernel for `count` rows, which is one of `kTileRows` and the last tile's.
+  /// Calls the microkernel for `count` rows: `kTileRows`, or those that are left for the last tile.
   void multiply(const TileProduct &tile, Index count) const;
   /// Runs the nest's body on the block's sums.
   void finishBlock(const Block &block) const;

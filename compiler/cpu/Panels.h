@@ -6,7 +6,7 @@ namespace eddy::cpu {
 
 /// How a back end wants its weights packed.
 struct PanelFormat {
-  /// Of one row of a panel, counted in sums.
+  /// The width of a panel: its columns times the bits of one sum.
   int64_t bits;
   /// Whether two terms of 16-bit integers may lie side by side.
   bool pairs;

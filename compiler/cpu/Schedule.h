@@ -21,7 +21,7 @@ enum class Code { Body, Terms, Both };
 /// What all ways of generating a nest have in common.
 class Schedule {
 public:
-  /// The generated code does share `part` of `parts`.
+  /// The work is cut into `parts` shares, of which the generated code does number `part`.
   Schedule(const Nest &nest, Emitter &emitter, const Target &target, Index part, Index parts)
       : nest(nest), emitter(emitter), target(target), part(part), parts(parts) {}
 

@@ -21,8 +21,7 @@ struct Target {
   std::string features;
   int64_t vectorBits = 128;
   int64_t vectorRegisters = 16;
-  /// Data cache of one core.
-  int64_t l1Bytes = 32 << 10;
+  /// Of one core.
   int64_t l2Bytes = 512 << 10;
   /// The shared cache, where non-temporal reads are known to pass it by at no cost in bandwidth.
   int64_t bypassableBytes = 0;

@@ -50,7 +50,7 @@ public:
               const Terms &terms, mlir::Type sumType);
 
   /// Adds to `sums`, which are whole registers, row by row, the products with the columns from
-  /// `firstPanel` on. Prefetches from `ahead`, and returns how far they got.
+  /// `firstPanel` on. Prefetches from `ahead`, and returns the address that this reached.
   mlir::Value accumulate(Values &sums, Index firstPanel, mlir::Value ahead) const;
 
   const Lanes lanes;

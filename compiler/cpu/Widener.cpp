@@ -17,11 +17,6 @@ using namespace mlir;
 namespace eddy::cpu {
 namespace {
 
-bool isIntegerDivision(Operation *op) {
-  return isa<arith::DivSIOp, arith::DivUIOp, arith::RemSIOp, arith::RemUIOp, arith::FloorDivSIOp,
-             arith::CeilDivSIOp, arith::CeilDivUIOp>(op);
-}
-
 /// Whether the hardware, or libm, does `op` one lane at a time.
 bool isSerial(Operation *op) {
   if (isIntegerDivision(op) || isa<arith::RemFOp>(op))

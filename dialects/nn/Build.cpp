@@ -76,14 +76,19 @@ Value createExtract(OpBuilder &builder, Location loc, Value tensor, ValueRange i
   return createExtract(builder, loc, view.getSource(), sourceIndices);
 }
 
-Value createCast(OpBuilder &builder, Location loc, Value tensor, Type type) {
-  if (tensor.getType() == type)
-    return tensor;
+SmallVector<Value> createDynamicSizes(OpBuilder &builder, Location loc, Value tensor, Type type) {
   SmallVector<Value> sizes;
   for (auto [axis, size] : llvm::enumerate(cast<RankedTensorType>(type).getShape()))
     if (ShapedType::isDynamic(size))
       sizes.push_back(createDim(builder, loc, tensor, static_cast<int64_t>(axis)));
-  return ReshapeOp::create(builder, loc, type, tensor, sizes);
+  return sizes;
+}
+
+Value createCast(OpBuilder &builder, Location loc, Value tensor, Type type) {
+  if (tensor.getType() == type)
+    return tensor;
+  return ReshapeOp::create(builder, loc, type, tensor,
+                           createDynamicSizes(builder, loc, tensor, type));
 }
 
 Value createView(OpBuilder &builder, Location loc, Value source, AffineMap map, ValueRange symbols,

@@ -28,6 +28,10 @@ struct Shape {
 mlir::Value createExtract(mlir::OpBuilder &builder, mlir::Location loc, mlir::Value tensor,
                           mlir::ValueRange indices);
 
+/// The sizes of `tensor` along the axes that `type` leaves dynamic.
+llvm::SmallVector<mlir::Value> createDynamicSizes(mlir::OpBuilder &builder, mlir::Location loc,
+                                                  mlir::Value tensor, mlir::Type type);
+
 /// Gives `tensor` a type that differs only in which sizes are fixed.
 mlir::Value createCast(mlir::OpBuilder &builder, mlir::Location loc, mlir::Value tensor,
                        mlir::Type type);

@@ -18,7 +18,8 @@ mlir::TypedAttr makeConstant(mlir::RankedTensorType type,
                              llvm::function_ref<void(llvm::MutableArrayRef<char>)> fill);
 mlir::TypedAttr makeConstant(mlir::RankedTensorType type, llvm::ArrayRef<char> bytes);
 
-/// All the elements, in row-major order. They live as long as the context.
+/// All the elements, in row-major order. They last until the weights that a stage has left unused
+/// are released.
 llvm::ArrayRef<char> constantBytes(mlir::Attribute constant);
 
 /// The constant that `tensor` is, or null.

@@ -23,6 +23,7 @@ bool consumes(mlir::OpOperand &use);
 /// Whether the use changes its value in place when nothing else holds it.
 bool updatesInPlace(mlir::OpOperand &use);
 
+/// The size of a tensor of fixed shape, or the largest `int64_t` if it would overflow.
 int64_t staticBytes(mlir::Value tensor);
 
 } // namespace eddy::plan

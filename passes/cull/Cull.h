@@ -19,6 +19,7 @@ bool propagateConditions(mlir::func::FuncOp function);
 bool simplifyCalls(mlir::ModuleOp module);
 
 /// Removes results and carried values that neither a failure nor the function's results depend on.
+/// Dead ops go too, but do not count as a change.
 bool removeDeadValues(mlir::func::FuncOp function);
 
 } // namespace eddy

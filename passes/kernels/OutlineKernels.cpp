@@ -34,10 +34,8 @@ Value createUnique(OpBuilder &builder, nn::ScatterOp scatter) {
   if (isa_and_present<nn::EmptyOp, nn::GrowOp, nn::MapOp, nn::ReduceOp, nn::ScatterOp>(producer) &&
       tensor.hasOneUse() && producer->getBlock() == scatter->getBlock())
     return tensor;
-  SmallVector<Value> sizes;
-  for (int64_t axis : llvm::seq(scatter.getType().getRank()))
-    if (scatter.getType().isDynamicDim(axis))
-      sizes.push_back(nn::createDim(builder, scatter.getLoc(), tensor, axis));
+  SmallVector<Value> sizes =
+      nn::createDynamicSizes(builder, scatter.getLoc(), tensor, scatter.getType());
   return nn::GrowOp::create(builder, scatter.getLoc(), scatter.getType(), tensor, sizes);
 }
 

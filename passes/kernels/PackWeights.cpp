@@ -189,9 +189,11 @@ struct PackWeights : impl::PackWeightsPassBase<PackWeights> {
           std::optional<nn::StridedAccess> access = nest.accessOf(read);
           return access && access->strides[vectorAxis] == 1;
         });
+    if (!isVectorAxis)
+      return;
     for (nn::ExtractOp read : nest.reads()) {
       std::optional<WeightWalk> walk = walkOf(nest, read, nest.extents.size());
-      if (!isVectorAxis || !walk)
+      if (!walk)
         continue;
       size_t axis = llvm::find(walk->indices, nest.indices()[vectorAxis]) - walk->indices.begin();
       if (axis == walk->indices.size() || walk->strides[axis] == 1)

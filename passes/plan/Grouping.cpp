@@ -4,7 +4,6 @@
 
 #include <llvm/ADT/BitVector.h>
 #include <mlir/Dialect/Utils/StaticValueUtils.h>
-#include <mlir/Transforms/RegionUtils.h>
 
 using namespace mlir;
 using llvm::BitVector;
