@@ -45,10 +45,13 @@ arith::AtomicRMWKind combinerOf(nn::ReduceOp reduce) {
   return element.isInteger(1) ? kBoolean.at(combiner) : kInteger.at(combiner);
 }
 
-/// The map of a read that `pack-weights` has made.
+/// The map of a read like those that `pack-weights` makes, which go over a whole constant.
 AffineMap panelMapOf(const Nest &nest, nn::ExtractOp read) {
+  if (!read.getSource().getDefiningOp<arith::ConstantOp>())
+    return {};
   SmallVector<AffineExpr> results;
-  for (Value index : read.getIndices()) {
+  for (auto [index, size] :
+       llvm::zip_equal(read.getIndices(), read.getSource().getType().getShape())) {
     Operation *op = index.getDefiningOp();
     bool divides = isa_and_present<arith::DivUIOp, arith::RemUIOp>(op);
     int64_t width = divides ? getConstantIntValue(op->getOperand(1)).value_or(0) : 1;
@@ -56,10 +59,12 @@ AffineMap panelMapOf(const Nest &nest, nn::ExtractOp read) {
     if (loop == nest.indices().end() || width <= 0)
       return {};
     AffineExpr dim = getAffineDimExpr(loop->getArgNumber(), read.getContext());
-    results.push_back(isa_and_present<arith::RemUIOp>(op) ? dim % width : dim.floorDiv(width));
+    bool wraps = isa_and_present<arith::RemUIOp>(op);
+    int64_t extent = nest.extents[loop->getArgNumber()].asConstant().value_or(0);
+    if (size != (wraps ? width : llvm::divideCeilSigned(extent, width)))
+      return {};
+    results.push_back(wraps ? dim % width : dim.floorDiv(width));
   }
-  if (!read.getSource().getDefiningOp<arith::ConstantOp>())
-    return {};
   return AffineMap::get(nest.extents.size(), 0, results, read.getContext());
 }
 

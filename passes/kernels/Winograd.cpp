@@ -157,7 +157,10 @@ public:
       tiles[convolution.spatial[side]] = index(convolution.tiles(side));
   }
 
-  Value build() { return transformOutput(multiply(transformInput())); }
+  Value build() {
+    Value result = transformOutput(multiply(transformInput()));
+    return nn::createCast(builder, loc, result, convolution.op.getType());
+  }
 
 private:
   Value transformInput() {

@@ -99,3 +99,43 @@ def test_argmax_finds_the_maximum_of_a_fused_product(check):
     }""")
     inputs = [(noise(50, columns), 0.3, 0.7) for columns in (1, 7, 67)]
     check(model, inputs, lambda x, a, b: (np.argmax(x, 1),))
+
+
+@pytest.mark.parametrize("terms", ["%c2", "%n"])
+def test_a_read_that_looks_packed_may_take_a_part_of_its_constant(program, terms):
+    weights = ramp(1, 2, 3, 16)
+    product = program(f"""
+func.func @main(%x: tensor<2x3xf32>, %n: i64) -> tensor<16xf32> {{
+  %w = arith.constant dense<{weights.tolist()}> : tensor<1x2x3x16xf32>
+  %y = nn.reduce add over(%c2, {terms}) : tensor<16xf32> {{
+  ^bb0(%j: i64, %a: i64, %b: i64):
+    %panel = arith.divui %j, %c16 : i64
+    %lane = arith.remui %j, %c16 : i64
+    %left = nn.extract %x[%a, %b] : tensor<2x3xf32>
+    %right = nn.extract %w[%panel, %a, %b, %lane] : tensor<1x2x3x16xf32>
+    %term = arith.mulf %left, %right : f32
+    nn.yield %term : f32
+  }}
+  return %y : tensor<16xf32>
+}}""")
+    product.check([(ramp(2, 3), 2)], lambda x, n: np.tensordot(x[:, :n], weights[0, :, :n]))
+
+
+def test_winograd_keeps_a_dynamic_axis_whose_size_is_constant(program):
+    weights = ramp(3, 3, 16, 16) + 3
+    convolution = program(f"""
+func.func @main(%image: tensor<2x16x16x16xf32>) -> tensor<?x14x14x16xf32> {{
+  %w = arith.constant dense<{weights.tolist()}> : tensor<3x3x16x16xf32>
+  %out = nn.reduce[%c2] add over(%c3, %c3, %c16) : tensor<?x14x14x16xf32> {{
+  ^bb0(%n: i64, %y: i64, %x: i64, %o: i64, %i: i64, %j: i64, %c: i64):
+    %row = arith.addi %y, %i : i64
+    %column = arith.addi %x, %j : i64
+    %pixel = nn.extract %image[%n, %row, %column, %c] : tensor<2x16x16x16xf32>
+    %weight = nn.extract %w[%i, %j, %c, %o] : tensor<3x3x16x16xf32>
+    %term = arith.mulf %pixel, %weight : f32
+    nn.yield %term : f32
+  }}
+  return %out : tensor<?x14x14x16xf32>
+}}""")
+    ones = np.ones((2, 16, 16, 16), np.float32)
+    convolution.check([(ones,)], lambda _: np.full((2, 14, 14, 16), weights.sum((0, 1, 2))))
