@@ -18,22 +18,16 @@ public:
 
   /// The function gets a new start, which jumps to where it last returned.
   void addResumePoints() {
-    SmallVector<Instruction *> suspensions, allocations;
-    for (Instruction &instruction : instructions(control)) {
-      auto *call = dyn_cast<CallInst>(&instruction);
-      if (call && call->getCalledOperand()->getName() == kSuspend)
+    SmallVector<Instruction *> suspensions;
+    for (Instruction &instruction : instructions(control))
+      if (auto *call = dyn_cast<CallInst>(&instruction);
+          call && call->getCalledOperand()->getName() == kSuspend)
         suspensions.push_back(call);
-      else if (isa<AllocaInst>(instruction))
-        allocations.push_back(&instruction);
-    }
     BasicBlock *start = &control.front();
     builder.SetInsertPoint(BasicBlock::Create(control.getContext(), "", &control, start));
     Value *point = inState(inProgress(offsetof(runtime::gpu::Progress, resumePoint)));
     SwitchInst *dispatch =
         builder.CreateSwitch(builder.CreateLoad(builder.getInt64Ty(), point), start);
-    // Scratch memory keeps nothing from one step to the next.
-    for (Instruction *allocation : allocations)
-      allocation->moveBefore(control.front().begin());
     for (Instruction *suspension : suspensions) {
       BasicBlock *before = suspension->getParent();
       ConstantInt *number = builder.getInt64(dispatch->getNumCases() + 1);
@@ -44,6 +38,20 @@ public:
       builder.CreateStore(number, point);
       builder.CreateRetVoid();
     }
+  }
+
+  /// LLVM takes the stack to last through a suspension, but it ends with each launch.
+  void moveStackToFrame() {
+    for (Instruction *instruction : to_vector(make_pointer_range(instructions(control))))
+      if (instruction->isLifetimeStartOrEnd())
+        instruction->eraseFromParent();
+    builder.SetInsertPoint(control.front().getTerminator());
+    for (Instruction &instruction : make_early_inc_range(instructions(control)))
+      if (auto *slot = dyn_cast<AllocaInst>(&instruction)) {
+        slot->replaceAllUsesWith(
+            inState(reserve(*slot->getAllocationSize(control.getDataLayout()), slot->getAlign())));
+        slot->eraseFromParent();
+      }
   }
 
   /// A use that its value no longer dominates may be reached in a later call. Returns the frame's
@@ -66,6 +74,12 @@ private:
     return builder.CreatePtrAdd(control.getArg(0), builder.getInt64(offset));
   }
 
+  int64_t reserve(uint64_t bytes, Align alignment) {
+    auto offset = static_cast<int64_t>(alignTo(frameEnd, alignment));
+    frameEnd = offset + static_cast<int64_t>(bytes);
+    return offset;
+  }
+
   void keep(Instruction &value, ArrayRef<Use *> uses) {
     // The address of a field of the state is quicker to compute again.
     bool isCheap =
@@ -73,8 +87,8 @@ private:
     int64_t offset = 0;
     if (!isCheap) {
       const DataLayout &layout = control.getDataLayout();
-      offset = static_cast<int64_t>(alignTo(frameEnd, layout.getABITypeAlign(value.getType())));
-      frameEnd = offset + static_cast<int64_t>(layout.getTypeAllocSize(value.getType()));
+      offset = reserve(layout.getTypeAllocSize(value.getType()),
+                       layout.getABITypeAlign(value.getType()));
       builder.SetInsertPoint(*value.getInsertionPointAfterDef());
       builder.CreateStore(&value, inState(offset));
     }
@@ -103,6 +117,7 @@ private:
 int64_t makeResumable(Function &control, int64_t frameStart) {
   Splitter splitter(control, frameStart);
   splitter.addResumePoints();
+  splitter.moveStackToFrame();
   return splitter.keepLiveValues() - frameStart;
 }
 

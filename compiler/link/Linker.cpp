@@ -12,6 +12,7 @@
 #include <llvm/Object/ArchiveWriter.h>
 
 #include <mutex>
+#include <unistd.h>
 
 LLD_HAS_DRIVER(elf)
 
@@ -128,7 +129,7 @@ private:
   std::deque<PendingFile> inputs;
   PendingFile &library;
   /// LLD cannot write into a folder with a % in its name, so its output is copied there.
-  PendingFile linked{fs::temp_directory_path() / "eddyc-linked"};
+  PendingFile linked{fs::temp_directory_path() / fmt::format("eddyc-linked-{}", getpid())};
 };
 
 } // namespace

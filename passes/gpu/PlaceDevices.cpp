@@ -48,10 +48,7 @@ public:
 private:
   static plan::CopyOp copy(ImplicitLocOpBuilder &builder, Value source, Value shaped, bool toHost) {
     auto type = cast<RankedTensorType>(source.getType());
-    SmallVector<Value> sizes;
-    for (int64_t axis : llvm::seq(type.getRank()))
-      if (type.isDynamicDim(axis))
-        sizes.push_back(nn::createDim(builder, builder.getLoc(), shaped, axis));
+    SmallVector<Value> sizes = nn::createDynamicSizes(builder, builder.getLoc(), shaped, type);
     return plan::CopyOp::create(builder, type, nn::EmptyOp::create(builder, type, sizes), source,
                                 toHost);
   }

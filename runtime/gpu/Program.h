@@ -24,9 +24,12 @@ enum class Request : int64_t { Done, Failed, Exhausted, Pause, HostBatch }; // N
 
 /// A conditional node's handle, and the batches for which it holds.
 struct Condition {
-  uint64_t handle;
-  int64_t first;
-  int64_t last;
+  uint64_t handle = 0;
+  int64_t first = kNever;
+  int64_t last = kNever;
+
+  /// The driver does not promise that a handle is not zero.
+  bool exists() const { return first != kNever; }
 };
 
 struct Progress {

@@ -34,7 +34,7 @@ struct Launch {
   Address state;
   int64_t batch;
   Address arguments = nullptr;
-  Condition condition{};
+  Condition condition;
   void *parameters[5];
 };
 
@@ -144,7 +144,7 @@ private:
   }
 
   void addControl(Chain &chain, const Condition &condition) {
-    if (chain.controlFollows != kNever || condition.handle != 0)
+    if (chain.controlFollows != kNever || condition.exists())
       addKernel(chain, Launch(device, chain.controlFollows, condition));
     chain.controlFollows = kNever;
   }

@@ -42,8 +42,17 @@ void wait(Waits waits) {
     _longjmp(scheduler, 1);
 }
 
+/// A launch must not find what the last one left on the stack.
+[[gnu::noinline]] void spoilStack() {
+  char junk[kStackBytes / 16];
+  std::memset(junk, 0xa5, sizeof junk);
+  asm volatile("" : : "r"(junk) : "memory");
+}
+
 void fiberMain() {
   for (;;) {
+    if (thread == 0)
+      spoilStack();
     if (_setjmp(fibers[thread].idle) == 0)
       launch->function.run(launch->parameters.data());
     wait(Waits::ForNextBlock);

@@ -15,7 +15,7 @@ Progress &progressOf(State *state) { return reinterpret_cast<DeviceState *>(stat
 
 void setCondition(const Progress &progress) {
   const auto &[handle, first, last] = progress.condition;
-  if (handle != 0)
+  if (progress.condition.exists())
     cudaGraphSetConditional(handle, first <= progress.due && progress.due <= last);
 }
 

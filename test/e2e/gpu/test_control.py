@@ -53,6 +53,17 @@ def test_random_models(mode, seed, tmp_path):
             values.assert_same(context.run(*inputs), outputs)
 
 
+def test_a_sequence_takes_what_a_batch_has_written(mode, compiled):
+    """The item is described before the control code stops for the batch, and inserted after."""
+    model = build(
+        """(seq(float[?]) s) => (seq(float[?]) t) {
+        whole = ConcatFromSequence<axis = 0>(s)
+        t = SequenceInsert(s, whole)
+        }"""
+    )
+    compiled(model, *gpu.flags(mode)).check([([noise(2), noise(5)],)])
+
+
 def test_a_failed_check_names_its_node_and_spoils_nothing(decoder):
     with native.Context(decoder.path) as context:
         want = context.run(*models.decoder_inputs(4))
