@@ -140,7 +140,7 @@ Data expandDropout(Node &node) {
   });
   return {map(x.shape(), x.type(),
               [&](Scalars index) { return x(index) * select(mask(index), 1 / (1 - ratio), 0); }),
-          mask};
+          cast(mask, maskType)};
 }
 
 } // namespace

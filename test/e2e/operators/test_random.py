@@ -98,6 +98,14 @@ def test_dropout(nodes):
     assert "ratio" in model.error(x, 1, True)
 
 
+def test_dropout_of_opset_6_gives_a_mask_of_floats(nodes):
+    x = noise(COUNT)
+    y, mask = nodes("float[n] x", ["y, mask = Dropout<ratio=0.25>(x)"], opset=6).run(x)
+    assert mask.dtype == np.float32
+    assert_share(mask == 1, 0.75)
+    np.testing.assert_allclose(y, x * mask / 0.75, 1e-6)
+
+
 @pytest.fixture(scope="module")
 def draws(tmp_path_factory):
     return compile_model(build(DRAWS), tmp_path_factory.mktemp("draws"))
