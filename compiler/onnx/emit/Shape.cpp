@@ -13,7 +13,7 @@ namespace {
 std::string fillIn(llvm::StringRef message, llvm::ArrayRef<Detail> details,
                    llvm::function_ref<std::string(const Scalar &)> placeholder) {
   std::string text;
-  for (const Detail &detail : details) {
+  for (const Detail &detail : details.take_front(message.count("{}"))) {
     auto items = llvm::map_to_vector(detail.scalars, [&](const Scalar &scalar) {
       std::optional<int64_t> known = scalar.constant();
       return known ? std::to_string(*known) : placeholder(scalar);

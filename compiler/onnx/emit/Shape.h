@@ -51,7 +51,8 @@ public:
 };
 
 /// Fails the run unless `condition` holds, which is known from then on. Each `{}` in the message
-/// stands for a detail. Throws `Fault` if the condition is known to be false.
+/// stands for a detail, and any further ones are left out. Throws `Fault` if the condition is known
+/// to be false.
 void require(const Scalar &condition, llvm::StringRef message, llvm::ArrayRef<Detail> details = {});
 
 /// Checks that a shape computed from a model's data is one that a tensor can have.

@@ -7,7 +7,7 @@ from onnx import helper, numpy_helper, parser
 from operators.harness import integers, spiked
 from support.eddyc import compile_model, eddyc_error
 from support.models import fed_inputs, noise
-from support.native import Context
+from support.native import Context, RunError
 from support.reference import onnxruntime_formula
 from support.values import assert_same, typed
 
@@ -246,6 +246,15 @@ def test_categories(compare):
     model = model_of(f"float[n, {FEATURES}] x, int64[m] k, string[m] s", nodes, 4)
     every = np.arange(-502, 502)
     compare(model, [(grid(9), k, [f"key {key}" for key in k]) for k in (keys[:1], every)])
+
+
+def test_an_element_of_no_category(tmp_path):
+    model = model_of("int64[n] x", [node("OneHotEncoder", cats_int64s=[1, 2], zeros=0)])
+    with (
+        Context(compile_model(model, tmp_path).path) as context,
+        pytest.raises(RunError, match=r"an element is in none of the categories$"),
+    ):
+        context.run(np.array([1, 3], np.int64))
 
 
 @pytest.mark.parametrize(
