@@ -15,7 +15,6 @@ public:
   /// A world that emits into the current scope, and sees the values of `outer`.
   explicit World(const World *outer) : outer(outer), emitsInto(Scope::current()) {}
 
-  Scope &scope() const { return emitsInto; }
   const Datum *find(const Symbol *symbol) const;
   void bind(const Symbol *symbol, const Datum &datum) { values.insert_or_assign(symbol, datum); }
   /// Drops a value here and in every open arm.

@@ -19,7 +19,7 @@ Tensor tableOf(const Items &items, ElementType type) {
 
 /// The elements of a constant of integers, or the handles of one of strings.
 std::vector<int64_t> integersIn(const Tensor &constant);
-/// The elements of a constant of float16, float or double.
+/// The elements of a constant of floats of 16 bits or more.
 std::vector<double> realsIn(const Tensor &constant);
 
 /// A constant map between int64s, which a kernel can search.

@@ -30,7 +30,7 @@ public:
   Scalar size(int64_t axis) const { return sizes[axis < 0 ? axis + rank() : axis]; }
   Scalar count() const { return product(sizes); }
 
-  /// The element at `index`, which must be in range. A 16-bit float is widened to a float.
+  /// The element at `index`, which must be in range. A narrower float is widened to a float.
   Scalar operator()(Scalars index) const;
   /// The same, not widened.
   Scalar stored(Scalars index) const;

@@ -146,17 +146,17 @@ TensorData decode(const onnx::TensorProto &tensor, const fs::path &modelFile) {
   uint64_t count = countElements(data.shape);
   int64_t bits = runtime::elementType(tensor.data_type()).bits;
   uint64_t size = llvm::divideCeil(count * bits, 8);
-  if (data.type == ElementType::String)
+  if (data.type == ElementType::String) {
     data.bytes = readStrings(tensor, count);
-  else if (tensor.data_location() == onnx::TensorProto::EXTERNAL)
+  } else if (tensor.data_location() == onnx::TensorProto::EXTERNAL) {
     data.bytes = readExternal(tensor, size, modelFile);
-  else if (tensor.has_raw_data())
-    data.bytes = copyBytes(tensor.raw_data(), size);
-  else
-    data.bytes = readTypedField(tensor, data.type, size / byteWidth(data.type));
-  if (tensor.data_location() == onnx::TensorProto::EXTERNAL && data.type != ElementType::String)
     data.externalFile = modelFile.parent_path() /
                         fs::path(externalEntry(tensor, "location").value()).lexically_normal();
+  } else if (tensor.has_raw_data()) {
+    data.bytes = copyBytes(tensor.raw_data(), size);
+  } else {
+    data.bytes = readTypedField(tensor, data.type, size / byteWidth(data.type));
+  }
   if (bits < 8)
     data.bytes = unpack(data.bytes.getData(), data.type, count);
   if (data.type == ElementType::Bool)

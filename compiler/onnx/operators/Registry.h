@@ -32,7 +32,7 @@ private:
 
 const Registry &operators();
 
-// One for each file of this folder that holds operators.
+// One for each family: a file of this folder, or a folder within it.
 void addArithmeticOperators(Registry &registry);
 void addAttentionOperators(Registry &registry);
 void addCastOperators(Registry &registry);

@@ -4,8 +4,6 @@
 
 #include <mlir/Dialect/Arith/IR/Arith.h>
 
-#include <numeric>
-
 namespace eddy::importer {
 namespace {
 
