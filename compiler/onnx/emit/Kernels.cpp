@@ -166,6 +166,12 @@ Tensor reduceAxes(Combine combine, Scalars shape, ArrayRef<int64_t> axes, Elemen
                 });
 }
 
+Scalar reduceAll(Combine combine, Scalars shape, ElementType type,
+                 function_ref<Scalar(Scalars)> body) {
+  return reduce(combine, {}, shape, type, [&](Scalars, Scalars index) { return body(index); })
+      .item();
+}
+
 Scalar Destination::load(Scalars index) const {
   Value element =
       Scope::current().append<nn::LoadOp>(toMlir(type, Scope::context()), valuesOf(index));

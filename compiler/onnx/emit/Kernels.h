@@ -35,6 +35,10 @@ Tensor sumOfFew(Scalars shape, Scalars extents, ElementType type,
 Tensor reduceAxes(Combine combine, Scalars shape, llvm::ArrayRef<int64_t> axes, ElementType type,
                   llvm::function_ref<Scalar(Scalars index)> body);
 
+/// Reduces `body(index)`, for each index within `shape`, to one value.
+Scalar reduceAll(Combine combine, Scalars shape, ElementType type,
+                 llvm::function_ref<Scalar(Scalars index)> body);
+
 /// The tensor that a scatter is changing.
 class Destination {
 public:

@@ -174,13 +174,18 @@ void requireMergeable(Scalars shape, Scalars merged) {
     requireValidShape(shape);
 }
 
+Scalar fromFront(const Scalar &index, const Scalar &size) {
+  Scalar wide = index.to(ElementType::Int64);
+  return select(wide < 0, wide + size, wide);
+}
+
 Scalar checkedIndex(const Scalar &index, const Scalar &size, llvm::StringRef noun) {
   Scalar wide = index.to(ElementType::Int64);
   require(wide >= -size && wide < size, noun.str() + " {} is out of range for size {}",
           {wide, size});
-  Scalar fromFront = select(wide < 0, wide + size, wide);
-  assumeWithin(fromFront, 0, size.constant().value_or(kMaxSize) - 1);
-  return fromFront;
+  Scalar position = fromFront(wide, size);
+  assumeWithin(position, 0, size.constant().value_or(kMaxSize) - 1);
+  return position;
 }
 
 int64_t checkedAxis(int64_t axis, int64_t rank) {
@@ -194,10 +199,10 @@ Shape checkedAxes(Scalars axes, int64_t rank) {
   Shape checked;
   for (const Scalar &axis : axes) {
     require(axis >= -rank && axis < rank, "axis {} is out of range for rank {}", {axis, rank});
-    Scalar fromFront = select(axis < 0, axis + rank, axis);
+    Scalar position = fromFront(axis, rank);
     for (const Scalar &earlier : checked)
-      require(fromFront != earlier, "the axes {} name one axis twice", {axes});
-    checked.push_back(fromFront);
+      require(position != earlier, "the axes {} name one axis twice", {axes});
+    checked.push_back(position);
   }
   return checked;
 }

@@ -62,6 +62,8 @@ void requireValidShape(Scalars shape);
 /// and products can give a shape of any count, as long as nothing stores all its elements.
 void requireMergeable(Scalars shape, Scalars merged);
 
+/// `index` as an int64, with `size` added if it is negative.
+Scalar fromFront(const Scalar &index, const Scalar &size);
 /// Checks that `index` lies in [-size, size), and counts it from the front.
 Scalar checkedIndex(const Scalar &index, const Scalar &size, llvm::StringRef noun = "index");
 /// The same for an axis that is known at compile time.

@@ -67,8 +67,7 @@ RegionSamples sampleRegions(const Node &node, const Tensor &regions, int64_t col
     return ratio > 0 ? ratio : max(ceil(binLength(i[0])).to(ElementType::Int64), 0);
   });
   Scalar most =
-      ratio > 0 ? ratio
-                : max(reduceAxes(Combine::Max, counts.shape(), 0, counts.type(), counts).item(), 0);
+      ratio > 0 ? ratio : max(reduceAll(Combine::Max, counts.shape(), counts.type(), counts), 0);
   requireValidShape({regions.size(0), bins, most});
 
   ElementType type = computeType(regions.type());
@@ -171,9 +170,8 @@ Tensor expandMaxRoiPool(Node &node) {
     return edges[axis]({i[0], i[1 + axis], 1}) - first(axis, i);
   };
   auto longest = [&](size_t axis) {
-    return max(reduce(Combine::Max, {}, Scalars(shape).drop_back(), ElementType::Int64,
-                      [&](Scalars, Scalars i) { return length(axis, i); })
-                   .item(),
+    return max(reduceAll(Combine::Max, Scalars(shape).drop_back(), ElementType::Int64,
+                         [&](Scalars i) { return length(axis, i); }),
                0);
   };
 

@@ -30,11 +30,10 @@ void requireNone(const Tensor &tensor, llvm::function_ref<Scalar(const Scalar &)
   }
   // The lowest int64 stands for "none", so it is reported as its successor.
   Scalar none = Scalar::lowest(ElementType::Int64);
-  Scalar worst =
-      reduce(Combine::Max, {}, tensor.shape(), ElementType::Int64, [&](Scalars, Scalars index) {
-        Scalar element = tensor(index);
-        return select(isBad(element), max(element.to(ElementType::Int64), none + 1), none);
-      }).item();
+  Scalar worst = reduceAll(Combine::Max, tensor.shape(), ElementType::Int64, [&](Scalars index) {
+    Scalar element = tensor(index);
+    return select(isBad(element), max(element.to(ElementType::Int64), none + 1), none);
+  });
   check(worst == none, worst);
 }
 

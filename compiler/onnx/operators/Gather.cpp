@@ -16,11 +16,6 @@ void requireIndicesWithin(const Tensor &indices, const Scalar &size) {
               "index {} is out of range for size {}", {size});
 }
 
-Scalar fromFront(const Scalar &index, const Scalar &size) {
-  Scalar wide = index.to(ElementType::Int64);
-  return select(wide < 0, wide + size, wide);
-}
-
 Tensor expandGather(Node &node) {
   Tensor data = node.input(0);
   Tensor indices = node.input(1);

@@ -33,18 +33,14 @@ Tensor negativeLogLikelihood(const Node &node, const Tensor &logs) {
     return unlessIgnored(i,
                          [&] { return -logs(inserted(i, 1, targets(i))) * weights(targets(i)); });
   };
-  auto sum = [&](llvm::function_ref<Scalar(Scalars)> term) {
-    return reduce(Combine::Add, {}, shape, type, [&](Scalars, Scalars i) { return term(i); })
-        .item();
-  };
+  auto weight = [&](Scalars i) { return unlessIgnored(i, [&] { return weights(targets(i)); }); };
   llvm::StringRef reduction = node.choice("reduction", {"mean", "sum", "none"});
   ElementType resultType = node.datum(0).element;
   if (reduction == "none")
     return map(shape, resultType, loss);
-  Scalar total = sum(loss);
+  Scalar total = reduceAll(Combine::Add, shape, type, loss);
   if (reduction == "mean")
-    total = total /
-            sum([&](Scalars i) { return unlessIgnored(i, [&] { return weights(targets(i)); }); });
+    total = total / reduceAll(Combine::Add, shape, type, weight);
   return Tensor::fromScalar(total.to(resultType));
 }
 

@@ -102,11 +102,8 @@ Tensor expandDequantizeLinear(Node &node) {
 
 Data expandDynamicQuantizeLinear(Node &node) {
   Tensor x = node.input(0);
-  auto extreme = [&](Combine which) {
-    return reduce(which, {}, x.shape(), Float, [&](Scalars, Scalars i) { return x(i); }).item();
-  };
-  Scalar low = min(extreme(Combine::Min), 0);
-  Scalar high = max(extreme(Combine::Max), 0);
+  Scalar low = min(reduceAll(Combine::Min, x.shape(), Float, x), 0);
+  Scalar high = max(reduceAll(Combine::Max, x.shape(), Float, x), 0);
   Scalar scale = select(high == low, 1, (high - low) / UINT8_MAX);
   Scalar zeroPoint = quantize(-low / scale, 0, UInt8);
   return {

@@ -33,10 +33,7 @@ Tensor expandHardmax(Node &node) {
 /// The indices of the elements that are not zero, one in each column.
 Tensor locateNonZero(const Tensor &x) {
   auto isSet = [&](Scalars index) { return x(index).to(ElementType::Bool); };
-  Scalar count =
-      reduce(Combine::Add, {}, x.shape(), ElementType::Int64, [&](Scalars, Scalars index) {
-        return isSet(index);
-      }).item();
+  Scalar count = reduceAll(Combine::Add, x.shape(), ElementType::Int64, isSet);
   assumeWithin(count, 0, kMaxSize);
   // One more element, after the rows, counts the columns that have been written.
   Scalar size = count * x.rank();

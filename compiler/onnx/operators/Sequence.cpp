@@ -24,7 +24,7 @@ Datum expandSequenceInsert(Node &node) {
   Scalar position = node.scalar(2).to(ElementType::Int64);
   require(position >= -length && position <= length, "position {} is out of range for size {}",
           {position, length});
-  return insertItem(sequence, node.datum(1), select(position < 0, position + length, position));
+  return insertItem(sequence, node.datum(1), fromFront(position, length));
 }
 
 /// The position in the second input, or the last one.
@@ -67,7 +67,7 @@ Datum expandSplitToSequence(Node &node) {
   requireRank(split, 1, "split");
   requireNone(split, [&](const Scalar &size) { return size < 0 || size > total; },
               "cannot split a part of size {} from {}", {total});
-  Scalar sum = reduceAxes(Combine::Add, split.shape(), 0, ElementType::Int64, split).item();
+  Scalar sum = reduceAll(Combine::Add, split.shape(), ElementType::Int64, split);
   require(sum == total, "the parts add up to {}, but the size is {}", {sum, total});
   return cutIntoParts(x, axis, split.size(0), true, [&](const Scalar &i) { return split(i); });
 }

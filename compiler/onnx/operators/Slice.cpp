@@ -20,10 +20,9 @@ Tensor expandSlice(Node &node) {
   llvm::SmallVector<AxisSource> sources;
   for (auto [axis, size, step] : llvm::enumerate(x.shape(), steps)) {
     require(step != 0, "a step is zero");
-    auto fromFront = [&](const Scalar &at) { return select(at < 0, at + size, at); };
     Scalar last = select(step > 0, size, size - 1);
-    Scalar start = clamp(fromFront(starts[axis]), 0, last);
-    Scalar end = clamp(fromFront(ends[axis]), select(step > 0, 0, -1), last);
+    Scalar start = clamp(fromFront(starts[axis], size), 0, last);
+    Scalar end = clamp(fromFront(ends[axis], size), select(step > 0, 0, -1), last);
     shape.push_back(countSteps(start, end, step));
     // A step that is never taken may be large enough to overflow a stride.
     bool isModest = (step > INT32_MIN && step < INT32_MAX).isTrue();

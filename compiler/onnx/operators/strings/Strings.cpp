@@ -39,10 +39,7 @@ Data expandStringSplit(Node &node) {
                                        : 0,
                  maxSplits < 0 ? INT64_MAX : maxSplits};
   Tensor counts = stringRoutine("count_parts", x, valuesOf(settings), x.shape(), Int64);
-  Scalar most = reduce(Combine::Max, {}, x.shape(), Int64, [&](Scalars, Scalars i) {
-                  return counts(i);
-                }).item();
-  Scalar width = max(most, 0);
+  Scalar width = max(reduceAll(Combine::Max, x.shape(), Int64, counts), 0);
   assumeWithin(width, 0, kMaxSize);
   return {stringRoutine("split", x, valuesOf(joined(settings, width)), joined(x.shape(), width),
                         String),
