@@ -120,5 +120,7 @@ def test_missing_inputs(compiled, tmp_path):
     library = compiled(build("(float a, float b) => (float y) { y = Add(a, b) }")).path
     np.save(tmp_path / "a.npy", np.float32(1))
     assert "for 'b'" in eddyc_error("run", library, "--input", f"a={tmp_path}/a.npy")
-    assert "no input 'A'; its inputs are: 'a', 'b'" in eddyc_error("run", library, "--input", "A=x")
+    assert "no input 'A' (did you mean 'a'?); its inputs are: 'a', 'b'" in eddyc_error(
+        "run", library, "--input", "A=x"
+    )
     assert "input_0.pb" in eddyc_error("run", library, "--data", tmp_path)

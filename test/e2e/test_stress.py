@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 from support import native, sanitizers
-from support.c_programs import assert_flat, build_program
+from support.c_programs import EXACT_HEAP, assert_flat, build_program
 from support.eddyc import TIME_LIMIT_S, eddyc
 from support.mlir import compile_program
 from support.models import build, noise
@@ -128,7 +128,8 @@ def test_a_thousand_loads_leave_nothing_behind(program_for):
     library = program_for(None).with_name("model.so")
     program = build_program([PROGRAMS / "reload.c"], library, "-Wl,--as-needed")
     command = [program, library, "1000"]
-    lines = subprocess.check_output(command, env=sanitizers.environment(None)).splitlines()
+    variables = sanitizers.environment(None) | EXACT_HEAP
+    lines = subprocess.check_output(command, env=variables).splitlines()
     assert_flat(*map(json.loads, lines), threads=1)
 
 

@@ -35,10 +35,15 @@ Scalar quantize(const Scalar &scaled, const Scalar &zeroPoint, ElementType type,
 /// broadcasts to `shape`. It is zero if the node does not have the input.
 Parameter parameter(const Node &node, size_t input, Scalars shape, int64_t axis) {
   std::optional<Tensor> values = node.optionalInput(input);
+  // Without such an axis, only a single value can fit, which may show only at run time.
+  auto rank = std::ssize(shape);
+  if (values && values->rank() == 1 && !values->count().constant() &&
+      (axis < -rank || axis >= rank))
+    values = requireShape(*values, Shape{1}, "a scale or zero point without an axis");
   if (!values || values->count().is(1))
     return [value = values ? values->item() : 0](Scalars) { return value; };
   if (values->rank() == 1) {
-    int64_t inner = std::ssize(shape) - 1 - checkedAxis(axis, std::ssize(shape));
+    int64_t inner = rank - 1 - checkedAxis(axis, rank);
     values = reshape(*values, joined(values->shape(), Shape(inner, 1)));
   }
   return broadcastTo(*values, shape);

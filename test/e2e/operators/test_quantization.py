@@ -35,6 +35,14 @@ def test_per_tensor_and_per_axis(nodes):
     assert "broadcast" in model.error(noise(2, 3), 1, 0, scales(4), [0] * 4, scales(2))
 
 
+def test_a_vector_with_one_scale_of_unknown_length(nodes):
+    model = nodes(
+        "float[n] x, float[k] s", ["a = QuantizeLinear(x, s)", "DequantizeLinear(a, s)"], 21
+    )
+    model.check([(noise(4), scales(1))])
+    assert "a scale or zero point without an axis" in model.error(noise(4), scales(4))
+
+
 def test_blocks_of_narrow_types(nodes):
     model = nodes(
         "float[m, n] x, float[m, b] s, int4[m, b] z, float[c, n] t",
