@@ -39,7 +39,7 @@ Code generateCode(ModuleOp program, const Options &options, bool mayRound,
                           .hostBatches = lowering.hostBatches};
   for (const std::string &kernel : schedule.kernels) {
     Grid grid = grids.lookup(kernel);
-    description.kernels.emplace_back(device.addEntry(kernel, grid.threads), grid);
+    description.kernels.emplace_back(device.addEntry(kernel, grid), grid);
   }
   description.frameBytes = device.finish(lowering.argumentStart() + lowering.argumentBytes);
   std::string ptx = device.emitPtx();

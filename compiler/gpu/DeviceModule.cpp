@@ -119,7 +119,7 @@ void DeviceModule::addControl(mlir::ModuleOp control) {
   Linker::linkModules(*module, std::move(translated));
 }
 
-std::string DeviceModule::addEntry(StringRef kernel, int64_t threads) {
+std::string DeviceModule::addEntry(StringRef kernel, const Grid &grid) {
   IRBuilder<> builder(module->getContext());
   Function *body = module->getFunction(kernel);
   body->addFnAttr(Attribute::AlwaysInline);
@@ -129,7 +129,10 @@ std::string DeviceModule::addEntry(StringRef kernel, int64_t threads) {
   Function *entry = Function::Create(type, GlobalValue::ExternalLinkage, "run_" + kernel, *module);
   entry->setCallingConv(CallingConv::PTX_Kernel);
   entry->setConvergent();
-  entry->addFnAttr("nvvm.maxntid", std::to_string(threads));
+  entry->addFnAttr("nvvm.maxntid", std::to_string(grid.threads));
+  // Left to itself, the assembler spills a register or two to fit one more block.
+  if (grid.isTiled)
+    entry->addFnAttr("nvvm.minctasm", "1");
   auto newBlock = [&] { return BasicBlock::Create(module->getContext(), "", entry); };
   auto fieldOf = [&](unsigned parameter, int64_t offset) {
     return builder.CreatePtrAdd(entry->getArg(parameter), builder.getInt64(offset));

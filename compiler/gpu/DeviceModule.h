@@ -1,6 +1,7 @@
 #pragma once
 
 #include "compiler/gpu/Options.h"
+#include "compiler/gpu/kernels/Kernels.h"
 
 #include <llvm/IR/Module.h>
 #include <llvm/Target/TargetMachine.h>
@@ -23,7 +24,7 @@ public:
 
   /// Adds what is launched for a kernel, and returns its name. It takes the state, a batch and the
   /// address of the kernel's arguments, and does nothing unless that batch is due.
-  std::string addEntry(llvm::StringRef kernel, int64_t threads);
+  std::string addEntry(llvm::StringRef kernel, const Grid &grid);
 
   /// Optimises it, and returns the size of the control code's frame, which starts `frameStart`
   /// bytes into the state.

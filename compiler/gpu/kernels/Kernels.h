@@ -12,6 +12,8 @@ struct Grid {
   /// The most that have work, or 0 if that is not known.
   int64_t blocks = 0;
   int64_t threads = runtime::gpu::kBlockThreads;
+  /// Whether it may keep a tile of sums in registers.
+  bool isTiled = false;
 };
 
 /// Turns each linalg kernel into the code of one thread, on pointers and in NVVM's terms.

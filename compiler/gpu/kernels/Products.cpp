@@ -66,7 +66,7 @@ public:
                 place[2] * kTile};
       finish(tile, multiply(tile));
     });
-    return gridFor(cpu::product(counts), 1);
+    return {.blocks = gridFor(cpu::product(counts), 1).blocks, .isTiled = true};
   }
 
 private:
@@ -169,7 +169,7 @@ Grid emitProduct(Thread &thread, bool mayRound) {
   thread.emitter.branch(
       product.isLargeEnough(), [&] { grids.push_back(product.emit()); },
       [&] { grids.push_back(emitReduction(thread)); });
-  return grids.size() == 1 ? grids.front() : Grid();
+  return grids.size() == 1 ? grids.front() : Grid{.isTiled = true};
 }
 
 } // namespace eddy::gpu

@@ -1,7 +1,9 @@
 """Loops of the kinds that the benchmark has, at sizes that suit an emulator."""
 
 import numpy as np
+import onnx
 
+from bench import silero
 from support.models import build, noise
 
 
@@ -82,3 +84,7 @@ def doubling():
         length = Size(y)
         }"""
     )
+
+
+def silero_vad():
+    return onnx.load(silero.model_path())

@@ -44,6 +44,12 @@ def test_a_graph_needs_the_host_no_more_for_more_trips(mode, compiled, decoder):
             assert many[1] - few[1] in range(148, 160), "one condition is read for each trip"
 
 
+def test_silero(mode, compiled):
+    state = noise(2, 1, 128) / 9
+    data = [(noise(1, 576) / 9, state, 16000), (noise(1, 288) / 9, state, 8000)]
+    compiled(models.silero_vad(), *gpu.flags(mode)).check(data)
+
+
 @pytest.mark.parametrize("seed", range(6))
 def test_random_models(mode, seed, tmp_path):
     case = generate(100 * gpu.MODES.index(mode) + seed)

@@ -36,6 +36,7 @@ def layers():
     [
         (models.lstm_loop, "sm_80", ["--gpu-control", "graph"]),
         (models.greedy_decoder, "sm_90", []),
+        (models.silero_vad, "sm_80", []),
         (layers, "sm_80", ["--precision", "fp16"]),
         (layers, "sm_90", ["--gpu-control", "graph"]),
     ],
@@ -48,7 +49,7 @@ def test_the_ptx_assembles_without_spills(tmp_path, model, architecture, flags):
     command = [PTXAS, "-v", f"-arch={architecture}", ptx, "-o", tmp_path / "model.cubin"]
     report = subprocess.run(command, check=True, capture_output=True, text=True).stderr
     spills = dict(re.findall(r"properties for (run_\w+)\n.* (\d+) bytes spill stores", report))
-    assert any("matmul" in kernel for kernel in spills)
+    assert any(re.search("matmul|conv", kernel) for kernel in spills)
     assert set(spills.values()) == {"0"}, spills
 
 
