@@ -1,32 +1,21 @@
+// Changes that know what a model means.
 #include "test/fuzzers/Mutations.h"
 
 #include <llvm/ADT/STLExtras.h>
-#include <llvm/ADT/Sequence.h>
 #include <onnx/defs/schema.h>
-
-extern "C" size_t LLVMFuzzerMutate(char *data, size_t size, size_t room);
 
 namespace eddy::fuzz {
 namespace {
 
-using google::protobuf::Message;
-using Field = google::protobuf::FieldDescriptor;
 using onnx::AttributeProto;
 using onnx::GraphProto;
 using onnx::NodeProto;
 using onnx::TensorProto;
 
-constexpr int64_t kEdges[] = {16,        17,        64,        INT32_MAX,     int64_t{1} << 32,
-                              INT32_MIN, INT64_MAX, INT64_MIN, INT64_MAX / 2, int64_t{1} << 47};
-constexpr float kReals[] = {0, -0.0F, 0.5, 1, -1, 2, 1e-40, 1e10, 1e38, INFINITY, -INFINITY, NAN};
-
-/// What `pick` throws where the model has nothing of the wanted kind.
-struct NothingToPick {};
-
-class Mutator {
+class Mutator : Dice {
 public:
-  Mutator(onnx::ModelProto &model, Random &random) : model(model), random(random) {
-    collect(model);
+  Mutator(onnx::ModelProto &model, Random &random) : Dice(random), model(model) {
+    collect(*model.mutable_graph());
   }
 
   void run() {
@@ -40,41 +29,31 @@ public:
   }
 
 private:
-  void collect(Message &message) {
-    messages.push_back(&message);
-    const auto *reflection = message.GetReflection();
-    for (const Field *field : presentFields(message)) {
-      if (field->message_type() && !field->is_repeated())
-        collect(*reflection->MutableMessage(&message, field));
-      else if (field->message_type())
-        for (int index : llvm::seq(reflection->FieldSize(message, field)))
-          collect(*reflection->MutableRepeatedMessage(&message, field, index));
+  void collect(GraphProto &graph) {
+    parts.push_back(&graph);
+    for (auto *ports : {graph.mutable_input(), graph.mutable_output(), graph.mutable_value_info()})
+      for (onnx::ValueInfoProto &port : *ports) {
+        parts.push_back(&port);
+        if (port.type().has_tensor_type())
+          parts.push_back(port.mutable_type()->mutable_tensor_type());
+      }
+    for (TensorProto &tensor : *graph.mutable_initializer())
+      parts.push_back(&tensor);
+    for (NodeProto &node : *graph.mutable_node()) {
+      parts.push_back(&node);
+      for (AttributeProto &attribute : *node.mutable_attribute())
+        if (attribute.has_g())
+          collect(*attribute.mutable_g());
+        else if (attribute.has_t())
+          parts.push_back(attribute.mutable_t());
     }
-  }
-
-  static std::vector<const Field *> presentFields(const Message &message) {
-    std::vector<const Field *> fields;
-    message.GetReflection()->ListFields(message, &fields);
-    return fields;
-  }
-
-  int below(size_t count) {
-    if (count == 0)
-      throw NothingToPick();
-    return static_cast<int>(random() % count);
-  }
-  bool oneIn(size_t count) { return below(count) == 0; }
-
-  template <typename Range>
-  auto pick(const Range &range) -> std::ranges::range_value_t<Range> {
-    return *std::next(std::begin(range), below(std::size(range)));
   }
 
   template <typename Kind>
   std::vector<Kind *> all() const {
     std::vector<Kind *> found;
-    for (Message *message : messages)
-      if (auto *typed = dynamic_cast<Kind *>(message))
+    for (auto *part : parts)
+      if (auto *typed = dynamic_cast<Kind *>(part))
         found.push_back(typed);
     return found;
   }
@@ -83,84 +62,13 @@ private:
     return *pick(all<Kind>());
   }
 
-  int64_t integer() { return oneIn(5) ? pick(kEdges) : below(9) - 3; }
   std::string freshName() { return "v" + std::to_string(random() % 1'000'000); }
 
   std::string valueName() {
     return oneIn(2) ? pick(any<NodeProto>().output()) : any<onnx::ValueInfoProto>().name();
   }
 
-  std::string changed(std::string text) {
-    if (oneIn(3))
-      return valueName();
-    size_t size = text.size();
-    text.resize(size + 8);
-    text.resize(LLVMFuzzerMutate(text.data(), size, text.size()));
-    return text;
-  }
-
-  // Any field of any message, by reflection.
-
-  void changeField() {
-    Message &message = *pick(messages);
-    const auto *descriptor = message.GetDescriptor();
-    const auto *reflection = message.GetReflection();
-    const Field *field = oneIn(4) ? descriptor->field(below(descriptor->field_count()))
-                                  : pick(presentFields(message));
-    if (oneIn(12))
-      return reflection->ClearField(&message, field);
-    if (!field->is_repeated())
-      return write(message, field);
-    // Together these add, replace, drop or move an entry.
-    if (!oneIn(3))
-      write(message, field);
-    int size = reflection->FieldSize(message, field);
-    reflection->SwapElements(&message, field, below(size), size - 1);
-    if (!oneIn(3))
-      reflection->RemoveLast(&message, field);
-  }
-
-  /// Sets a field, or adds to a repeated one.
-  void write(Message &message, const Field *field) {
-    using Reflection = google::protobuf::Reflection;
-    const Reflection *reflection = message.GetReflection();
-    auto put = [&](auto set, auto add, auto value) {
-      (reflection->*(field->is_repeated() ? add : set))(&message, field, value);
-    };
-    switch (field->cpp_type()) {
-    case Field::CPPTYPE_INT32:
-      return put(&Reflection::SetInt32, &Reflection::AddInt32, below(28));
-    case Field::CPPTYPE_INT64:
-      return put(&Reflection::SetInt64, &Reflection::AddInt64, oneIn(8) ? below(28) : integer());
-    case Field::CPPTYPE_UINT64:
-      return put(&Reflection::SetUInt64, &Reflection::AddUInt64, integer());
-    case Field::CPPTYPE_FLOAT:
-      return put(&Reflection::SetFloat, &Reflection::AddFloat, pick(kReals));
-    case Field::CPPTYPE_DOUBLE:
-      return put(&Reflection::SetDouble, &Reflection::AddDouble, pick(kReals));
-    case Field::CPPTYPE_ENUM:
-      return put(&Reflection::SetEnum, &Reflection::AddEnum,
-                 field->enum_type()->value(below(field->enum_type()->value_count())));
-    case Field::CPPTYPE_STRING:
-      return put(&Reflection::SetString, &Reflection::AddString,
-                 changed(field->is_repeated() ? "" : reflection->GetString(message, field)));
-    default:
-      std::string bytes = likeOf(field);
-      (field->is_repeated() ? reflection->AddMessage(&message, field)
-                            : reflection->MutableMessage(&message, field))
-          ->ParseFromString(bytes);
-    }
-  }
-
-  /// The bytes of one of the model's messages that would fit the field, or of an empty one.
-  std::string likeOf(const Field *field) {
-    std::vector<Message *> alike;
-    llvm::copy_if(messages, std::back_inserter(alike),
-                  [&](Message *other) { return other->GetDescriptor() == field->message_type(); });
-    return alike.empty() ? "" : pick(alike)->SerializeAsString();
-  }
-
-  // Changes that know what a model means.
+  void changeField() { changeAnyField(model, random); }
 
   const onnx::OpSchema &schemaOf(const NodeProto &node) const {
     int version = model.opset_import().empty() ? 0 : model.opset_import(0).version() & 0xFF;
@@ -321,8 +229,7 @@ private:
   }
 
   onnx::ModelProto &model;
-  Random &random;
-  std::vector<Message *> messages;
+  std::vector<google::protobuf::MessageLite *> parts;
 };
 
 } // namespace

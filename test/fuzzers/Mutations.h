@@ -1,14 +1,15 @@
 #pragma once
 
-#include <onnx/onnx_pb.h>
+#include "test/fuzzers/Dice.h"
 
-#include <random>
+#include <onnx/onnx_pb.h>
 
 namespace eddy::fuzz {
 
-using Random = std::mt19937_64;
-
 /// Makes one small change to the model's structure.
 void mutate(onnx::ModelProto &model, Random &random);
+
+/// One such change, which may throw `NothingToPick`.
+void changeAnyField(onnx::ModelProto &model, Random &random);
 
 } // namespace eddy::fuzz

@@ -1,6 +1,7 @@
 """Packs libraries for both control modes, their data and a runner that needs no LLVM."""
 
 import argparse
+import platform
 import shutil
 import subprocess
 from pathlib import Path
@@ -13,6 +14,7 @@ from gpu_kit.run import HALF, MODES
 TOOLS = Path(__file__).resolve().parents[1]
 BUILD = TOOLS.parent / "build"
 MOST_BYTES = 60_000_000
+BASELINE_CPU = "x86-64" if platform.machine() == "x86_64" else "generic"
 # The last is there for the tensor cores.
 DEFAULT_MODELS = [
     *("silero_vad", "lstm_loop", "nas_cell_loop", "seq2seq_greedy", "gpt_decode", "beam_search"),
@@ -26,7 +28,7 @@ def pack_model(case: Path, folder: Path, flags: list[str]) -> None:
     precision = "fp16" if folder.name.endswith(HALF) else "fp32"
     for mode in MODES:
         files = case / "model.onnx", "-o", folder / f"{mode}.so", "--weights", folder / "weights"
-        device = "--device", "cuda", "--gpu-control", mode, "--cpu", "generic"
+        device = "--device", "cuda", "--gpu-control", mode, "--cpu", BASELINE_CPU
         command = [BUILD / "bin/eddyc", "compile", *files, *device, "--precision", precision]
         subprocess.run([*map(str, command), *flags], check=True, stdout=subprocess.DEVNULL)
     for data in data_sets(case):
