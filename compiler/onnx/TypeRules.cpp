@@ -16,6 +16,7 @@ std::string describeTypes(const onnx::OpSchema::FormalParameter &formal) {
     byKind[kind].insert(element);
   }
   std::vector<std::string> kinds;
+  kinds.reserve(byKind.size());
   for (const auto &[kind, elements] : byKind)
     kinds.push_back(fmt::format("{}({}{}", kind.str(), llvm::join(elements, "|"),
                                 std::string(1 + kind.count('('), ')')));

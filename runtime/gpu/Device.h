@@ -6,8 +6,10 @@
 #include "runtime/gpu/Program.h"
 
 /// Weak, because the compiler loads the whole runtime beside code for the CPU.
+// NOLINTBEGIN(bugprone-dynamic-static-initializers): the compiler emits it as data.
 extern "C"
     [[gnu::weak, gnu::visibility("hidden")]] const eddy::runtime::gpu::Program eddy_model_gpu;
+// NOLINTEND(bugprone-dynamic-static-initializers)
 
 namespace eddy::runtime::gpu {
 

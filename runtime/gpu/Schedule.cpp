@@ -108,8 +108,10 @@ private:
 
   template <typename Function, typename... Arguments>
   bool attempt(const Function &function, Arguments... arguments) {
-    if (!failed && (result = function.call(arguments...)) != cuda::kSuccess)
-      failed = function.name;
+    if (failed)
+      return false;
+    result = function.call(arguments...);
+    failed = result == cuda::kSuccess ? nullptr : function.name;
     return !failed;
   }
 

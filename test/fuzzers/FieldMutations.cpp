@@ -126,6 +126,7 @@ private:
 
 void changeAnyField(onnx::ModelProto &model, Random &random) {
   static const Schema schema;
+  google::protobuf::LogSilencer namesMayBeAnyBytes;
   std::unique_ptr<Message> copy(schema.model->New());
   copy->ParseFromString(model.SerializeAsString());
   FieldMutator(*copy, random).run();

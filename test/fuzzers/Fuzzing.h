@@ -49,12 +49,14 @@ inline void expectValid(const ImportedModel &model) {
 }
 
 /// Returns whether `attempt` has accepted its input.
-inline bool accepts(llvm::function_ref<void()> attempt) {
+inline bool accepts(llvm::StringRef input, llvm::function_ref<void()> attempt) {
+  constexpr llvm::StringLiteral kOwnFault = "internal error";
   try {
     attempt();
     return true;
   } catch (const Error &error) {
-    expect(!llvm::StringRef(error.what()).contains("internal error"),
+    // A message may quote the input, into which libFuzzer copies the words that we look for.
+    expect(!llvm::StringRef(error.what()).contains(kOwnFault) || input.contains(kOwnFault),
            llvm::Twine("this blames the input: ") + error.what());
     return false;
   }
@@ -70,7 +72,7 @@ struct Parser {
 inline int dispatch(llvm::ArrayRef<Parser> parsers, llvm::StringRef input) {
   for (const Parser &parser : parsers)
     if (input.starts_with(parser.letter)) {
-      accepts([&] { parser.parse(input.drop_front()); });
+      accepts(input, [&] { parser.parse(input.drop_front()); });
       return 0;
     }
   return -1;

@@ -74,10 +74,10 @@ extern "C" int LLVMFuzzerTestOneInput(const char *data, size_t size) {
   static const std::filesystem::path externalData = scratchFile("data", std::string(256, '\1'));
   llvm::StringRef bytes(data, size);
   CompileOptions options{.model = scratchFile("model.onnx", bytes)};
-  if (!accepts([&] { expectValid(importOnnx(options.model, {}, {}, sharedContext())); }))
+  if (!accepts(bytes, [&] { expectValid(importOnnx(options.model, {}, {}, sharedContext())); }))
     return 0;
   if (uint64_t hash = llvm::xxh3_64bits(bytes); hash % kImportsPerRun == 0)
-    accepts([&] {
+    accepts(bytes, [&] {
       compileToLibrary(options, {.library = scratchPath("model.so")});
       run(scratchPath("model.so"), Random(hash));
     });

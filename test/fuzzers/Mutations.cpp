@@ -166,7 +166,7 @@ private:
       node.mutable_input()->RemoveLast();
     while (node.input_size() < schema.min_input())
       node.add_input(valueName());
-    while (node.output_size() < schema.min_output())
+    while (node.output_size() < std::max(schema.min_output(), 1))
       node.add_output(freshName());
     if (!llvm::any_of(model.opset_import(),
                       [&](auto &set) { return set.domain() == node.domain(); })) {

@@ -2,6 +2,7 @@
 
 import argparse
 import statistics
+import textwrap
 import time
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -66,7 +67,7 @@ def report(folder: Path, device: str, seconds: float) -> bool:
             times[name] = median_us(engine, load(min(folder.glob("*.input.npz"))), seconds)
             print(f"  {name:12}{times[name]:12.1f} us", flush=True)
         except Exception as error:
-            print(f"  {name:12}{type(error).__name__}: {str(error).strip().splitlines()[-1]}")
+            print(f"  {name:12}{textwrap.shorten(f'{type(error).__name__}: {error}', 160)}")
     peers = [value for name, value in times.items() if name not in MODES]
     for mode in MODES:
         if peers and mode in times:
