@@ -23,9 +23,9 @@ using namespace importer;
 ImportedModel translate(const std::filesystem::path &file, const InputOptions &options,
                         const CustomOperators &customOperators, mlir::MLIRContext &context) {
   onnx::ModelProto model = readModelFile(file);
-  upgradeOpset(model);
   // Making the registry also declares the operators that ONNX has no schemas for.
   const Registry &registry = operators();
+  upgradeOpset(model, customOperators);
   Resolver resolver(model, customOperators,
                     [&](const onnx::OpSchema &schema) { return registry.find(schema); });
   const Graph &graph = resolver.resolveMainGraph();

@@ -1,10 +1,12 @@
 #pragma once
 
+#include "compiler/CustomOperator.h"
+
 #include <onnx/onnx_pb.h>
 
 namespace eddy::importer {
 
 /// Converts a model that is older than `kOldestOpset` to that opset. Throws `Error`.
-void upgradeOpset(onnx::ModelProto &model);
+void upgradeOpset(onnx::ModelProto &model, const CustomOperators &customOperators);
 
 } // namespace eddy::importer

@@ -10,8 +10,6 @@
 namespace eddy::importer {
 namespace {
 
-std::string canonicalDomain(const std::string &domain) { return domain == "ai.onnx" ? "" : domain; }
-
 template <typename Imports>
 void addOpsets(std::map<std::string, int64_t> &opsets, const Imports &imports) {
   for (const onnx::OperatorSetIdProto &entry : imports) {
@@ -81,6 +79,8 @@ void checkNodeCount(uint64_t count, const std::string &place) {
 }
 
 } // namespace
+
+std::string canonicalDomain(const std::string &domain) { return domain == "ai.onnx" ? "" : domain; }
 
 const Symbol *Resolver::Surroundings::find(const std::string &name) const {
   for (const Surroundings *level = this; level; level = level->outer)
@@ -279,7 +279,7 @@ void Resolver::resolveOperator(GraphNode &node, const Surroundings &around,
     return;
   }
   // Functions are not converted, so an old operator in one must not have changed since.
-  if (domain.empty() && node.opset < kOldestOpset &&
+  if (around.arguments && domain.empty() && node.opset < kOldestOpset &&
       schema != onnx::OpSchemaRegistry::Schema(type, kOldestOpset, domain))
     throw Error("{}: opset {} is not supported in a function; use {} to {}", description,
                 node.opset, kOldestOpset, kNewestOpset);

@@ -9,6 +9,9 @@
 
 namespace eddy::importer {
 
+/// ONNX's own domain has two names. This gives the empty one.
+std::string canonicalDomain(const std::string &domain);
+
 /// Turns a model's messages into `Graph`s, which it owns, and refuses what is malformed.
 class Resolver {
 public:

@@ -84,6 +84,8 @@ private:
 Layer::Layer(const Node &node, const RecurrentCell &cell) : node(node), cell(cell) {
   requireRank(x, 3, "X");
   requireRank(r, 3, "R");
+  if (node.has("clip") && !(node.real("clip") >= 0))
+    reject("clip must be at least 0, but is {}", node.real("clip"));
   if (isBatchFirst)
     x = transpose(x, {1, 0, 2});
   Scalar hidden = node.has("hidden_size") ? node.integer("hidden_size") : r.size(2);

@@ -38,7 +38,8 @@ def test_attributes_that_became_inputs(check):
     ("node", "message"),
     [
         ("Pad <paddings = [0, 0]> (x)", "cannot convert opset 1 to 6: No Adapter"),
-        ("Unheard (x)", "an operator that opset 1 does not have"),
+        ("Unheard (x)", "Unheard, first used by"),
+        ("Erf (x)", "Erf (not in opset 1), first used by"),
     ],
 )
 def test_what_cannot_be_converted(tmp_path, node, message):
