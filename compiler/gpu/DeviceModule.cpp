@@ -158,9 +158,9 @@ std::string DeviceModule::addEntry(StringRef kernel, const Grid &grid) {
 int64_t DeviceModule::finish(int64_t frameStart) {
   useDeviceMath(*module);
   llvm::for_each(*module, prepare);
-  // While it is visible, no optimisation changes its parameters or copies it.
+  // `makeResumable` changes what it reads and writes. While it is weak, its caller assumes nothing.
   Function *control = module->getFunction(link::kEntry);
-  control->setLinkage(GlobalValue::ExternalLinkage);
+  control->setLinkage(GlobalValue::WeakAnyLinkage);
   control->addFnAttr(Attribute::NoInline);
   if (control->getInstructionCount() > kMostInstructionsToOptimise)
     control->addFnAttr(Attribute::OptimizeNone);

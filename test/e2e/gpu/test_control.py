@@ -44,6 +44,11 @@ def test_a_graph_needs_the_host_no_more_for_more_trips(mode, compiled, decoder):
             assert many[1] - few[1] in range(148, 160), "one condition is read for each trip"
 
 
+def test_a_model_without_kernels(mode, compiled):
+    model = build("(float[2, 3] x) => (float[1, 6] y) { y = Flatten <axis = 0> (x) }")
+    compiled(model, *gpu.flags(mode)).check([(noise(2, 3),)])
+
+
 def test_silero(mode, compiled):
     state = noise(2, 1, 128) / 9
     data = [(noise(1, 576) / 9, state, 16000), (noise(1, 288) / 9, state, 8000)]
