@@ -8,6 +8,7 @@
 #include "compiler/constants/Evaluate.h"
 #include "compiler/constants/Release.h"
 #include "compiler/cpu/Codegen.h"
+#include "compiler/cpu/Object.h"
 #include "compiler/cpu/Tile.h"
 #include "compiler/gpu/Codegen.h"
 #include "compiler/link/Description.h"

@@ -25,9 +25,6 @@ void lowerToLLVMDialect(mlir::ModuleOp module);
 
 std::unique_ptr<llvm::Module> translateToLLVM(mlir::ModuleOp module, llvm::LLVMContext &context);
 
-/// Optimises `module` for `target` and returns a position-independent ELF object.
-std::string compileToObject(llvm::Module &module, const Target &target);
-
 /// What a context needs in its registry before it uses the functions above.
 void registerCpuDialects(mlir::DialectRegistry &registry);
 

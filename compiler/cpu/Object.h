@@ -12,6 +12,9 @@ void optimise(llvm::Module &module, llvm::TargetMachine &machine, llvm::StringRe
 /// Lets multiplications and additions be fused.
 void allowContraction(llvm::Function &function);
 
+/// Optimises `module` for `target` and returns a position-independent ELF object.
+std::string compileToObject(llvm::Module &module, const Target &target);
+
 /// Compiles loops that are already vectorised and unrolled, on several threads. All functions get
 /// hidden visibility.
 std::vector<std::string> compileVectorCode(llvm::Module &module, const Target &target);

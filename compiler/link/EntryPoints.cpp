@@ -1,6 +1,6 @@
 #include "compiler/link/EntryPoints.h"
 
-#include "compiler/cpu/Codegen.h"
+#include "compiler/cpu/Object.h"
 #include "compiler/link/Constants.h"
 #include "compiler/link/Ports.h"
 #include "runtime/Model.h"

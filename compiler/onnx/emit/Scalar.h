@@ -109,6 +109,7 @@ Scalar sin(const Scalar &x);
 Scalar cos(const Scalar &x);
 Scalar tanh(const Scalar &x);
 Scalar erf(const Scalar &x);
+Scalar softplus(const Scalar &x);
 inline Scalar sigmoid(const Scalar &x) { return 1 / (1 + exp(-x)); }
 inline Scalar relu(const Scalar &x) { return select(x < 0, 0, x); }
 

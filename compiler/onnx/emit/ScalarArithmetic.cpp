@@ -270,4 +270,7 @@ Scalar cos(const Scalar &x) { return apply<math::CosOp>(x); }
 Scalar tanh(const Scalar &x) { return apply<math::TanhOp>(x); }
 Scalar erf(const Scalar &x) { return apply<math::ErfOp>(x); }
 
+// The schema's function overflows for large inputs, and rounds to zero for very negative ones.
+Scalar softplus(const Scalar &x) { return relu(x) + apply<math::Log1pOp>(exp(-abs(x))); }
+
 } // namespace eddy::importer

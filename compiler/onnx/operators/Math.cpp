@@ -29,9 +29,6 @@ Tensor expandLeakyRelu(Node &node) {
 /// Zeros and NaN stay as they are.
 Scalar sign(const Scalar &x) { return select(x > 0, 1, select(x < 0, -1, x)); }
 
-/// The schema's function overflows for large inputs, and rounds to zero for very negative ones.
-Scalar softplus(const Scalar &x) { return relu(x) + apply<mlir::math::Log1pOp>(exp(-abs(x))); }
-
 Tensor expandPRelu(Node &node) {
   Tensor x = node.input(0);
   Tensor slope = node.input(1);

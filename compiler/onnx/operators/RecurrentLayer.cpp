@@ -24,7 +24,7 @@ constexpr ActivationKind kActivations[] = {
     {"HardSigmoid", 0.2, 0.5, [](S x, double a, double b) { return clamp(a * x + b, 0, 1); }},
     {"Elu", 1, {}, [](S x, double a, double) { return select(x < 0, a * (exp(x) - 1), x); }},
     {"Softsign", {}, {}, [](S x, double, double) { return x / (1 + abs(x)); }},
-    {"Softplus", {}, {}, [](S x, double, double) { return relu(x) + log(1 + exp(-abs(x))); }},
+    {"Softplus", {}, {}, [](S x, double, double) { return softplus(x); }},
 };
 
 /// The activations of all directions. Each takes its parameters off the front of the two lists.
