@@ -1,6 +1,5 @@
 #include "compiler/gpu/HostCode.h"
 
-#include "compiler/cpu/Codegen.h"
 #include "compiler/cpu/Object.h"
 #include "compiler/link/Constants.h"
 #include "compiler/link/control/ControlCode.h"
