@@ -119,18 +119,22 @@ void StepLowering::lower(ctl::DrawOp op) {
   define(op.getResult(), emitter.callRuntime("draw", emitter.getI64Type(), {}));
 }
 
+Value StepLowering::isCancelled() {
+  Value flag =
+      emitter.load(emitter.getI64Type(), emitter.state(), offsetof(runtime::State, cancelled));
+  auto load = flag.getDefiningOp<LLVM::LoadOp>();
+  load.setOrdering(LLVM::AtomicOrdering::monotonic);
+  load.setAlignment(alignof(int64_t));
+  return emitter.compare(ne, flag, 0);
+}
+
 void StepLowering::lower(plan::TickOp) {
   constexpr int64_t kLeft = offsetof(runtime::State, iterationsLeft);
   Value left = arith::SubIOp::create(
       emitter, emitter.load(emitter.getI64Type(), emitter.state(), kLeft), emitter.integer(1));
   emitter.store(left, emitter.state(), kLeft);
-  Value cancelled =
-      emitter.load(emitter.getI64Type(), emitter.state(), offsetof(runtime::State, cancelled));
-  auto load = cancelled.getDefiningOp<LLVM::LoadOp>();
-  load.setOrdering(LLVM::AtomicOrdering::monotonic);
-  load.setAlignment(alignof(int64_t));
-  emitter.when(arith::OrIOp::create(emitter, emitter.compare(slt, left, 0),
-                                    emitter.compare(ne, cancelled, 0)),
+  Value cancelled = isCancelled();
+  emitter.when(arith::OrIOp::create(emitter, emitter.compare(slt, left, 0), cancelled),
                [&] { emitter.callRuntime("interrupt", {}, emitter.where()); });
 }
 

@@ -32,6 +32,9 @@ void StepLowering::lower(plan::LaunchOp op) {
     emitter.call(kernel, {}, concatenated(given, {part, parts}));
   };
   auto launch = [&](ValueRange workAndArguments) {
+    // Kernels that may be large are where a model without loops spends its time.
+    emitter.when(isCancelled(),
+                 [&] { emitter.callRuntime("interrupt", {}, emitter.string("before a kernel")); });
     ValueRange given = workAndArguments.drop_front();
     Value threads =
         emitter.load(emitter.getI64Type(), emitter.state(), offsetof(runtime::State, threads));

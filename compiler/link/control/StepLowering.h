@@ -34,6 +34,7 @@ protected:
   void lower(ctl::FailOp op);
   void lower(ctl::DrawOp op);
   void lower(mlir::func::CallOp op);
+  mlir::Value isCancelled();
   void lower(plan::TickOp op);
   void lower(plan::DepthOp op);
   void lower(plan::PushOp op);
