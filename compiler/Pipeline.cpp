@@ -22,6 +22,7 @@
 #include "dialects/Text.h"
 #include "passes/Passes.h"
 
+#include <llvm/Support/FormatVariadic.h>
 #include <mlir/Parser/Parser.h>
 #include <mlir/Pass/PassManager.h>
 
@@ -239,6 +240,19 @@ std::vector<std::string> userFunctions(const CompileOptions &options) {
   return {names.begin(), names.end()};
 }
 
+/// Lets a cache find what a library depends on, also after the model's folder has moved.
+void describeExternalData(std::string &description, const std::filesystem::path &model,
+                          const std::set<std::filesystem::path> &files) {
+  if (files.empty())
+    return;
+  llvm::json::Array names;
+  for (const std::filesystem::path &file : files)
+    names.push_back(link::validText(file.lexically_relative(model.parent_path()).string()));
+  llvm::json::Object fields = link::parseDescription(description);
+  fields["external_data"] = std::move(names);
+  description = llvm::formatv("{0}", llvm::json::Value(std::move(fields)));
+}
+
 } // namespace
 
 DialectRegistry allDialects() {
@@ -265,6 +279,7 @@ std::string compileToLibrary(const CompileOptions &options, const link::OutputFi
     link::checkWeightPath(files.weights);
   Compilation compilation(options);
   link::Artifact artifact = compilation.buildArtifact();
+  describeExternalData(artifact.description, options.model, compilation.externalFiles());
   artifact.userFunctions = std::move(functions);
   artifact.linkedFiles = options.linkedFiles;
   artifact.sources = {options.model};
