@@ -14,6 +14,14 @@ def pytest_collection_modifyitems(config, items):
     items[:] = items[:: config.getoption("every")]
 
 
+@pytest.fixture(scope="session", autouse=True)
+def own_compile_cache(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("EDDYC_CACHE_DIR", str(tmp_path_factory.mktemp("compile_cache")))
+        patch.delenv("EDDYC_CACHE_MB", raising=False)
+        yield
+
+
 @pytest.fixture
 def compiled(tmp_path):
     """`compiled(model, *flags)` gives a `Library` in the test's own folder."""

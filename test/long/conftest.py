@@ -7,6 +7,11 @@ import pytest
 from support.eddyc import ROOT
 
 
+@pytest.fixture(autouse=True)
+def own_compile_cache(tmp_path_factory, monkeypatch):
+    monkeypatch.setenv("EDDYC_CACHE_DIR", str(tmp_path_factory.mktemp("compile_cache")))
+
+
 @pytest.fixture(scope="session")
 def decode():
     """`decode(prompt)` gives the example decoder's text, by NumPy."""
