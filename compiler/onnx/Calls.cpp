@@ -29,6 +29,7 @@ std::string signatureOf(const Arguments &arguments) {
     text += argument->typeName() + fmt::format("{}", constantOf(argument).getAsOpaquePointer());
     Form form = Form::of(*argument);
     form.forgetRunTimeSizes();
+    text += form.isUnrounded ? " unrounded" : "";
     for (const Shape &shape : form.shapes) {
       text += "[";
       for (const Scalar &size : shape)

@@ -7,6 +7,7 @@
 #include "compiler/onnx/operators/Registry.h"
 #include "dialects/nn/Constants.h"
 
+#include <llvm/Support/SaveAndRestore.h>
 #include <mlir/IR/Diagnostics.h>
 
 namespace eddy::importer {
@@ -31,6 +32,21 @@ void bindOutputs(const GraphNode &node, llvm::ArrayRef<Datum> results, World &wo
   }
 }
 
+/// The nodes that make an output of the graph by adding to a tensor, as for a key-value cache. They
+/// round what they add, or else the whole cache would be widened and rounded again.
+void findOutputUpdates(const Graph &graph, llvm::DenseSet<const GraphNode *> &updates) {
+  llvm::DenseSet<const Symbol *> leaving(llvm::from_range, graph.outputs);
+  for (const GraphNode &node : llvm::reverse(graph.nodes)) {
+    if (!node.schema || node.outputs.empty() || !leaving.contains(node.outputs[0]))
+      continue;
+    llvm::StringRef type = node.proto->op_type();
+    if (type == "Identity")
+      leaving.insert_range(node.inputs);
+    else if (llvm::is_contained({"Concat", "ScatterElements", "ScatterND", "TensorScatter"}, type))
+      updates.insert(&node);
+  }
+}
+
 } // namespace
 
 GraphImporter::GraphImporter(Resolver &resolver, const Graph &main, std::filesystem::path modelFile,
@@ -45,7 +61,11 @@ Data GraphImporter::evaluate(const Graph &graph, const Arguments &arguments, con
   world.closeAll();
   if (world.failure)
     throw Fault(*world.failure);
-  return outputsOf(graph, world);
+  Data outputs = outputsOf(graph, world);
+  if (graph.proto)
+    for (Datum &output : outputs)
+      output = rounded(output);
+  return outputs;
 }
 
 void GraphImporter::importGraph(const Graph &graph, const Arguments &arguments, World &world,
@@ -53,6 +73,8 @@ void GraphImporter::importGraph(const Graph &graph, const Arguments &arguments, 
   for (auto [symbol, argument] : llvm::zip(graph.inputs, arguments))
     if (argument)
       world.bind(symbol, *argument);
+  if (graph.proto)
+    findOutputUpdates(graph, outputUpdates);
   for (const GraphNode &node : graph.nodes) {
     Origin origin(Scope::context(), describe(*node.proto) + place);
     world.forEachLeaf([&](World &leaf) {
@@ -94,6 +116,10 @@ void GraphImporter::expandNode(const GraphNode &node, World &world) {
   if (node.callee)
     return inlineGraph(node, *node.callee, "", arguments, world);
 
+  if (outputUpdates.contains(&node))
+    for (std::optional<Datum> &argument : arguments)
+      if (argument)
+        argument = rounded(*argument);
   Node view(node, arguments, *this, world);
   if (const CustomOperator *binding = resolver.findCustomOperator(*node.proto))
     return bindOutputs(node, expandCustomOperator(view, node.attributes, *binding), world);
@@ -102,6 +128,7 @@ void GraphImporter::expandNode(const GraphNode &node, World &world) {
   if (!known) {
     const Graph &body =
         resolver.resolveSchemaFunction(node, inputTypes(view), Origin::description());
+    llvm::SaveAndRestore inside(isInSchemaFunction, true);
     return inlineGraph(node, body, "", arguments, world);
   }
   Data results = known->expand(view);

@@ -17,8 +17,8 @@ public:
                 mlir::ModuleOp module);
 
   /// Imports a graph into the current scope and returns its outputs. It can see the values of
-  /// `outer`, and `place` follows the description of each of its nodes. Throws `Fault` if every
-  /// path through it fails.
+  /// `outer`, and `place` follows the description of each of its nodes. The outputs are rounded,
+  /// except those of a function. Throws `Fault` if every path through it fails.
   Data evaluate(const Graph &graph, const Arguments &arguments, const World *outer,
                 const std::string &place);
 
@@ -28,6 +28,7 @@ public:
 
   /// The files that constants have been read from.
   std::set<std::filesystem::path> externalFiles;
+  bool isInSchemaFunction = false;
 
 private:
   /// A function of the module that stands for one of the model's, at one signature.
@@ -57,6 +58,7 @@ private:
   std::map<const GraphNode *, WideningMemory> widenings;
   std::map<std::pair<const Graph *, std::string>, Specialisation> specialisations;
   llvm::DenseSet<const onnx::NodeProto *> warned;
+  llvm::DenseSet<const GraphNode *> outputUpdates;
   int64_t allowedImports, imports = 0;
 };
 

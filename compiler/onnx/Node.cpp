@@ -136,6 +136,8 @@ Data Node::evaluate(llvm::StringRef name, const Data &inputs) const {
 
 WideningMemory &Node::wideningMemory() const { return importer.wideningMemory(node); }
 
+bool Node::isInSchemaFunction() const { return importer.isInSchemaFunction; }
+
 void Node::warn(const std::string &message) const { importer.warn(node, message); }
 
 } // namespace eddy::importer

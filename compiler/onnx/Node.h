@@ -78,6 +78,9 @@ public:
   llvm::StringRef continuesWith() const { return continuation; }
   WideningMemory &wideningMemory() const;
 
+  /// Whether the node is a step of the function that defines an operator, rather than the model's.
+  bool isInSchemaFunction() const;
+
   /// Tells the user, once for each node.
   void warn(const std::string &message) const;
 

@@ -102,10 +102,17 @@ Datum unwrapOptional(Datum datum) {
   return datum;
 }
 
+Datum rounded(Datum datum) {
+  for (Tensor &version : datum.versions)
+    version = rounded(version);
+  return datum;
+}
+
 Form Form::of(const Datum &datum) {
   Form form{datum.element, datum.isSequence(), datum.isOptional(), datum.itemShapes};
   for (const Tensor &version : datum.versions)
     form.shapes.emplace_back(version.shape());
+  form.isUnrounded = llvm::any_of(datum.versions, std::mem_fn(&Tensor::isUnrounded));
   return form;
 }
 
@@ -120,6 +127,7 @@ Form Form::join(const Form &lhs, Scope &lhsScope, const Form &rhs, Scope &rhsSco
   for (const Shape &shape : rhs.shapes)
     byRank[shape.size()].push_back({&shape, &rhsScope});
   Form form{lhs.element, lhs.isSequence, lhs.isOptional || rhs.isOptional};
+  form.isUnrounded = lhs.isUnrounded || rhs.isUnrounded;
   for (const auto &[rank, arrivals] : byRank) {
     Shape &shape = form.shapes.emplace_back();
     for (size_t axis : llvm::seq(rank))
@@ -138,14 +146,14 @@ void Form::forgetRunTimeSizes() {
 
 bool Form::isSameAs(const Form &other) const {
   auto isSameSize = [](const Scalar &a, const Scalar &b) { return a.rawValue() == b.rawValue(); };
-  return isOptional == other.isOptional &&
+  return isOptional == other.isOptional && isUnrounded == other.isUnrounded &&
          llvm::equal(shapes, other.shapes,
                      [&](const Shape &a, const Shape &b) { return llvm::equal(a, b, isSameSize); });
 }
 
 SmallVector<Type> Form::slotTypes() const {
   MLIRContext *context = Scope::context();
-  Type scalar = toMlir(element, context);
+  Type scalar = toMlir(storage(), context);
   SmallVector<Type> types;
   if (isOptional)
     types.push_back(toMlir(ElementType::Bool, context));
@@ -160,7 +168,7 @@ SmallVector<Type> Form::slotTypes() const {
     if (isSmall(fixed, element))
       types.append(allIndices(fixed).size(), scalar);
     else
-      types.push_back(slotType(fixed, element));
+      types.push_back(slotType(fixed, storage()));
   }
   return types;
 }
@@ -181,8 +189,9 @@ SmallVector<Value> Form::pack(const Datum &datum) const {
     Shape fixed = fixedSizes(shape);
     const Tensor *version = llvm::find_if(
         datum.versions, [&](const Tensor &tensor) { return tensor.rank() == std::ssize(shape); });
-    packTensor(version != datum.versions.end() ? *version : placeholder(fixed, element), fixed,
-               slots);
+    packTensor(version != datum.versions.end() ? rounded(cast(*version, storage()))
+                                               : placeholder(fixed, storage()),
+               fixed, slots);
   }
   return slots;
 }
@@ -205,7 +214,7 @@ Datum Form::unpack(ValueRange &slots) const {
     }
     Shape elements(allIndices(shape).size());
     for (Scalar &scalar : elements)
-      scalar = {takeSlot(slots), element};
+      scalar = {takeSlot(slots), storage()};
     datum.versions.push_back(Tensor::fromScalars(elements, shape, element));
   }
   return datum;

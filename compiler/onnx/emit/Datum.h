@@ -41,6 +41,8 @@ using Data = llvm::SmallVector<Datum, 2>;
 Datum wrapInOptional(Datum datum);
 /// Checks that an optional holds something. Leaves any other value as it is.
 Datum unwrapOptional(Datum datum);
+/// Rounds each version of a tensor. The items of a sequence are always rounded.
+Datum rounded(Datum datum);
 
 /// What holds of a value whichever way it arrives where control flow meets: at the end of a branch,
 /// at the head of a loop, or in a function. It fixes how the value is passed.
@@ -67,6 +69,10 @@ struct Form {
   bool isOptional = false;
   /// Of the tensor, or of the sequence's items.
   ShapeSet shapes;
+  bool isUnrounded = false;
+
+private:
+  ElementType storage() const { return isUnrounded ? ElementType::Float : element; }
 };
 
 using Forms = llvm::SmallVector<Form, 2>;

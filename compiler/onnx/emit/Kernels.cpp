@@ -97,7 +97,12 @@ Tensor map(Scalars shape, ElementType type, function_ref<Scalar(Scalars)> body) 
     return Tensor::fromScalars(llvm::map_to_vector(allIndices(shape), body), shape, type);
   ResultType result(shape, type);
   Scope scope(Scope::current(), Scope::Kind::Kernel);
-  buildBody(scope, shape, [&](Scalars index) { return body(index).to(type); });
+  buildBody(scope, shape, [&](Scalars index) {
+    Scalar element = body(index);
+    element = element.to(storageFor(element, type));
+    result.type = result.type.clone(element.rawValue().getType());
+    return element;
+  });
   auto op = Scope::current().append<nn::MapOp>(result.type, result.dynamicSizes);
   scope.moveInto(op.getBody());
   return {op, type};
@@ -125,7 +130,16 @@ Tensor filledWith(Scalars shape, const Scalar &value) {
 Tensor cast(const Tensor &tensor, ElementType type) {
   if (tensor.type() == type)
     return tensor;
+  if (tensor.storage() == ElementType::Float && (type == ElementType::Float || isHalf(type)))
+    return reshape(Tensor(tensor.value(), type), tensor.shape());
   return map(tensor.shape(), type, [&](Scalars index) { return tensor.stored(index); });
+}
+
+Tensor rounded(const Tensor &tensor) {
+  if (!tensor.isUnrounded())
+    return tensor;
+  return map(tensor.shape(), tensor.type(),
+             [&](Scalars index) { return tensor(index).to(tensor.type()); });
 }
 
 Tensor reduce(Combine combine, Scalars shape, Scalars extents, ElementType type,
@@ -174,12 +188,13 @@ Scalar reduceAll(Combine combine, Scalars shape, ElementType type,
 
 Scalar Destination::load(Scalars index) const {
   Value element =
-      Scope::current().append<nn::LoadOp>(toMlir(type, Scope::context()), valuesOf(index));
-  return Scalar(element, type).to(computeType(type));
+      Scope::current().append<nn::LoadOp>(toMlir(storage, Scope::context()), valuesOf(index));
+  return Scalar(element, storage).to(computeType(storage));
 }
 
 void Destination::store(Scalars index, const Scalar &value) const {
-  Scope::current().append<nn::StoreOp>(value.to(type).value(), valuesOf(index));
+  rounds |= storageFor(value, storage) != storage;
+  Scope::current().append<nn::StoreOp>(value.to(storage).value(), valuesOf(index));
 }
 
 Tensor scatter(const Tensor &initial, Scalars extents, int64_t independent,
@@ -187,10 +202,14 @@ Tensor scatter(const Tensor &initial, Scalars extents, int64_t independent,
   if (product(extents).is(0))
     return initial;
   Scope scope(Scope::current(), Scope::Kind::Kernel);
+  Destination destination(initial.storage());
   buildBody(scope, extents, [&](Scalars index) {
-    body(index, Destination(initial.type()));
+    body(index, destination);
     return Scalar();
   });
+  if (destination.hasRounded())
+    return cast(scatter(cast(initial, ElementType::Float), extents, independent, body),
+                initial.type());
   auto op = Scope::current().append<nn::ScatterOp>(initial.value(), valuesOf(extents), independent);
   scope.moveInto(op.getBody());
   return reshape(Tensor(op, initial.type()), initial.shape());

@@ -8,7 +8,8 @@
 
 namespace eddy::importer {
 
-/// The tensor whose element at each index is what `body` gives, converted to `type`.
+/// The tensor whose element at each index is what `body` gives, converted to `type`. Like `cast`,
+/// `reduce` and `scatter`, it leaves 16-bit floats unrounded.
 Tensor map(Scalars shape, ElementType type, llvm::function_ref<Scalar(Scalars index)> body);
 
 /// Broadcasts the operands together, and gives `body` one element of each.
@@ -17,6 +18,8 @@ Tensor elementwise(llvm::ArrayRef<Tensor> operands, ElementType type,
 
 Tensor filledWith(Scalars shape, const Scalar &value);
 Tensor cast(const Tensor &tensor, ElementType type);
+/// Stores an unrounded tensor in its own type, and leaves any other as it is.
+Tensor rounded(const Tensor &tensor);
 
 /// For booleans, `Max` is "any" and `Min` is "all".
 enum class Combine : uint8_t { Add, Mul, Max, Min };
@@ -42,12 +45,16 @@ Scalar reduceAll(Combine combine, Scalars shape, ElementType type,
 /// The tensor that a scatter is changing.
 class Destination {
 public:
-  explicit Destination(ElementType type) : type(type) {}
+  explicit Destination(ElementType storage) : storage(storage) {}
   Scalar load(Scalars index) const;
   void store(Scalars index, const Scalar &value) const;
 
+  /// Whether a store has rounded its value to 16 bits.
+  bool hasRounded() const { return rounds; }
+
 private:
-  ElementType type;
+  ElementType storage;
+  mutable bool rounds = false;
 };
 
 /// `initial` after `body` has run for each index within `extents`, in row-major order. Runs that

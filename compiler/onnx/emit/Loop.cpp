@@ -88,7 +88,7 @@ public:
   Datum push(const Datum &stack) const {
     if (!isDense)
       return appendItem(stack, sample);
-    Tensor row = reshape(sample.versions[0], replaced(emptyShape, 0, 1));
+    Tensor row = reshape(rounded(sample.versions[0]), replaced(emptyShape, 0, 1));
     return concat({stack.versions[0], row}, 0);
   }
 
@@ -196,7 +196,10 @@ std::optional<Data> Loop::run(function_ref<Trip(const Scalar &, const Data &)> b
 
   Scope &outer = Scope::current();
   Forms initialForms = llvm::map_to_vector<2>(initial, [&](const Datum &datum) {
-    return Form::join(Form::of(datum), outer, Form::of(datum), outer);
+    Form form = Form::join(Form::of(datum), outer, Form::of(datum), outer);
+    // Where the body rounds a value, as one of the model's does, it starts rounded too.
+    form.isUnrounded = false;
+    return form;
   });
   WideningMemory scratch;
   auto &remembered = (memory ? *memory : scratch)[memoryKey(initialForms)];

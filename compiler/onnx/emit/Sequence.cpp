@@ -2,6 +2,7 @@
 
 #include "compiler/onnx/Limits.h"
 #include "compiler/onnx/emit/Branch.h"
+#include "compiler/onnx/emit/Kernels.h"
 #include "dialects/nn/Ops.h"
 
 using namespace mlir;
@@ -51,7 +52,7 @@ Datum insertItem(const Datum &sequence, const Datum &tensor, const Scalar &posit
     Scope &scope = Scope::current();
     Datum longer(sequence.element);
     longer.sequence = scope.append<nn::SequenceInsertOp>(
-        sequence.sequence.getType(), sequence.sequence, item.value(), position.value());
+        sequence.sequence.getType(), sequence.sequence, rounded(item).value(), position.value());
     longer.itemShapes = {Shape(item.shape())};
     longer.itemShapes = Form::join(Form::of(sequence), scope, Form::of(longer), scope).shapes;
     return longer;

@@ -25,13 +25,21 @@ Tensor::Tensor(Value value, ElementType type) : ssa(value), elementType(type) {
 }
 
 Tensor Tensor::fromScalars(Scalars elements, Scalars shape, ElementType type) {
-  RankedTensorType tensorType = ResultType(shape, type).type;
+  ElementType storage = type;
+  for (const Scalar &element : elements)
+    storage = storageFor(element, storage);
+  RankedTensorType tensorType = ResultType(shape, storage).type;
   Scope &scope = Scope::current();
   if (elements.empty())
     return {scope.constant(DenseElementsAttr::get(tensorType, ArrayRef<Attribute>())), type};
   auto values = llvm::map_to_vector(
-      elements, [&](const Scalar &element) { return element.to(type).value(); });
+      elements, [&](const Scalar &element) { return element.to(storage).value(); });
   return {scope.compute<nn::FromScalarsOp>(tensorType, values), type};
+}
+
+ElementType Tensor::storage() const {
+  bool holdsFloats = cast<RankedTensorType>(ssa.getType()).getElementType().isF32();
+  return holdsFloats ? ElementType::Float : elementType;
 }
 
 Scalar Tensor::operator()(Scalars index) const {
@@ -42,7 +50,7 @@ Scalar Tensor::stored(Scalars index) const {
   SmallVector<Value> values;
   for (auto [at, size] : llvm::zip_equal(index, sizes))
     values.push_back((size.is(1) ? Scalar(0) : at).value());
-  return {Scope::current().compute<nn::ExtractOp>(ssa, values), elementType};
+  return {Scope::current().compute<nn::ExtractOp>(ssa, values), storage()};
 }
 
 Scalar Tensor::item() const {
@@ -62,6 +70,10 @@ bool isSmall(Scalars shape, ElementType type) {
   for (int64_t size : *sizes)
     count = llvm::SaturatingMultiply(count, static_cast<uint64_t>(size));
   return count <= (isFloat(type) ? 1 : kLongestSmallList);
+}
+
+ElementType storageFor(const Scalar &element, ElementType type) {
+  return isHalf(type) && element.type() != type ? ElementType::Float : type;
 }
 
 SmallVector<Index> allIndices(Scalars shape) {

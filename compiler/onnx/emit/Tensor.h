@@ -7,6 +7,9 @@
 namespace eddy::importer {
 
 /// A tensor of the program being built. Its rank is known, and each of its sizes is a scalar.
+///
+/// A tensor of 16-bit floats may be *unrounded*: what is computed stays in floats until something
+/// asks for `rounded`, so that a value between two nodes can pass the narrow type's range.
 class Tensor {
 public:
   /// Reads the sizes from `value`.
@@ -24,6 +27,9 @@ public:
 
   mlir::Value value() const { return ssa; }
   ElementType type() const { return elementType; }
+  /// The type of the elements in memory: `type`, or float if the tensor is unrounded.
+  ElementType storage() const;
+  bool isUnrounded() const { return storage() != elementType; }
   int64_t rank() const { return std::ssize(sizes); }
   Scalars shape() const { return sizes; }
   /// A negative axis counts from the back.
@@ -32,7 +38,7 @@ public:
 
   /// The element at `index`, which must be in range. A narrower float is widened to a float.
   Scalar operator()(Scalars index) const;
-  /// The same, not widened.
+  /// The same, of type `storage`.
   Scalar stored(Scalars index) const;
   /// The only element, whatever the rank. Checks that there is exactly one.
   Scalar item() const;
@@ -48,6 +54,9 @@ private:
 /// Whether tensors of this shape are held as separate scalars, so that no kernel computes them:
 /// those with at most one element, and the short lists of integers that shapes are made of.
 bool isSmall(Scalars shape, ElementType type);
+
+/// The type in which a tensor of `type` keeps `element` without rounding it to 16 bits.
+ElementType storageFor(const Scalar &element, ElementType type);
 
 /// Every index within a constant shape, in row-major order.
 llvm::SmallVector<Index> allIndices(Scalars shape);

@@ -59,7 +59,7 @@ Tensor view(const Tensor &source, Scalars shape, ArrayRef<AxisSource> sources) {
     return from.axis ? start + getAffineDimExpr(*from.axis, context) * toAffine(from.step) : start;
   });
   auto affineMap = AffineMap::get(shape.size(), symbols.size(), indices, context);
-  ResultType result(shape, source.type());
+  ResultType result(shape, source.storage());
   return {Scope::current().compute<nn::ViewOp>(result.type, source.value(), affineMap, symbols,
                                                result.dynamicSizes),
           source.type()};
@@ -119,7 +119,7 @@ Tensor broadcastTo(const Tensor &source, Scalars shape) {
 }
 
 Tensor reshape(const Tensor &source, Scalars shape) {
-  ResultType result(shape, source.type());
+  ResultType result(shape, source.storage());
   auto isSameValue = [](const Scalar &was, const Scalar &is) {
     return was.rawValue() == is.value();
   };
@@ -150,8 +150,11 @@ Tensor concat(ArrayRef<Tensor> pieces, int64_t axis) {
   if (isSmall(shape, type) &&
       llvm::all_of(filled, [&](const Tensor &piece) { return piece.size(axis).constant(); }))
     return concatScalars(filled, axis, shape);
-  ResultType result(shape, type);
-  auto values = llvm::map_to_vector(filled, [](const Tensor &piece) { return piece.value(); });
+  ElementType storage =
+      llvm::any_of(filled, std::mem_fn(&Tensor::isUnrounded)) ? ElementType::Float : type;
+  ResultType result(shape, storage);
+  auto values = llvm::map_to_vector(
+      filled, [&](const Tensor &piece) { return cast(piece, storage).value(); });
   return {Scope::current().compute<nn::ConcatOp>(result.type, values, axis, result.dynamicSizes),
           type};
 }

@@ -68,6 +68,8 @@ std::string nameOf(ElementType type) { return nameOfCode(static_cast<int>(type))
 
 bool isFloat(ElementType type) { return traitsOf(type).family == Family::Float; }
 
+bool isHalf(ElementType type) { return isFloat(type) && bitWidth(type) == 16; }
+
 bool isMinifloat(ElementType type) { return isFloat(type) && bitWidth(type) <= 8; }
 
 bool isSignedInteger(ElementType type) { return traitsOf(type).family == Family::Signed; }

@@ -43,6 +43,8 @@ ElementType elementTypeFromCode(int64_t code);
 std::string nameOf(ElementType type);
 
 bool isFloat(ElementType type);
+/// float16 and bfloat16.
+bool isHalf(ElementType type);
 /// The floats of 8 bits and fewer.
 bool isMinifloat(ElementType type);
 bool isSignedInteger(ElementType type);

@@ -49,9 +49,12 @@ Tensor convert(const Node &node, ElementType type) {
   if (x.type() == type)
     return x;
   if (type == String)
-    return formatNumbers(x);
+    return formatNumbers(rounded(x));
   if (x.type() == String)
     x = parseNumbers(x, type);
+  // The model's own Cast asks for rounding. One in an operator's function only spells its types.
+  if (isHalf(type) && !node.isInSchemaFunction())
+    return map(x.shape(), type, [&](Scalars index) { return x(index).to(type); });
   return isMinifloat(type) ? narrow(node, x, type) : cast(x, type);
 }
 

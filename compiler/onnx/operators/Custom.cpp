@@ -65,7 +65,7 @@ void addForm(Fields &fields, ElementType type, Scalars shape) {
 
 void addTensor(Fields &fields, const Tensor &tensor) {
   addForm(fields, tensor.type(), tensor.shape());
-  fields.push_back(tensor.value());
+  fields.push_back(rounded(tensor).value());
 }
 
 /// All the fields but those of the outputs.

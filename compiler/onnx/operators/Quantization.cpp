@@ -101,8 +101,9 @@ Tensor expandDequantizeLinear(Node &node) {
   ElementType type = chosenType(node, "output_dtype").value_or(node.datum(1).element);
   if (computeType(type) != Float || isMinifloat(type))
     reject("it cannot dequantise to {}; set 'output_dtype' to float, float16 or bfloat16", type);
-  return map(x.shape(), type,
-             [&](Scalars i) { return (x(i).to(Float) - zeroPoint(i).to(Float)) * scale(i); });
+  return map(x.shape(), type, [&](Scalars i) {
+    return ((x(i).to(Float) - zeroPoint(i).to(Float)) * scale(i)).to(type);
+  });
 }
 
 Data expandDynamicQuantizeLinear(Node &node) {
