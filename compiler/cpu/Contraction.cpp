@@ -1,5 +1,7 @@
 #include "compiler/cpu/Contraction.h"
 
+#include "compiler/cpu/BlockedSum.h"
+
 using namespace mlir;
 
 namespace eddy::cpu {
@@ -32,13 +34,17 @@ Indices Contraction::sizesOf(ArrayRef<size_t> dims) const {
   return llvm::map_to_vector(dims, [&](size_t dim) { return nest.sizes[dim]; });
 }
 
-void Contraction::allocate(int64_t blockRows, int64_t blockColumns) {
-  rowAddresses = emitter.allocate(emitter.pointerType(), blockRows);
-  sums = emitter.allocate(sumType, blockRows * blockColumns);
+bool Contraction::mayCarry() const {
+  return needsBlocks(*nest.reduction, product(nest.reducedSizes()), kBlockTerms);
+}
+
+void Contraction::allocate(int64_t sumRows, int64_t blockColumns) {
+  rowAddresses = emitter.allocate(emitter.pointerType(), sumRows);
+  sums = emitter.allocate(sumType, sumRows * blockColumns);
   sumStride = blockColumns;
 }
 
-void Contraction::forBlocks(int64_t blockRows, Index blockColumns, Index blockCount,
+void Contraction::forBlocks(Index blockRows, Index blockColumns, Index blockCount,
                             function_ref<void(const Block &, Index)> body) const {
   Indices outer = sizesOf(batchDims);
   outer.push_back(blockCount);
@@ -47,7 +53,7 @@ void Contraction::forBlocks(int64_t blockRows, Index blockColumns, Index blockCo
     block.firstColumn = indices.back() * blockColumns;
     block.columns = min(columns - block.firstColumn, blockColumns);
     emitter.loop(begin, end, 1, [&](Index number) {
-      bool allRows = rows.constant().value_or(blockRows + 1) <= blockRows;
+      bool allRows = rows.constant().value_or(INT64_MAX) <= blockRows.constant().value_or(0);
       bool allWhole = (rows % blockRows).is(0);
       block.firstRow = allRows ? 0 : number * blockRows;
       block.rows = allWhole ? blockRows : min(rows - block.firstRow, blockRows);
@@ -63,11 +69,50 @@ void Contraction::forRows(const Block &block,
       [&](Index row, const Indices &indices) { body(row - block.firstRow, indices); });
 }
 
-void Contraction::forOuterTerms(const Block &block, size_t count,
-                                function_ref<void(const Indices &, Index)> body) const {
-  auto dims = llvm::to_vector(llvm::seq(nest.firstReduced, nest.firstReduced + count));
-  emitter.loopNest(sizesOf(dims), [&](const Indices &indices) {
-    body(with(block.origin, dims, indices), llvm::accumulate(indices, Index(0)));
+void Contraction::forSums(const Block &block, ChangeSum body) const {
+  Lanes lanes{target.lanes(8 * bytesOf(sumType))};
+  emitter.loop(0, block.rows, 1, [&](Index row) {
+    emitter.loop(0, block.columns, lanes.count, [&](Index column) {
+      Pointer sum = emitter.advance(sums, row * sumStride + column);
+      body(emitter.advance(sum, block.rows * sumStride), sum, lanes);
+    });
+  });
+}
+
+void Contraction::forTerms(const Block &block, size_t outerDims, Index longest,
+                           AddTerms body) const {
+  auto dims = llvm::to_vector(llvm::seq(nest.firstReduced, nest.firstReduced + outerDims));
+  Index depth = nest.sizes.back();
+  auto ifMore = [&](Index terms, ChangeSum change) {
+    if (mayCarry())
+      emitter.branch(emitter.less(kBlockTerms, terms), [&] { forSums(block, change); });
+  };
+  auto carrySum = [&](Pointer totalAt, Pointer sumAt, Lanes lanes) {
+    Value total = emitter.load(totalAt, lanes), sum = emitter.load(sumAt, lanes);
+    carry(emitter, total, sum);
+    emitter.store(total, totalAt, lanes);
+    emitter.store(sum, sumAt, lanes);
+  };
+  // The loops count the terms that the sums have taken since they were last carried.
+  auto addRun = [&](const Indices &indices, const Values &before) {
+    Indices point = with(block.origin, dims, indices);
+    return emitter.loop(0, depth, longest, before, [&](Index first, const Values &taken) {
+      Index length = min(depth - first, longest), terms = emitter.indexOf(taken[0]) + length;
+      ifMore(terms, carrySum);
+      point.back() = first;
+      body(point, length, llvm::accumulate(indices, first));
+      return Values{
+          emitter.valueOf(emitter.select(emitter.less(kBlockTerms, terms), length, terms))};
+    });
+  };
+  ifMore(product(nest.reducedSizes()), [&](Pointer total, Pointer, Lanes lanes) {
+    emitter.store(emitter.zero(lanes.typeOf(sumType)), total, lanes);
+  });
+  emitter.loopNest(sizesOf(dims), {emitter.valueOf(0)}, false, addRun);
+  ifMore(product(nest.reducedSizes()), [&](Pointer total, Pointer sum, Lanes lanes) {
+    Value whole =
+        arith::AddFOp::create(emitter, emitter.load(total, lanes), emitter.load(sum, lanes));
+    emitter.store(whole, sum, lanes);
   });
 }
 
@@ -95,6 +140,18 @@ void Contraction::multiply(const TileProduct &tile, Index count) const {
     });
   std::rotate(candidates.begin(), candidates.end() - 1, candidates.end());
   dispatch(tile, count, candidates);
+}
+
+void Contraction::multiplyRows(const TileProduct &first, Index count,
+                               function_ref<void(TileProduct &, Index)> adjust) const {
+  emitter.loop(0, count, kTileRows, [&](Index row) {
+    TileProduct tile = first;
+    tile.rows = emitter.advance(first.rows, row);
+    tile.sums = emitter.advance(first.sums, row * first.sumStride);
+    if (adjust)
+      adjust(tile, row / kTileRows);
+    multiply(tile, min(count - row, kTileRows));
+  });
 }
 
 void Contraction::dispatch(const TileProduct &tile, Index count,

@@ -1,5 +1,6 @@
 // Vector loops for maps and reductions.
 
+#include "compiler/cpu/BlockedSum.h"
 #include "compiler/cpu/Interior.h"
 #include "compiler/cpu/Schedule.h"
 #include "compiler/cpu/Widener.h"
@@ -80,8 +81,9 @@ private:
         total = combine(total, termsAt(terms, joined(point, reduced), nest.columnDim(), lanes));
       return totals;
     };
-    Values totals = emitter.loopNest(
-        nest.reducedSizes(), Values(points.size(), identity(lanes.count)), unroll, accumulate);
+    Values totals(points.size(), identity(lanes.count));
+    totals = unroll ? emitter.loopNest(nest.reducedSizes(), totals, true, accumulate)
+                    : termLoops().overBox(nest.reducedSizes(), 1, totals, accumulate);
     for (auto [point, total] : llvm::zip(points, totals)) {
       if (points.size() > 1)
         fetchOutputAhead(point);
@@ -188,7 +190,7 @@ private:
     int64_t registers = llvm::divideCeil(
         std::clamp<int64_t>(length.constant().value_or(steps.wide), 1, steps.wide), width);
     auto sweepTerms = [&](const Indices &outer, const Values &initial) {
-      return sweep(length, 0, length, steps, initial, [&](Index first, Lanes lanes, Values totals) {
+      auto addTerms = [&](Index first, Lanes lanes, Values totals) {
         for (int64_t column : llvm::seq(columns)) {
           Indices at = joined(joined(point, outer), first);
           at[nest.columnDim()] = point.back() + column;
@@ -196,11 +198,15 @@ private:
                      termsAt(nest.reduction->body, at, at.size() - 1, lanes), lanes);
         }
         return totals;
-      });
+      };
+      return termLoops().overRanges(length, steps.wide, 1, initial,
+                                    [&](Index begin, Index end, const Values &sums) {
+                                      return sweep(length, begin, end, steps, sums, addTerms);
+                                    });
     };
     Values totals =
-        emitter.loopNest(nest.reducedSizes().drop_back(),
-                         Values(columns * registers, identity(width)), false, sweepTerms);
+        termLoops().overBox(nest.reducedSizes().drop_back(), ceilDiv(length, steps.wide),
+                            Values(columns * registers, identity(width)), sweepTerms);
     return llvm::map_to_vector(llvm::seq(columns), [&](int64_t column) {
       return combineLanes(ArrayRef(totals).slice(column * registers, registers), width);
     });
@@ -239,13 +245,15 @@ private:
     return total;
   }
 
+  TermLoops termLoops() const { return {emitter, *nest.reduction}; }
+
   Value identity(int64_t count) const { return emitter.splat(nest.reduction->identity, count); }
 
   Value combine(Value total, Value term) const {
     Operation *combiner = nest.reduction->combiner;
     return emitter
         .OpBuilder::create(combiner->getLoc(), combiner->getName().getIdentifier(), {total, term},
-                           total.getType())
+                           total.getType(), combiner->getAttrs())
         ->getResult(0);
   }
 

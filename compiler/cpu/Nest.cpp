@@ -115,6 +115,12 @@ private:
         combiner->getNumOperands() != 2)
       return reduce.emitError("expected the body to combine the accumulator with one term");
     Value term = combiner->getOperand(combiner->getOperand(0) == accumulator ? 1 : 0);
+    // Only in a sum of products may a product go unrounded into an addition.
+    auto sum = dyn_cast<arith::AddFOp>(combiner);
+    if (auto multiplication = term.getDefiningOp<arith::MulFOp>(); sum && multiplication) {
+      multiplication.setFastmath(arith::FastMathFlags::contract);
+      sum.setFastmath(arith::FastMathFlags::contract);
+    }
 
     Value result = accumulator, stored = accumulator;
     if (generics.size() > 1) {

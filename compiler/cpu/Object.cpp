@@ -4,7 +4,6 @@
 
 #include <llvm/Bitcode/BitcodeReader.h>
 #include <llvm/Bitcode/BitcodeWriter.h>
-#include <llvm/IR/InstIterator.h>
 #include <llvm/IR/LegacyPassManager.h>
 #include <llvm/Passes/PassBuilder.h>
 #include <llvm/Passes/StandardInstrumentations.h>
@@ -66,7 +65,6 @@ void prepareVectorFunction(llvm::Function &function, const Target &target) {
   function.setDoesNotThrow();
   // Without this, LLVM halves the vectors on processors that it tunes for 256 bits.
   function.addFnAttr("prefer-vector-width", std::to_string(target.vectorBits));
-  allowContraction(function);
 }
 
 } // namespace
@@ -90,13 +88,6 @@ void optimise(llvm::Module &module, llvm::TargetMachine &machine, llvm::StringRe
   llvm::ModulePassManager passes;
   llvm::cantFail(builder.parsePassPipeline(passes, pipeline));
   passes.run(module, modules);
-}
-
-void allowContraction(llvm::Function &function) {
-  for (llvm::Instruction &instruction : llvm::instructions(function))
-    if (llvm::isa<llvm::BinaryOperator>(instruction) &&
-        llvm::isa<llvm::FPMathOperator>(instruction))
-      instruction.setHasAllowContract(true);
 }
 
 std::string compileToObject(llvm::Module &module, const Target &target) {

@@ -2,15 +2,10 @@
 
 #include "compiler/cpu/Codegen.h"
 
-#include <llvm/IR/Function.h>
-
 namespace eddy::cpu {
 
 /// Runs passes that are named as for `opt`. Its default pipelines make no loop larger.
 void optimise(llvm::Module &module, llvm::TargetMachine &machine, llvm::StringRef pipeline);
-
-/// Lets multiplications and additions be fused.
-void allowContraction(llvm::Function &function);
 
 /// Optimises `module` for `target` and returns a position-independent ELF object.
 std::string compileToObject(llvm::Module &module, const Target &target);

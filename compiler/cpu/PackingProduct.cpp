@@ -57,23 +57,24 @@ private:
 
   void emitDeep() {
     int64_t blockColumns = 2 * width, rowBytes = blockColumns * bytesOf(sumType);
-    int64_t blockRows = kSumBytes / rowBytes / kTileRows * kTileRows;
+    int64_t tiles = kSumBytes / rowBytes / kTileRows;
     int64_t blockDepth = kPackBytes / rowBytes;
-    allocate(blockRows, blockColumns);
+    allocate(tiles * kTileRows, blockColumns);
     Pointer packed = emitter.allocate(right.buffer.element, blockDepth * blockColumns);
-    Index depth = nest.sizes.back();
+    Index blockRows = tiles * kTileRows;
+    if (mayCarry())
+      blockRows = emitter.select(emitter.less(kBlockTerms, product(nest.reducedSizes())),
+                                 tiles / 2 * kTileRows, blockRows);
     Index blockCount = ceilDiv(columns, blockColumns);
     forBlocks(blockRows, blockColumns, blockCount, [&](const Block &block, Index) {
       TileProduct tile = startProduct(block);
-      forOuterTerms(block, nest.reducedSizes().size() - 1, [&](Indices point, Index resume) {
-        emitter.loop(0, depth, blockDepth, [&](Index firstTerm) {
-          point.back() = firstTerm;
-          setTerms(tile, packed, point, min(depth - firstTerm, blockDepth));
-          tile.resume = resume + firstTerm;
-          pack(tile, block, point);
-          multiplyRows(tile, block.rows);
-        });
-      });
+      forTerms(block, nest.reducedSizes().size() - 1, blockDepth,
+               [&](const Indices &point, Index length, Index resume) {
+                 setTerms(tile, packed, point, length);
+                 tile.resume = resume;
+                 pack(tile, block, point);
+                 multiplyRows(tile, block.rows);
+               });
       finishBlock(block);
     });
   }
@@ -84,15 +85,6 @@ private:
     tile.setRun(count, left.strides.back());
     tile.panels = tile.ahead = packed;
     tile.panelStride = count * width;
-  }
-
-  void multiplyRows(const TileProduct &first, Index count) const {
-    emitter.loop(0, count, kTileRows, [&](Index row) {
-      TileProduct tile = first;
-      tile.rows = emitter.advance(first.rows, row);
-      tile.sums = emitter.advance(first.sums, row * first.sumStride);
-      multiply(tile, min(count - row, kTileRows));
-    });
   }
 
   /// Fills the panels of `tile` with the terms from `point` on. The block's last column also fills

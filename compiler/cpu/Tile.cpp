@@ -133,7 +133,7 @@ Value TileEmitter::loadFactor(Pointer from, Index stride) const {
 
 Value TileEmitter::multiplyAdd(Value sum, Value factor, Value weights) const {
   if (isa<FloatType>(sumType))
-    return arith::AddFOp::create(emitter, sum, arith::MulFOp::create(emitter, factor, weights));
+    return LLVM::FMulAddOp::create(emitter, factor, weights, sum);
   if (!terms.paired)
     return arith::AddIOp::create(emitter, sum, arith::MulIOp::create(emitter, factor, weights));
   auto pairs = LLVM::CallIntrinsicOp::create(emitter, sum.getType(),

@@ -102,10 +102,8 @@ std::unique_ptr<Module> DeviceModule::translate(mlir::ModuleOp source) {
 void DeviceModule::addKernels(mlir::ModuleOp kernels) {
   std::unique_ptr<Module> translated = translate(kernels);
   for (Function &function : *translated)
-    if (!function.isDeclaration()) {
+    if (!function.isDeclaration())
       function.setConvergent();
-      cpu::allowContraction(function);
-    }
   Linker::linkModules(*module, std::move(translated));
 }
 

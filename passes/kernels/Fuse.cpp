@@ -104,15 +104,11 @@ bool feedsMatrixProduct(nn::ExtractOp read) {
   });
 }
 
-/// Two copies of a multiplication may be contracted differently, and an ArgMax compares its copies.
-bool isCheapAndReproducible(const Nest &map) {
-  auto multiplies = [](arith::MulFOp) { return WalkResult::interrupt(); };
-  return map.cost() <= kCheapCost && !map.op()->walk(multiplies).wasInterrupted();
-}
+bool isCheap(const Nest &map) { return map.cost() <= kCheapCost; }
 
 /// Whether storing the map would cost a pass over memory that an epilogue does not save.
 bool isWorthRepeating(const Nest &map) {
-  return isCheapAndReproducible(map) && llvm::none_of(map.reads(), [&](nn::ExtractOp read) {
+  return isCheap(map) && llvm::none_of(map.reads(), [&](nn::ExtractOp read) {
            Value source = read.getSource();
            return source.hasOneUse() && source.getDefiningOp() &&
                   nn::productOf(nn::sizesOf(source)) == nn::productOf(map.extents);
@@ -139,7 +135,7 @@ bool shouldInlineEverywhere(nn::MapOp map, Updates &updates) {
 bool inlineIntoReaders(nn::MapOp map, Updates &updates) {
   mergeEqualReads(map);
   Nest nest(map);
-  bool isFree = nest.reads().empty() && isCheapAndReproducible(nest);
+  bool isFree = nest.reads().empty() && isCheap(nest);
   if (!isFree && !shouldInlineEverywhere(map, updates))
     return false;
   for (Operation *user : llvm::make_early_inc_range(map->getUsers()))

@@ -45,6 +45,22 @@ def integers(dtype, *shape):
     "cpu", ["native", "x86-64" if platform.machine() == "x86_64" else "generic"]
 )
 class TestProducts:
+    def test_those_whose_panels_are_cut_into_slices(self, compiled, cpu):
+        text = """(float[M, 4090] x, float[55, 4090] fixed, double[M, 4501] d, uint8[M, 4400] q)
+            => (float[M, 150] y, float[55, 150] z, double[M, 41] e, int32[M, 70] r) {
+            y = MatMul (x, w)
+            z = MatMul (fixed, w)
+            e = MatMul (d, v)
+            r = MatMulInteger (q, k)
+        }"""
+        w, v, k = ramp(4090, 150), ramp(4501, 41).astype("f8"), integers("i1", 4400, 70)
+        inputs = [
+            (ramp(m, 4090), ramp(55, 4090, seed=1), ramp(m, 4501), integers("u1", m, 4400))
+            for m in (1, 6, 7, 103)
+        ]
+        library = compiled(build(text, w=w, v=v, k=k), "--cpu", cpu)
+        library.check(inputs, lambda x, f, d, q: (x @ w, f @ w, d @ v, q @ k.astype("i4")), 2, 0, 0)
+
     def test_shallow_ones_with_an_epilogue_and_every_kind_of_tail(self, compiled, cpu):
         text = """(float[M, 21] x, float[2, 5, H, 7] image)
             => (float[M, 309] wide, float[M, 19] narrow, float[2, 24, H, 7] planes) {

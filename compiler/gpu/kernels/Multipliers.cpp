@@ -37,7 +37,7 @@ private:
 
   Value multiply(Value left, Value right) const {
     if (isa<FloatType>(element))
-      return arith::MulFOp::create(thread.emitter, left, right);
+      return arith::MulFOp::create(thread.emitter, left, right, arith::FastMathFlags::contract);
     return arith::MulIOp::create(thread.emitter, left, right);
   }
 };

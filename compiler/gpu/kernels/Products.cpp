@@ -1,5 +1,6 @@
 // Products in tiles. Rows and terms may each span several dimensions, and the factors are gathered
 // by their strides, so a convolution reads its image in place.
+#include "compiler/cpu/BlockedSum.h"
 #include "compiler/gpu/kernels/Multipliers.h"
 
 using namespace mlir;
@@ -116,8 +117,6 @@ private:
 
   /// The next slices are on their way into registers while the present ones are multiplied.
   Values multiply(const Tile &tile) {
-    Values initial(kSumsPerThread, thread.nest.reduction->identity);
-    initial.append(fetch(tile, 0));
     auto step = [&](Index firstTerm, const Values &carried) {
       stage(ArrayRef(carried).drop_front(kSumsPerThread));
       thread.barrier();
@@ -128,9 +127,16 @@ private:
       added.append(next);
       return added;
     };
-    Values last = emitter.loop(0, terms.length(), multiplier->depth, initial, step);
-    last.truncate(kSumsPerThread);
-    return last;
+    auto addTerms = [&](Index begin, Index end, Values carried) {
+      carried.append(fetch(tile, begin));
+      carried = emitter.loop(begin, end, multiplier->depth, carried, step);
+      carried.truncate(kSumsPerThread);
+      return carried;
+    };
+    const cpu::Reduction &reduction = *thread.nest.reduction;
+    return cpu::TermLoops(emitter, reduction)
+        .overRanges(terms.length(), multiplier->depth, multiplier->depth,
+                    Values(kSumsPerThread, reduction.identity), addTerms);
   }
 
   /// Through shared memory, the epilogue exists once and neighbouring threads store neighbours.

@@ -1,5 +1,6 @@
 // A block takes several results at a time, and splits the terms of each among its threads. For a
 // product of few rows this is a matrix-vector kernel with a split sum.
+#include "compiler/cpu/BlockedSum.h"
 #include "compiler/gpu/kernels/Thread.h"
 
 using namespace mlir;
@@ -67,14 +68,16 @@ private:
     };
     if (terms.is(0))
       return identity;
+    cpu::TermLoops loops(emitter, *nest.reduction);
     if (splits.is(1))
-      return emitter.loopNest(nest.reducedSizes(), {identity}, /*unroll=*/false, addTerm).front();
-    return emitter
-        .loop(split, terms, splits, {identity},
-              [&](Index number, const Values &sum) {
-                return addTerm(cpu::pointNumbered(number, nest.reducedSizes()), sum);
-              })
-        .front();
+      return loops.overBox(nest.reducedSizes(), 1, {identity}, addTerm).front();
+    auto addOwnTerms = [&](Index begin, Index end, const Values &initial) {
+      return emitter.loop(begin + split, end, splits, initial,
+                          [&](Index number, const Values &sum) {
+                            return addTerm(cpu::pointNumbered(number, nest.reducedSizes()), sum);
+                          });
+    };
+    return loops.overRanges(terms, splits, 1, {identity}, addOwnTerms).front();
   }
 
   Value onlyIf(Value condition, Value otherwise, function_ref<Value()> then) {
