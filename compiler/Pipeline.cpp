@@ -69,16 +69,17 @@ const std::array kStages{
             if (!settings.options.gpu) {
               passes.addPass(createChunkAttentionPass());
               passes.addPass(createForToWhilePass());
-              passes.addPass(createWinogradPass());
             }
             cpu::PanelFormat panels =
                 settings.options.gpu ? gpu::kPanels : cpu::panelFormatFor(settings.target);
             passes.addPass(createPackWeightsPass({.panelBits = panels.bits,
                                                   .pairs = panels.pairs,
                                                   .half = settings.options.halfWeights}));
-            if (!settings.options.gpu)
-              passes.addPass(
-                  createStreamWeightsPass({.cacheBytes = settings.target.bypassableBytes}));
+            if (settings.options.gpu)
+              return;
+            passes.addPass(createWinogradPass());
+            passes.addPass(
+                createStreamWeightsPass({.cacheBytes = settings.target.bypassableBytes}));
           }},
     Stage{"kernels",
           [](OpPassManager &passes, const Settings &settings) {

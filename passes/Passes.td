@@ -123,12 +123,13 @@ def ChunkAttentionPass : ModulePass<"chunk-attention"> {
 def WinogradPass : ModulePass<"winograd"> {
   let summary = "Compute 3x3 convolutions in 4x4 tiles";
   let description = [{
-    A convolution becomes an input transform, 36 products, and an output transform that takes over the
-    epilogue. That is a quarter of the multiplications, and four times the weights.
+    A convolution becomes transforms of its input and its weights, 36 products, and an output transform
+    that takes over the epilogue. That is a quarter of the multiplications. A `ctl.case` keeps the
+    direct product for [inputs on which the method would show](cpu.md#winograds-method).
 
-    It applies to ungrouped f32 convolutions with constant weights and unit strides, at least 16 input
-    and output channels, and a fixed image of at least 16 tiles. A NaN or an infinity in the input may
-    turn every result of the tiles that read it into NaN.
+    It applies to ungrouped f32 convolutions with packed weights and unit strides, at least 16 input
+    and output channels, and a fixed image of at least 16 tiles. Layers of more than 80 by 80 channels
+    need 48 tiles.
   }];
   let dependentDialects = ["::eddy::plan::PlanDialect", "::mlir::scf::SCFDialect"];
 }

@@ -45,9 +45,9 @@ arith::AtomicRMWKind combinerOf(nn::ReduceOp reduce) {
   return element.isInteger(1) ? kBoolean.at(combiner) : kInteger.at(combiner);
 }
 
-/// The map of a read like those that `pack-weights` makes, which go over a whole constant.
+/// The map of a read like those that `pack-weights` makes, which go over a whole tensor.
 AffineMap panelMapOf(const Nest &nest, nn::ExtractOp read) {
-  if (!read.getSource().getDefiningOp<arith::ConstantOp>())
+  if (!read.getSource().getType().hasStaticShape())
     return {};
   SmallVector<AffineExpr> results;
   for (auto [index, size] :

@@ -122,7 +122,7 @@ func.func @main(%x: tensor<2x3xf32>, %n: i64) -> tensor<16xf32> {{
 
 
 def test_winograd_keeps_a_dynamic_axis_whose_size_is_constant(program):
-    weights = ramp(3, 3, 16, 16) + 3
+    weights = ramp(3, 3, 16, 16) / 3 + 3
     convolution = program(f"""
 func.func @main(%image: tensor<2x16x16x16xf32>) -> tensor<?x14x14x16xf32> {{
   %w = arith.constant dense<{weights.tolist()}> : tensor<3x3x16x16xf32>

@@ -1,17 +1,24 @@
-// RUN: eddy-opt %s --winograd | FileCheck %s
+// RUN: eddy-opt %s --pack-weights --winograd | FileCheck %s
 
 // The epilogue moves into the output transform.
 // CHECK-LABEL:    func @rewritten
-// CHECK:          nn.scatter {{.*}} independent 3 : tensor<4x4x36x32xf32>
-// CHECK-COUNT-36:   nn.store
-// CHECK:          nn.reduce add {{.*}} : tensor<4x4x36x16xf32>
-// CHECK:            nn.extract {{.*}} : tensor<36x32x16xf32>
-// CHECK:          nn.scatter {{.*}} independent 3 : tensor<14x14x16xf32>
-// CHECK-COUNT-16:   math.tanh
+// CHECK:          %[[WEIGHTS:.*]] = arith.constant {{.*}} : tensor<1x3x3x32x16xf32>
+// CHECK:          nn.reduce max {{.*}} : tensor<16x16xi32>
+// CHECK:          ctl.case
+// CHECK:            nn.reduce add {{.*}} : tensor<14x14x16xf32>
+// CHECK:              nn.extract %[[WEIGHTS]]
+// CHECK:            ctl.yield
+// CHECK:            nn.scatter {{.*}} independent 3 : tensor<4x4x36x32xf32>
+// CHECK-COUNT-36:     nn.store
+// CHECK:            nn.scatter {{.*}} independent 3 : tensor<36x1x32x16xf32>
+// CHECK-COUNT-9:      nn.extract %[[WEIGHTS]]
+// CHECK:            nn.reduce add {{.*}} : tensor<4x4x36x16xf32>
+// CHECK:            nn.scatter {{.*}} independent 3 : tensor<14x14x16xf32>
+// CHECK-COUNT-16:     math.tanh
 func.func @rewritten(%image: tensor<16x16x32xf32>) -> tensor<14x14x16xf32> {
   %c3 = arith.constant 3 : i64
   %channels = arith.constant 32 : i64
-  %w = arith.constant dense<0.5> : tensor<32x16x3x3xf32>
+  %w = arith.constant dense<0.3> : tensor<32x16x3x3xf32>
   %out = nn.reduce add over(%c3, %c3, %channels) : tensor<14x14x16xf32> {
   ^bb0(%y: i64, %x: i64, %o: i64, %i: i64, %j: i64, %c: i64):
     %row = arith.addi %y, %i : i64
@@ -35,7 +42,7 @@ func.func @strided(%image: tensor<29x29x32xf32>) -> tensor<14x14x16xf32> {
   %c2 = arith.constant 2 : i64
   %c3 = arith.constant 3 : i64
   %channels = arith.constant 32 : i64
-  %w = arith.constant dense<0.5> : tensor<32x16x3x3xf32>
+  %w = arith.constant dense<0.3> : tensor<32x16x3x3xf32>
   %out = nn.reduce add over(%c3, %c3, %channels) : tensor<14x14x16xf32> {
   ^bb0(%y: i64, %x: i64, %o: i64, %i: i64, %j: i64, %c: i64):
     %top = arith.muli %y, %c2 : i64
@@ -56,7 +63,7 @@ func.func @strided(%image: tensor<29x29x32xf32>) -> tensor<14x14x16xf32> {
 func.func @few_tiles(%image: tensor<9x9x32xf32>) -> tensor<7x7x16xf32> {
   %c3 = arith.constant 3 : i64
   %channels = arith.constant 32 : i64
-  %w = arith.constant dense<0.5> : tensor<32x16x3x3xf32>
+  %w = arith.constant dense<0.3> : tensor<32x16x3x3xf32>
   %out = nn.reduce add over(%c3, %c3, %channels) : tensor<7x7x16xf32> {
   ^bb0(%y: i64, %x: i64, %o: i64, %i: i64, %j: i64, %c: i64):
     %row = arith.addi %y, %i : i64
@@ -75,7 +82,7 @@ func.func @few_tiles(%image: tensor<9x9x32xf32>) -> tensor<7x7x16xf32> {
 func.func @few_channels(%image: tensor<16x16x4xf32>) -> tensor<14x14x16xf32> {
   %c3 = arith.constant 3 : i64
   %channels = arith.constant 4 : i64
-  %w = arith.constant dense<0.5> : tensor<4x16x3x3xf32>
+  %w = arith.constant dense<0.3> : tensor<4x16x3x3xf32>
   %out = nn.reduce add over(%c3, %c3, %channels) : tensor<14x14x16xf32> {
   ^bb0(%y: i64, %x: i64, %o: i64, %i: i64, %j: i64, %c: i64):
     %row = arith.addi %y, %i : i64

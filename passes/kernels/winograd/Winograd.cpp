@@ -1,11 +1,13 @@
 // Winograd's F(4x4, 3x3) for convolutions with constant weights: 36 multiplications for 16 results
-// instead of 144. The input and output transforms are scatters; between them is a batch of
-// products.
+// instead of 144. The transforms of the weights, the input and the output are scatters; between
+// them is a batch of products.
 
-#include "dialects/nn/Constants.h"
 #include "passes/Passes.h"
 #include "passes/Rewriting.h"
 #include "passes/kernels/Nest.h"
+#include "passes/kernels/winograd/Guards.h"
+
+#include <mlir/Dialect/Arith/Utils/Utils.h>
 
 using namespace mlir;
 
@@ -16,82 +18,39 @@ namespace eddy {
 
 namespace {
 
-constexpr int64_t kTaps = 3, kTile = 4, kPatch = kTile + kTaps - 1;
+using namespace winograd;
+
 /// The polynomials are evaluated at 0, at plus and minus these, and at infinity. They are exact in
 /// binary, and lose less precision than the usual 1 and 2.
 constexpr double kNear = 0.625, kFar = 1.5;
 constexpr std::array kPoints{0.0, kNear, -kNear, kFar, -kFar};
 
-/// With fewer channels the transforms cost more than they save. With fewer tiles, so does reading
-/// weights that are four times as large.
+/// With fewer channels the transforms of the pixels cost more than they save, and with fewer tiles
+/// so does that of the weights. It takes more tiles once the transformed weights leave the cache.
 constexpr int64_t kFewestChannels = 16, kFewestTiles = 16;
+constexpr int64_t kMostCachedFilters = 6400, kFewestTilesUncached = 48;
 constexpr size_t kLargestEpilogue = 24;
 
-/// A reduction over one axis of channels and two of taps, each of which slides with an axis of the
-/// result. Axes are positions among the indices of its body.
-struct Convolution {
-  nn::ReduceOp op;
-  nn::ExtractOp image;
-  TypedAttr weights;
-  /// The weights' stride along each axis, and then their offset.
-  SmallVector<int64_t> weightLayout;
-  SmallVector<int64_t, 2> spatial, taps;
-  int64_t channel = 0, channels = 0;
-
-  ArrayRef<int64_t> shape() const {
-    return cast<ShapedType>(op->getResult(0).getType()).getShape();
-  }
-  int64_t size(int side) const { return shape()[spatial[side]]; }
-  int64_t tiles(int side) const { return llvm::divideCeilSigned(size(side), kTile); }
-};
-
-/// Finds the axis of the result along which the image moves as it does along `tap`.
-bool pairWithSpatialAxis(Convolution &found, const nn::StridedAccess &image, int64_t tap) {
-  for (auto [axis, size] : llvm::enumerate(found.shape().drop_back())) {
-    if (image.strides[axis] == image.strides[tap] && ShapedType::isStatic(size) &&
-        !llvm::is_contained(found.spatial, axis)) {
-      found.spatial.push_back(static_cast<int64_t>(axis));
-      found.taps.push_back(tap);
-      return true;
-    }
-  }
-  return false;
+bool pays(Convolution convolution) {
+  int64_t inputs = convolution.channels, outputs = convolution.shape().back();
+  return std::min(inputs, outputs) >= kFewestChannels &&
+         convolution.tiles(0) * convolution.tiles(1) >=
+             (inputs * outputs <= kMostCachedFilters ? kFewestTiles : kFewestTilesUncached) &&
+         llvm::range_size(convolution.op.getEpilogue().getOps()) <= kLargestEpilogue;
 }
 
-std::optional<Convolution> matchConvolution(nn::ReduceOp reduce) {
-  Nest nest(reduce);
-  auto product = nest.asProduct();
-  int64_t rank = reduce.getType().getRank();
-  if (!product || !reduce.getType().getElementType().isF32() || !product->first.getType().isF32() ||
-      !product->second.getType().isF32() || reduce.getExtents().size() != 3 || rank < 3)
-    return std::nullopt;
-  nn::StridedAccess image = *nest.accessOf(product->first);
-  auto layout = nest.accessOf(product->second)->asConstants();
-  TypedAttr weights = nn::constantOf(product->second.getSource());
-  if (!weights || !layout || image.strides[rank - 1] != 0 ||
-      !llvm::all_of(ArrayRef(*layout).take_front(rank - 1), std::logical_not()))
-    return std::nullopt;
-  Convolution found{reduce, product->first, weights, *layout};
-  SmallVector<int64_t> walk = {found.shape().back()};
-  for (int64_t axis : llvm::seq(rank, rank + 3)) {
-    walk.push_back(nest.extents[axis].asConstant().value_or(0));
-    if (walk.back() != kTaps || !pairWithSpatialAxis(found, image, axis))
-      std::tie(found.channel, found.channels) = std::pair(axis, walk.back());
-  }
-  bool pays = found.taps.size() == 2 && std::min(found.channels, walk.front()) >= kFewestChannels &&
-              found.tiles(0) * found.tiles(1) >= kFewestTiles &&
-              llvm::range_size(reduce.getEpilogue().getOps()) <= kLargestEpilogue;
-  if (!pays || !nn::staysWithin(product->second.getSource().getType().getNumElements(), walk,
-                                ArrayRef(*layout).slice(rank - 1, 4), layout->back()))
-    return std::nullopt;
-  return found;
+/// What Lagrange's interpolation divides the value at `point` by.
+constexpr double divisorAt(double point) {
+  double divisor = 1;
+  for (double other : kPoints)
+    divisor *= other == point ? 1 : point - other;
+  return divisor;
 }
 
 /// Applies `transform` along both sides of a square that is stored row by row.
-template <typename T>
-SmallVector<T, kPatch * kPatch> transformSquare(ArrayRef<T> square, int64_t side, auto transform) {
+SmallVector<Value> transformSquare(ArrayRef<Value> square, int64_t side, auto transform) {
   // Each round transforms the rows and transposes.
-  SmallVector<T, kPatch * kPatch> from(square), to;
+  SmallVector<Value> from(square), to;
   for (int round = 0; round < 2; ++round) {
     int64_t rows = std::ssize(from) / side;
     for (int64_t row = 0; row < rows; ++row) {
@@ -105,46 +64,6 @@ SmallVector<T, kPatch * kPatch> transformSquare(ArrayRef<T> square, int64_t side
   return from;
 }
 
-/// The weights as [patch, input channel, output channel].
-TypedAttr transformWeights(const Convolution &convolution) {
-  auto scales = llvm::map_to_vector(kPoints, [](double point) {
-    double divisor = 1;
-    for (double other : kPoints)
-      divisor *= other == point ? 1 : point - other;
-    return 1 / divisor;
-  });
-  auto evaluate = [&](const double *tap) {
-    std::array<double, kPatch> values{};
-    for (size_t i = 0; i < kPoints.size(); ++i)
-      values[i] = (tap[0] + kPoints[i] * (tap[1] + kPoints[i] * tap[2])) * scales[i];
-    values.back() = tap[2];
-    return values;
-  };
-  ArrayRef<int64_t> layout = convolution.weightLayout;
-  int64_t inputs = convolution.channels, outputs = convolution.shape().back();
-  const char *source = nn::constantBytes(convolution.weights).data();
-  auto type = RankedTensorType::get({kPatch * kPatch, inputs, outputs},
-                                    getElementTypeOrSelf(convolution.weights));
-  return nn::makeConstant(type, [&](MutableArrayRef<char> bytes) {
-    auto transformFilter = [&](int64_t filter, int64_t start) {
-      std::array<double, kTaps * kTaps> taps{};
-      nn::forEachStrided({kTaps, kTaps}, {layout[convolution.taps[0]], layout[convolution.taps[1]]},
-                         start, [&](int64_t tap, int64_t from) {
-                           float weight = 0;
-                           std::memcpy(&weight, source + from * sizeof(float), sizeof(float));
-                           taps[tap] = weight;
-                         });
-      for (float value : transformSquare<double>(taps, kTaps, evaluate)) {
-        std::memcpy(bytes.data() + filter * sizeof(float), &value, sizeof(float));
-        filter += inputs * outputs;
-      }
-    };
-    nn::forEachStrided({inputs, outputs},
-                       {layout[convolution.channel], layout[convolution.shape().size() - 1]},
-                       layout.back(), transformFilter);
-  });
-}
-
 /// The transformed tensors have the result's shape, with tiles for pixels and with an axis for the
 /// elements of a patch in front of the channels.
 class WinogradBuilder {
@@ -153,13 +72,25 @@ public:
       : convolution(convolution), builder(convolution.op.getLoc(), convolution.op),
         loc(builder.getLoc()), sizes(nn::createDims(builder, loc, convolution.op)),
         tiles(ValueRange(sizes).drop_back()) {
-    for (int side : {0, 1})
-      tiles[convolution.spatial[side]] = index(convolution.tiles(side));
+    tiles = convolution.withSides(tiles, index(convolution.tiles(0)), index(convolution.tiles(1)));
   }
 
-  Value build() {
-    Value result = transformOutput(multiply(transformInput()));
-    return nn::createCast(builder, loc, result, convolution.op.getType());
+  /// The convolution becomes one arm of a branch on its input, and the method the other.
+  void build() {
+    nn::ReduceOp direct = convolution.op;
+    Value isEven = hasEvenTiles(builder, convolution, ValueRange(sizes).drop_back(), tiles);
+    auto choice = ctl::CaseOp::create(builder, direct.getType(), isEven, 2U);
+    builder.setInsertionPointAfter(choice);
+    // As a reshape, the result states its sizes as the convolution did.
+    Value result = nn::createReshape(builder, loc, choice.getResult(0), sizes);
+    direct.replaceAllUsesWith(nn::createCast(builder, loc, result, direct.getType()));
+
+    addBlock(builder, choice.getArms()[0]);
+    direct->moveBefore(ctl::YieldOp::create(builder, direct.getResult()));
+    addBlock(builder, choice.getArms()[1]);
+    Value patches = transformInput();
+    Value transformed = transformOutput(multiply(patches, transformWeights()));
+    ctl::YieldOp::create(builder, nn::createCast(builder, loc, transformed, direct.getType()));
   }
 
 private:
@@ -173,17 +104,14 @@ private:
       for (int64_t element : llvm::seq(kPatch * kPatch))
         patch.push_back(readImage(tile, {element / kPatch, element % kPatch}, channel));
       auto line = [&](const Value *pixels) { return transformPixels(pixels); };
-      for (auto [element, value] : llvm::enumerate(transformSquare<Value>(patch, kPatch, line)))
+      for (auto [element, value] : llvm::enumerate(transformSquare(patch, kPatch, line)))
         nn::StoreOp::create(builder, value, concatenated(tile, {index(element), channel}));
     });
   }
 
   /// A patch that hangs over the edge repeats the last pixel, which only discarded results use.
   Value readImage(ValueRange tile, std::array<int64_t, 2> within, Value channel) {
-    Region &body = convolution.op.getBody();
     SmallVector<Value> at(tile);
-    at.resize(body.getNumArguments(), index(0));
-    at[convolution.channel] = channel;
     for (int side : {0, 1}) {
       Value &pixel = at[convolution.spatial[side]];
       pixel = pixelOf(pixel, within[side]);
@@ -191,7 +119,7 @@ private:
       if ((convolution.tiles(side) - 1) * kTile + within[side] > last)
         pixel = arith::MinSIOp::create(builder, pixel, index(last));
     }
-    return cloneBody(builder, body, at, convolution.image);
+    return convolution.readImage(builder, at, channel);
   }
 
   std::array<Value, kPatch> transformPixels(const Value *d) {
@@ -207,21 +135,53 @@ private:
     return {atEnd(d), near[0], near[1], far[0], far[1], atEnd(d + 1)};
   }
 
-  Value multiply(Value patches) {
-    Value weights = arith::ConstantOp::create(builder, transformWeights(convolution));
+  /// The result is packed like the weights, as [element of a patch, panel, input channel, lane].
+  Value transformWeights() {
+    ArrayRef<int64_t> shape = convolution.weightShape();
+    SmallVector<Value> filters{index(shape.front()), index(convolution.channels),
+                               index(shape.back())};
+    Value empty = nn::createEmpty(builder, loc, concatenated(index(kPatch * kPatch), filters),
+                                  builder.getF32Type());
+    return nn::createScatter(builder, loc, empty, filters, 3, [&](ValueRange filter) {
+      SmallVector<Value> at{filter[0], {}, {}, {}, filter[2]}, taps;
+      at[convolution.weightAxis(convolution.channel)] = filter[1];
+      for (int64_t tap : llvm::seq(kTaps * kTaps)) {
+        at[convolution.weightAxis(convolution.taps[0])] = index(tap / kTaps);
+        at[convolution.weightAxis(convolution.taps[1])] = index(tap % kTaps);
+        Value weight = nn::createExtract(builder, loc, convolution.weights, at);
+        taps.push_back(convertScalarToDtype(builder, loc, weight, builder.getF32Type(), false));
+      }
+      auto line = [&](const Value *weights) { return evaluateTaps(weights); };
+      for (auto [element, value] : llvm::enumerate(transformSquare(taps, kTaps, line)))
+        nn::StoreOp::create(builder, value, concatenated(index(element), filter));
+    });
+  }
+
+  std::array<Value, kPatch> evaluateTaps(const Value *g) {
+    auto atPair = [&](double point) {
+      double scale = 1 / divisorAt(point);
+      Value even = addScaled(addScaled({}, scale, g[0]), scale * point * point, g[2]);
+      return std::array{addScaled(even, scale * point, g[1]),
+                        addScaled(even, -scale * point, g[1])};
+    };
+    auto near = atPair(kNear), far = atPair(kFar);
+    return {addScaled({}, 1 / divisorAt(0), g[0]), near[0], near[1], far[0], far[1], g[2]};
+  }
+
+  Value multiply(Value patches, Value weights) {
+    Value width = index(convolution.weightShape().back());
     auto term = [&](ValueRange at) -> Value {
       ValueRange tile = at.drop_back(3);
       Value element = at.end()[-3], output = at.end()[-2], input = at.back();
       Value pixel = nn::createExtract(builder, loc, patches, concatenated(tile, {element, input}));
-      Value weight = nn::createExtract(builder, loc, weights, {element, input, output});
+      Value panel = arith::DivUIOp::create(builder, output, width);
+      Value lane = arith::RemUIOp::create(builder, output, width);
+      Value weight = nn::createExtract(builder, loc, weights, {element, panel, input, lane});
       return arith::MulFOp::create(builder, pixel, weight);
     };
     SmallVector<Value> shape = concatenated(tiles, {index(kPatch * kPatch), sizes.back()});
-    nn::ReduceOp products =
-        nn::createReduce(builder, loc, nn::Combiner::Add, shape, index(convolution.channels),
-                         builder.getF32Type(), term);
-    products->setAttr(kExact, builder.getUnitAttr());
-    return products;
+    return nn::createReduce(builder, loc, nn::Combiner::Add, shape, index(convolution.channels),
+                            builder.getF32Type(), term);
   }
 
   Value transformOutput(Value products) {
@@ -232,7 +192,7 @@ private:
         patch.push_back(nn::createExtract(builder, loc, products,
                                           concatenated(tile, {index(element), channel})));
       auto line = [&](const Value *values) { return interpolate(values); };
-      for (auto [element, sum] : llvm::enumerate(transformSquare<Value>(patch, kPatch, line)))
+      for (auto [element, sum] : llvm::enumerate(transformSquare(patch, kPatch, line)))
         writeResult(concatenated(tile, channel), element, sum);
     });
   }
@@ -281,8 +241,9 @@ private:
   Value addScaled(Value start, double factor, Value value) {
     Value scale =
         arith::ConstantOp::create(builder, builder.getF32FloatAttr(static_cast<float>(factor)));
-    Value scaled = arith::MulFOp::create(builder, value, scale);
-    return start ? arith::AddFOp::create(builder, start, scaled) : scaled;
+    constexpr auto kFused = arith::FastMathFlags::contract;
+    Value scaled = arith::MulFOp::create(builder, value, scale, kFused);
+    return start ? arith::AddFOp::create(builder, start, scaled, kFused) : scaled;
   }
 
   Value index(int64_t value) { return nn::createIndex(builder, loc, value); }
@@ -297,9 +258,9 @@ struct Winograd : impl::WinogradPassBase<Winograd> {
   void runOnOperation() override {
     bool changed = false;
     for (Operation *op : collectOps<nn::ReduceOp>(getOperation())) {
-      if (std::optional<Convolution> convolution = matchConvolution(cast<nn::ReduceOp>(op))) {
-        op->getResult(0).replaceAllUsesWith(WinogradBuilder(*convolution).build());
-        op->erase();
+      std::optional<Convolution> convolution = Convolution::match(cast<nn::ReduceOp>(op));
+      if (convolution && pays(*convolution) && hasOrdinaryWeights(*convolution)) {
+        WinogradBuilder(*convolution).build();
         changed = true;
       }
     }
