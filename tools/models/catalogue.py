@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -9,6 +10,8 @@ from bench.data import Array, WrongOutputError, check_outputs
 
 # Takes the outputs and the expected ones. Says how well they agree, or raises WrongOutputError.
 Comparison = Callable[[Sequence[Array], Sequence[Array]], str]
+
+HALF_COSINE = 0.9999
 
 
 def compare_closely(got: Sequence[Array], want: Sequence[Array]) -> str:
@@ -29,15 +32,21 @@ def compare_detections(got: Sequence[Array], want: Sequence[Array]) -> str:
     return f"same {len(want[0])} boxes"
 
 
-def compare_embeddings(got: Sequence[Array], want: Sequence[Array]) -> str:
-    """Activations are rounded to 8 bits at run time, so a last bit can become a whole step."""
+def compare_embeddings(got: Sequence[Array], want: Sequence[Array], least: float) -> str:
+    """Where a model rounds its activations, a last bit can become a whole step."""
     if got[0].shape != want[0].shape:
         raise WrongOutputError(f"the embeddings have shape {got[0].shape}, not {want[0].shape}")
     a, b = (x / np.linalg.norm(x, axis=-1, keepdims=True) for x in (got[0], want[0]))
     worst = float((a * b).sum(-1).min())
-    if not worst >= 0.99:
+    if not worst >= least:
         raise WrongOutputError(f"a token's embedding has a cosine of only {worst:.4f}")
     return f"cosine {worst:.4f}"
+
+
+def compare_logits(got: Sequence[Array], want: Sequence[Array]) -> str:
+    agreement = compare_embeddings(got, want, HALF_COSINE)
+    tokens = [logits[0].argmax(-1) for logits in (got, want)]
+    return f"{compare_tokens(tokens[:1], tokens[1:])}, {agreement}"
 
 
 @dataclass(frozen=True)
@@ -52,10 +61,17 @@ class Model:
 
 MODELS = {
     "minilm": Model("hub", "write_minilm"),
-    "minilm_quantised": Model("hub", "write_minilm_quantised", compare_embeddings),
+    "minilm_quantised": Model(
+        "hub", "write_minilm_quantised", partial(compare_embeddings, least=0.99)
+    ),
     "piper": Model("hub", "write_piper"),
     "distilgpt2": Model("generation", "write_distilgpt2", compare_tokens),
     "whisper_tiny": Model("generation", "write_whisper", compare_tokens),
+    "smollm2_fp16": Model("half", "write_smollm2", compare_logits),
+    "distilgpt2_fp16": Model("half", "write_distilgpt2", compare_logits),
+    "t5_encoder_fp16": Model(
+        "half", "write_t5_encoder", partial(compare_embeddings, least=HALF_COSINE)
+    ),
     "faster_rcnn": Model("detection", compare=compare_detections),
     "keras_tagger": Model("tagger"),
     "large": Model("large", is_large=True),
