@@ -43,8 +43,8 @@ struct Stage {
   void (*addPasses)(OpPassManager &passes, const Settings &settings);
 };
 
-void runModule(StringRef text, const Signature &signature, ArrayRef<eddy_value> inputs,
-               link::OutputUser use);
+link::InProcess loadModule(StringRef text, const Signature &signature,
+                           const eddy_allocator &allocator);
 
 const std::array kStages{
     Stage{"import", [](OpPassManager &, const Settings &) {}},
@@ -54,7 +54,7 @@ const std::array kStages{
           [](OpPassManager &passes, const Settings &) {
             // Weights must be constants, rather than hoisted work, to be packed.
             passes.addPass(createFoldWeightsPass());
-            passes.addPass(constants::createEvaluateConstantsPass(runModule));
+            passes.addPass(constants::createEvaluateConstantsPass(loadModule));
             passes.addPass(createHoistInvariantsPass());
             passes.addPass(createBatchProjectionsPass());
           }},
@@ -222,12 +222,11 @@ private:
 };
 
 /// With the baseline's instructions, results depend on neither the processor nor the target.
-void runModule(StringRef text, const Signature &signature, ArrayRef<eddy_value> inputs,
-               link::OutputUser use) {
+link::InProcess loadModule(StringRef text, const Signature &signature,
+                           const eddy_allocator &allocator) {
   CompileOptions options;
   cpu::Target host = cpu::Target::lookup("", "native").baseline();
-  link::runInProcess(Compilation({options, host}, text, signature).buildArtifact(), host, inputs,
-                     use);
+  return {Compilation({options, host}, text, signature).buildArtifact(), host, allocator};
 }
 
 std::vector<std::string> userFunctions(const CompileOptions &options) {

@@ -1,86 +1,89 @@
 #include "compiler/constants/Evaluate.h"
 
 #include "compiler/constants/Expressions.h"
+#include "compiler/constants/Program.h"
+#include "dialects/MappedFiles.h"
 #include "dialects/nn/Constants.h"
-#include "dialects/plan/Ops.h"
+#include "dialects/nn/Ops.h"
 #include "passes/Rewriting.h"
 
-#include <mlir/IR/IRMapping.h>
+#include <mlir/Transforms/RegionUtils.h>
 
 using namespace mlir;
 
 namespace eddy::constants {
 namespace {
 
-/// Elements cross the interface as they lie in memory, so only their width matters.
-Port portFor(Type type) {
+/// A dequantised weight is several times as large as what the model stores. Once the results have
+/// so many bytes together, those that allow it are computed in so many slices.
+constexpr int64_t kSlicedFromBytes = 16 << 20, kSlices = 16;
+
+int64_t bytesOf(Type type) {
   auto tensor = cast<RankedTensorType>(type);
-  constexpr std::array kByWidth{EDDY_UINT8, EDDY_UINT16, EDDY_UINT32, EDDY_UINT64};
-  std::vector<Port::Dimension> shape;
-  for (int64_t size : tensor.getShape())
-    shape.push_back({size});
-  return {.elementType = kByWidth[llvm::Log2_64(nn::elementBytes(tensor.getElementType()))],
-          .shape = shape};
+  return tensor.getNumElements() * nn::elementBytes(tensor.getElementType());
 }
 
-/// A program that returns the roots. It takes the weights as inputs, which spares copies of them.
-struct Program {
-  Program(const Expressions &expressions, Location loc) : module(ModuleOp::create(loc)) {
-    auto builder = ImplicitLocOpBuilder::atBlockEnd(loc, module->getBody());
-    auto main = func::FuncOp::create(builder, plan::kMainFunction, builder.getFunctionType({}, {}));
-    Block *body = main.addEntryBlock();
-    builder.setInsertionPointToEnd(body);
-    IRMapping copies;
-    for (Operation *op : expressions.ops) {
-      Value value = op->getResult(0);
-      if (auto weight = dyn_cast_if_present<ElementsAttr>(nn::constantOf(value))) {
-        copies.map(value, body->addArgument(value.getType(), loc));
-        addInput(weight);
-      } else {
-        builder.clone(*op, copies);
-      }
+/// A reshape has the bytes of its source.
+Value unreshaped(Value tensor) {
+  auto reshape = tensor.getDefiningOp<nn::ReshapeOp>();
+  return reshape ? unreshaped(reshape.getSource()) : tensor;
+}
+
+/// The values that would take all their work again for each slice, since fusion stops at them.
+DenseSet<Value> findIndivisible(ArrayRef<Operation *> ops) {
+  DenseSet<Value> indivisible;
+  for (Operation *op : ops) {
+    SetVector<Value> inputs(llvm::from_range, op->getOperands());
+    getUsedValuesDefinedAbove(op->getRegions(), inputs);
+    if (isa<nn::ReduceOp, nn::ConcatOp, nn::ReshapeOp>(op) ||
+        llvm::any_of(inputs, [&](Value input) { return indivisible.contains(input); }))
+      indivisible.insert(op->getResult(0));
+  }
+  return indivisible;
+}
+
+/// Gives a program `nn::Storage`, whose pages are released between one kernel and the next.
+class StorageAllocator {
+public:
+  eddy_allocator callbacks() { return {allocate, release, this}; }
+
+private:
+  static void *allocate(void *self, size_t bytes, size_t alignment) {
+    try {
+      nn::Storage storage(bytes + alignment);
+      releasePagesAfter(bytes);
+      char *start = storage.bytes().data();
+      start += llvm::offsetToAlignedAddr(start, llvm::Align(alignment));
+      static_cast<StorageAllocator *>(self)->owners[start] = storage.owner();
+      return start;
+    } catch (const std::bad_alloc &) {
+      return nullptr;
     }
-    auto results =
-        llvm::map_to_vector(expressions.roots, [&](Value root) { return copies.lookup(root); });
-    func::ReturnOp::create(builder, results);
-    main.setType(builder.getFunctionType(body->getArgumentTypes(), ValueRange(results).getTypes()));
-    for (Value root : expressions.roots)
-      signature.outputs.push_back(portFor(root.getType()));
   }
 
-  void addInput(ElementsAttr weight) {
-    ArrayRef<int64_t> shape = weight.getShapedType().getShape();
-    const Port &port = signature.inputs.emplace_back(portFor(weight.getType()));
-    inputs.push_back(eddy_tensor(port.elementType, static_cast<int32_t>(shape.size()), shape.data(),
-                                 nn::constantBytes(weight).data()));
+  static void release(void *self, void *memory, size_t) {
+    static_cast<StorageAllocator *>(self)->owners.erase(memory);
   }
 
-  OwningOpRef<ModuleOp> module;
-  Signature signature;
-  std::vector<eddy_value> inputs;
+  DenseMap<void *, std::shared_ptr<const void>> owners;
 };
 
-void replaceByConstant(Value root, const void *elements) {
-  TypedAttr constant =
-      nn::makeConstant(cast<RankedTensorType>(root.getType()), [&](MutableArrayRef<char> bytes) {
-        std::memcpy(bytes.data(), elements, bytes.size());
-      });
-  OpBuilder builder(root.getDefiningOp());
-  root.replaceAllUsesWith(arith::ConstantOp::create(builder, root.getLoc(), constant));
+ArrayRef<char> elementsOf(const eddy_value &output, Type type) {
+  return {static_cast<const char *>(output.data), static_cast<size_t>(bytesOf(type))};
 }
 
 class EvaluateConstants : public PassWrapper<EvaluateConstants, OperationPass<ModuleOp>> {
 public:
   MLIR_DEFINE_EXPLICIT_INTERNAL_INLINE_TYPE_ID(EvaluateConstants)
 
-  explicit EvaluateConstants(Runner runner) : runner(runner) {}
+  explicit EvaluateConstants(Loader load) : load(load) {}
 
   void runOnOperation() override {
     Expressions expressions = findExpressions(getOperation());
     if (expressions.roots.empty())
       return;
     try {
-      evaluate(expressions);
+      replaceRoots(expressions, evaluate(expressions));
       simplify(getOperation());
     } catch (const std::exception &error) {
       expressions.roots.front().getDefiningOp()->emitError(error.what());
@@ -89,24 +92,73 @@ public:
   }
 
 private:
-  void evaluate(const Expressions &expressions) {
-    Program program(expressions, getOperation().getLoc());
-    std::string text;
-    llvm::raw_string_ostream stream(text);
-    program.module->print(stream);
-    runner(text, program.signature, program.inputs, [&](ArrayRef<eddy_value> outputs) {
-      for (auto [root, output] : llvm::zip_equal(expressions.roots, outputs))
-        replaceByConstant(root, output.data);
-    });
+  using Results = DenseMap<Value, TypedAttr>;
+
+  Results evaluate(const Expressions &expressions) const {
+    DenseSet<Value> indivisible = findIndivisible(expressions.ops);
+    SetVector<Value> all(llvm::from_range, llvm::map_range(expressions.roots, unreshaped));
+    SetVector<Value> sliced;
+    int64_t slicedBytes = 0;
+    for (Value value : all)
+      if (!indivisible.contains(value) && cast<RankedTensorType>(value.getType()).getRank() > 0) {
+        sliced.insert(value);
+        slicedBytes += bytesOf(value.getType());
+      }
+    Results results;
+    if (slicedBytes >= kSlicedFromBytes) {
+      computeInSlices(expressions.ops, sliced.getArrayRef(), results);
+      all.remove_if([&](Value value) { return sliced.contains(value); });
+    }
+    if (!all.empty())
+      computeWhole(expressions.ops, all.getArrayRef(), results);
+    return results;
   }
 
-  Runner runner;
+  void computeInSlices(ArrayRef<Operation *> ops, ArrayRef<Value> values, Results &results) const {
+    Program program(ops, values, kSlices);
+    link::InProcess loaded = load(program.text, program.signature, {});
+    auto types = llvm::map_to_vector(
+        values, [](Value value) { return cast<RankedTensorType>(value.getType()); });
+    std::vector<nn::ConstantWriter> writers(types.begin(), types.end());
+    for (int64_t number : llvm::seq(kSlices)) {
+      program.inputs[0] = eddy_tensor(EDDY_INT64, 0, nullptr, &number);
+      for (auto [type, writer, output] :
+           llvm::zip_equal(types, writers, loaded.run(program.inputs))) {
+        Slicing slicing(type, kSlices);
+        writer.writeSlice(slicing.axis, slicing.start(number), elementsOf(output, slicing.type));
+      }
+    }
+    for (auto [value, writer] : llvm::zip_equal(values, writers))
+      results[value] = writer.finish();
+  }
+
+  void computeWhole(ArrayRef<Operation *> ops, ArrayRef<Value> values, Results &results) const {
+    Program program(ops, values, 1);
+    StorageAllocator allocator;
+    link::InProcess loaded = load(program.text, program.signature, allocator.callbacks());
+    int64_t number = 0;
+    program.inputs[0] = eddy_tensor(EDDY_INT64, 0, nullptr, &number);
+    for (auto [value, output] : llvm::zip_equal(values, loaded.run(program.inputs)))
+      results[value] = nn::makeConstant(cast<RankedTensorType>(value.getType()),
+                                        elementsOf(output, value.getType()));
+  }
+
+  /// A reshape of a constant folds.
+  static void replaceRoots(const Expressions &expressions, const Results &results) {
+    for (Operation *op : expressions.ops)
+      if (TypedAttr constant = results.lookup(op->getResult(0))) {
+        OpBuilder builder(op);
+        op->replaceAllUsesWith(arith::ConstantOp::create(builder, op->getLoc(), constant));
+      }
+  }
+
+  Loader load;
 };
 
 } // namespace
 
-std::unique_ptr<Pass> createEvaluateConstantsPass(Runner run) {
-  return std::make_unique<EvaluateConstants>(run);
+std::unique_ptr<Pass> createEvaluateConstantsPass(Loader load) {
+  return std::make_unique<EvaluateConstants>(load);
 }
 
 } // namespace eddy::constants

@@ -6,11 +6,11 @@
 
 namespace eddy::constants {
 
-/// Compiles the text of a module, and runs it in this process.
-using Runner = void (*)(llvm::StringRef module, const Signature &signature,
-                        llvm::ArrayRef<eddy_value> inputs, link::OutputUser use);
+/// Compiles the text of a module, to run in this process.
+using Loader = link::InProcess (*)(llvm::StringRef module, const Signature &signature,
+                                   const eddy_allocator &allocator);
 
-/// Replaces what `findExpressions` finds by its values. One small program computes them all.
-std::unique_ptr<mlir::Pass> createEvaluateConstantsPass(Runner run);
+/// Replaces what `findExpressions` finds by its values. One or two small programs compute them all.
+std::unique_ptr<mlir::Pass> createEvaluateConstantsPass(Loader load);
 
 } // namespace eddy::constants

@@ -39,16 +39,16 @@ void writeLibrary(const Artifact &artifact, const cpu::Target &target, const Out
       separate = {files.weights.filename(), writeWeightFile(out, artifact.weights)};
     });
 
+  llvm::ArrayRef<Weight> embedded =
+      separate ? llvm::ArrayRef<Weight>() : llvm::ArrayRef(artifact.weights);
   // The weights come first. Between code and its constants, 2 GB would put them out of its reach.
   std::deque<PendingFile> objects;
-  objects.emplace_back(files.library).write([&](llvm::raw_ostream &out) {
-    writeDataObject(out, target, separate ? std::vector<Weight>() : artifact.weights,
-                    embeddedDescription(artifact, separate));
-  });
+  objects.emplace_back(files.library)
+      .write(makeDataObject(target, embedded, embeddedDescription(artifact, separate)));
   objects.emplace_back(files.library).write(compileEntryPoints(artifact, target, separate));
   for (const std::string &object : artifact.objects)
     objects.emplace_back(files.library).write(object);
-  linkLibrary(artifact, target, std::move(objects), library);
+  linkLibrary(artifact, target, std::move(objects), embedded, library);
   outputs.emplace_back(files.header()).write(headerText(artifact));
   commitTogether(outputs);
 }

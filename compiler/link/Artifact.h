@@ -16,10 +16,14 @@ struct Target;
 
 namespace eddy::link {
 
+using Hash = std::pair<uint64_t, uint64_t>;
+
 /// Constant bytes at an offset from the start of the weights, which is aligned to 64.
 struct Weight {
   int64_t offset = 0;
   llvm::ArrayRef<char> bytes;
+  /// Of the bytes.
+  Hash hash;
 };
 
 /// Everything that goes into a library, apart from the runtime.

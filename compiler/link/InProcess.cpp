@@ -29,7 +29,7 @@ std::unique_ptr<llvm::orc::LLJIT> load(const Artifact &artifact, const cpu::Targ
   };
   std::string data;
   llvm::raw_string_ostream stream(data);
-  writeDataObject(stream, host, artifact.weights, "");
+  FilledElf(makeDataObject(host, artifact.weights, ""), artifact.weights).write(stream);
   add(data);
   add(compileEntryPoints(artifact, host));
   add((host.isX86() ? runtime::kX86Files : runtime::kAArch64Files).object);
@@ -40,24 +40,36 @@ std::unique_ptr<llvm::orc::LLJIT> load(const Artifact &artifact, const cpu::Targ
 
 } // namespace
 
-void runInProcess(const Artifact &artifact, const cpu::Target &host,
-                  llvm::ArrayRef<eddy_value> inputs, OutputUser use) {
-  std::unique_ptr<llvm::orc::LLJIT> jit = load(artifact, host);
-  auto find = [&](const char *suffix) { return checked(jit->lookup(artifact.prefix + suffix)); };
-  auto *create = find("_create").toPtr<eddy_status(const eddy_options *, void **)>();
-  auto *run = find("_run_values")
-                  .toPtr<eddy_status(void *, const eddy_value *, size_t, eddy_value *, size_t)>();
-  auto *message = find("_message").toPtr<const char *(const void *)>();
-  auto *destroy = find("_destroy").toPtr<void(void *)>();
+template <typename Function>
+Function *InProcess::find(const char *suffix) const {
+  return checked(jit->lookup(prefix + suffix)).toPtr<Function>();
+}
 
-  void *context = nullptr;
-  eddy_status status = create(nullptr, &context);
-  std::unique_ptr<void, void (*)(void *)> owner(context, destroy);
-  std::vector<eddy_value> outputs(artifact.signature.outputs.size());
-  if (status != EDDY_OK ||
-      run(context, inputs.data(), inputs.size(), outputs.data(), outputs.size()) != EDDY_OK)
-    throw Error("{}", message(context));
-  use(outputs);
+InProcess::InProcess(const Artifact &artifact, const cpu::Target &host,
+                     const eddy_allocator &allocator)
+    : prefix(artifact.prefix), jit(load(artifact, host)),
+      outputs(artifact.signature.outputs.size()) {
+  eddy_options options = eddy_default_options();
+  options.allocator = allocator;
+  auto *destroy = find<void(void *)>("_destroy");
+  void *created = nullptr;
+  eddy_status status =
+      find<eddy_status(const eddy_options *, void **)>("_create")(&options, &created);
+  context.reset(created, destroy);
+  checkStatus(status);
+}
+
+InProcess::~InProcess() = default;
+
+llvm::ArrayRef<eddy_value> InProcess::run(llvm::ArrayRef<eddy_value> inputs) {
+  checkStatus(find<eddy_status(void *, const eddy_value *, size_t, eddy_value *, size_t)>(
+      "_run_values")(context.get(), inputs.data(), inputs.size(), outputs.data(), outputs.size()));
+  return outputs;
+}
+
+void InProcess::checkStatus(eddy_status status) const {
+  if (status != EDDY_OK)
+    throw Error("{}", find<const char *(const void *)>("_message")(context.get()));
 }
 
 } // namespace eddy::link

@@ -3,15 +3,34 @@
 #include "compiler/link/Artifact.h"
 #include "runtime/eddy.h"
 
-#include <llvm/ADT/STLFunctionalExtras.h>
+#include <memory>
+
+namespace llvm::orc {
+class LLJIT;
+} // namespace llvm::orc
 
 namespace eddy::link {
 
-using OutputUser = llvm::function_ref<void(llvm::ArrayRef<eddy_value> outputs)>;
+/// An artifact for this machine, linked in memory, with a context. Failures throw `Error`.
+class InProcess {
+public:
+  InProcess(const Artifact &artifact, const cpu::Target &host, const eddy_allocator &allocator);
+  InProcess(const InProcess &) = delete;
+  InProcess &operator=(const InProcess &) = delete;
+  ~InProcess();
 
-/// Links an artifact for this machine in memory, runs it once and lends its outputs to `use`.
-/// Throws `Error`.
-void runInProcess(const Artifact &artifact, const cpu::Target &host,
-                  llvm::ArrayRef<eddy_value> inputs, OutputUser use);
+  /// The outputs last until the next run.
+  llvm::ArrayRef<eddy_value> run(llvm::ArrayRef<eddy_value> inputs);
+
+private:
+  template <typename Function>
+  Function *find(const char *suffix) const;
+  void checkStatus(eddy_status status) const;
+
+  std::string prefix;
+  std::unique_ptr<llvm::orc::LLJIT> jit;
+  std::shared_ptr<void> context;
+  std::vector<eddy_value> outputs;
+};
 
 } // namespace eddy::link

@@ -1,8 +1,10 @@
 #include "compiler/link/Linker.h"
 
 #include "compiler/cpu/Target.h"
+#include "compiler/link/DataObject.h"
 #include "compiler/link/Description.h"
 #include "compiler/link/Symbols.h"
+#include "compiler/link/Weights.h"
 #include "dialects/Error.h"
 #include "runtime/embedded/Files.h"
 
@@ -23,8 +25,9 @@ namespace fs = std::filesystem;
 
 class Linker {
 public:
-  Linker(const Artifact &artifact, std::deque<PendingFile> objects, PendingFile &library)
-      : artifact(artifact), inputs(std::move(objects)), library(library) {}
+  Linker(const Artifact &artifact, std::deque<PendingFile> objects, llvm::ArrayRef<Weight> weights,
+         PendingFile &library)
+      : artifact(artifact), inputs(std::move(objects)), weights(weights), library(library) {}
 
   void add(llvm::StringRef contents) { inputs.emplace_back(library.path()).write(contents); }
 
@@ -34,6 +37,10 @@ public:
     // LLD reads a text file as a script.
     add(fmt::format("VERSION {{ {{ global: {}; local: *; }}; }}",
                     fmt::join(entryPointNames(artifact), "; ")));
+    // After the writable sections, the weights get a segment of their own.
+    if (totalBytes(weights) > 0)
+      add(fmt::format("SECTIONS {{ {0} : {{ *({0}) }} }} INSERT BEFORE {1};", kWeightSection.str(),
+                      kDescriptionSection));
     bool programDefinesFunctions =
         isSanitized || (!artifact.userFunctions.empty() && artifact.linkedFiles.empty());
     // Without a soname, the library's bytes do not depend on its file's name. Lazy binding would
@@ -41,25 +48,24 @@ public:
     run({"-shared", "-Bsymbolic", programDefinesFunctions ? "-zundefs" : "-zdefs", "--as-needed",
          "--eh-frame-hdr", "--build-id=fast", "--hash-style=gnu", "-znow",
          fmt::format("--compress-sections={}=zlib", kDescriptionSection)});
-    library.copy(linked);
+    FilledElf filled(readLinked(), weights);
+    library.write([&](llvm::raw_ostream &out) { filled.write(out); });
+    library.copyPermissions(linked);
   }
 
   void writeObject() {
     joinObjects();
-    library.write([&](llvm::raw_ostream &out) { hideSymbols(out); });
+    FilledElf filled(hideSymbols(), weights);
+    library.write([&](llvm::raw_ostream &out) { filled.write(out); });
   }
 
   void writeArchive() {
     joinObjects();
-    std::string object;
-    llvm::raw_string_ostream stream(object);
-    hideSymbols(stream);
-    std::string name = artifact.prefix + ".o";
-    llvm::NewArchiveMember member(llvm::MemoryBufferRef(object, name));
+    std::string object = hideSymbols();
+    FilledElf filled(object, weights);
     library.write([&](llvm::raw_ostream &out) {
-      check(llvm::writeArchiveToStream(out, member, llvm::SymtabWritingMode::NormalSymtab,
-                                       llvm::object::Archive::K_GNU, /*Deterministic=*/true,
-                                       /*Thin=*/false));
+      out << archiveHeaders(object, filled.size());
+      filled.write(out);
     });
   }
 
@@ -72,8 +78,31 @@ private:
     run(std::move(flags));
   }
 
+  /// All that precedes an archive's only member, which has the symbols of `object`. The sizes of
+  /// ELF files are even, so no padding follows.
+  std::string archiveHeaders(llvm::StringRef object, uint64_t memberBytes) const {
+    std::string name = artifact.prefix + ".o", archive;
+    llvm::NewArchiveMember member(llvm::MemoryBufferRef(object, name));
+    llvm::raw_string_ostream stream(archive);
+    check(llvm::writeArchiveToStream(stream, member, llvm::SymtabWritingMode::NormalSymtab,
+                                     llvm::object::Archive::K_GNU, /*Deterministic=*/true,
+                                     /*Thin=*/false));
+    constexpr size_t kSizeDigits = 10;
+    std::string ending = fmt::format("{:<{}}`\n", memberBytes, kSizeDigits);
+    if (std::to_string(memberBytes).size() > kSizeDigits)
+      check(llvm::createStringError("an archive cannot hold 10 GB; use --weights"));
+    archive.resize(archive.size() - object.size() - ending.size());
+    return archive + ending;
+  }
+
+  std::string readLinked() const {
+    auto file = llvm::MemoryBuffer::getFile(linked.temporaryPath());
+    check(llvm::errorCodeToError(file.getError()));
+    return (*file)->getBuffer().str();
+  }
+
   /// Each model keeps its runtime to itself, so models of any version can share a program.
-  void hideSymbols(llvm::raw_ostream &out) const {
+  std::string hideSymbols() const {
     using namespace llvm::objcopy;
     ConfigManager settings;
     std::vector<std::string> names = entryPointNames(artifact);
@@ -82,7 +111,10 @@ private:
           NameOrPattern::create(name, MatchStyle::Literal, nullptr)));
     auto object = llvm::object::createBinary(linked.temporaryPath());
     check(object.takeError());
+    std::string hidden;
+    llvm::raw_string_ostream out(hidden);
     check(executeObjcopyOnBinary(settings, *object->getBinary(), out));
+    return hidden;
   }
 
   void run(std::vector<std::string> flags) {
@@ -127,6 +159,7 @@ private:
 
   const Artifact &artifact;
   std::deque<PendingFile> inputs;
+  llvm::ArrayRef<Weight> weights;
   PendingFile &library;
   /// LLD cannot write into a folder with a % in its name, so its output is copied there.
   PendingFile linked{fs::temp_directory_path() / fmt::format("eddyc-linked-{}", getpid())};
@@ -135,8 +168,9 @@ private:
 } // namespace
 
 void linkLibrary(const Artifact &artifact, const cpu::Target &target,
-                 std::deque<PendingFile> objects, PendingFile &library) {
-  Linker linker(artifact, std::move(objects), library);
+                 std::deque<PendingFile> objects, llvm::ArrayRef<Weight> weights,
+                 PendingFile &library) {
+  Linker linker(artifact, std::move(objects), weights, library);
   const runtime::TargetFiles &files = target.isX86() ? runtime::kX86Files : runtime::kAArch64Files;
   bool isSanitized = target.sanitizer != cpu::Sanitizer::None;
   linker.add(isSanitized ? target.sanitizedRuntime : files.object);

@@ -8,8 +8,10 @@
 namespace eddy::link {
 
 /// Joins `objects`, the runtime and the artifact's linked files into `library`, in the format that
-/// its name asks for. Only the entry points stay visible. Throws `Error`.
+/// its name asks for. `weights` fill the room that a data object among them has. Only the entry
+/// points stay visible. Throws `Error`.
 void linkLibrary(const Artifact &artifact, const cpu::Target &target,
-                 std::deque<PendingFile> objects, PendingFile &library);
+                 std::deque<PendingFile> objects, llvm::ArrayRef<Weight> weights,
+                 PendingFile &library);
 
 } // namespace eddy::link

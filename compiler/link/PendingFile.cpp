@@ -84,10 +84,10 @@ void PendingFile::allocate(uint64_t bytes) {
   check({failure, std::generic_category()});
 }
 
-void PendingFile::copy(const PendingFile &other) {
-  std::error_code failure;
-  std::filesystem::copy_file(other.temporary, temporary, failure);
-  check(failure);
+void PendingFile::copyPermissions(const PendingFile &other) {
+  llvm::ErrorOr<llvm::sys::fs::perms> permissions = llvm::sys::fs::getPermissions(other.temporary);
+  check(permissions.getError());
+  check(llvm::sys::fs::setPermissions(temporary, *permissions));
 }
 
 void PendingFile::commit() { check(llvm::sys::fs::rename(temporary, destination.string())); }

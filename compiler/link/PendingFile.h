@@ -24,8 +24,7 @@ public:
   void write(llvm::StringRef bytes);
   /// Fills the file with zeros for which the disk has room.
   void allocate(uint64_t bytes);
-  /// Takes the other file's contents and permissions.
-  void copy(const PendingFile &other);
+  void copyPermissions(const PendingFile &other);
   /// Replaces the destination in one step.
   void commit();
 

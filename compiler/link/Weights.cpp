@@ -1,6 +1,7 @@
 #include "compiler/link/Weights.h"
 
 #include "dialects/Error.h"
+#include "dialects/MappedFiles.h"
 
 #include <llvm/Support/xxhash.h>
 
@@ -12,12 +13,27 @@ namespace {
 namespace fs = std::filesystem;
 
 template <typename T>
-llvm::XXH128_hash_t hashOf(llvm::ArrayRef<T> items) {
-  return llvm::xxh3_128bits(
+Hash hashAtOnce(llvm::ArrayRef<T> items) {
+  llvm::XXH128_hash_t hash = llvm::xxh3_128bits(
       {reinterpret_cast<const uint8_t *>(items.data()), items.size() * sizeof(T)});
+  return {hash.low64, hash.high64};
 }
 
 } // namespace
+
+Hash hashOf(llvm::ArrayRef<char> bytes) {
+  std::vector<Hash> parts;
+  forEachChunk(bytes, [&](llvm::ArrayRef<char> chunk) { parts.push_back(hashAtOnce(chunk)); });
+  return hashAtOnce<Hash>(parts);
+}
+
+Hash hashOf(llvm::ArrayRef<Weight> weights) {
+  std::vector<uint64_t> parts;
+  for (const Weight &weight : weights)
+    llvm::append_values(parts, static_cast<uint64_t>(weight.offset), weight.hash.first,
+                        weight.hash.second);
+  return hashAtOnce<uint64_t>(parts);
+}
 
 uint64_t totalBytes(llvm::ArrayRef<Weight> weights) {
   return weights.empty() ? 0 : weights.back().offset + weights.back().bytes.size();
@@ -27,7 +43,8 @@ void writeWeights(llvm::raw_ostream &out, llvm::ArrayRef<Weight> weights) {
   uint64_t start = out.tell();
   for (const Weight &weight : weights) {
     out.write_zeros(start + weight.offset - out.tell());
-    out.write(weight.bytes.data(), weight.bytes.size());
+    forEachChunk(weight.bytes,
+                 [&](llvm::ArrayRef<char> chunk) { out.write(chunk.data(), chunk.size()); });
   }
 }
 
@@ -43,14 +60,8 @@ void checkWeightPath(const fs::path &path) {
 }
 
 runtime::WeightHeader writeWeightFile(llvm::raw_ostream &out, llvm::ArrayRef<Weight> weights) {
-  llvm::SmallVector<uint64_t> parts;
-  for (const Weight &weight : weights) {
-    llvm::XXH128_hash_t hash = hashOf(weight.bytes);
-    parts.append({static_cast<uint64_t>(weight.offset), hash.low64, hash.high64});
-  }
-  llvm::XXH128_hash_t whole = hashOf<uint64_t>(parts);
-  runtime::WeightHeader header{.bytes = totalBytes(weights),
-                               .identifier = {whole.low64, whole.high64}};
+  auto [low, high] = hashOf(weights);
+  runtime::WeightHeader header{.bytes = totalBytes(weights), .identifier = {low, high}};
   out.write(reinterpret_cast<const char *>(&header), sizeof header);
   writeWeights(out, weights);
   return header;

@@ -15,6 +15,10 @@ struct WeightFile {
   runtime::WeightHeader header;
 };
 
+Hash hashOf(llvm::ArrayRef<char> bytes);
+/// Of their hashes and offsets.
+Hash hashOf(llvm::ArrayRef<Weight> weights);
+
 uint64_t totalBytes(llvm::ArrayRef<Weight> weights);
 void writeWeights(llvm::raw_ostream &out, llvm::ArrayRef<Weight> weights);
 

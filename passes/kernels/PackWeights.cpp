@@ -51,65 +51,79 @@ std::optional<WeightWalk> walkOf(const Nest &nest, nn::ExtractOp read, size_t fi
   return walk;
 }
 
-/// Copies the walk with its axis `columns` cut into panels: that axis counts them, and a new last
-/// one runs across a panel.
-TypedAttr cutIntoPanels(const WeightWalk &walk, size_t columns, int64_t width) {
-  int64_t columnCount = walk.shape[columns];
-  int64_t columnStride = walk.strides[columns];
-  SmallVector<int64_t> shape = walk.shape;
-  SmallVector<int64_t> strides = walk.strides;
-  int64_t panels = shape[columns] = llvm::divideCeilSigned(columnCount, width);
-  strides[columns] *= width;
-  int64_t rowsPerPanel = llvm::product_of(ArrayRef(shape).drop_front(columns + 1));
-  shape.push_back(width);
+/// A walk with its axis `columns` cut into panels: that axis counts them, and a new last one runs
+/// across a panel. With `paired`, each two neighbouring rows move into a further axis after that.
+class Panels {
+public:
+  Panels(const WeightWalk &walk, size_t columns, int64_t width, bool paired)
+      : walk(walk), columns(columns), width(width), group(paired ? 2 : 1), rows(walk.shape),
+        strides(walk.strides) {
+    rows[columns] = llvm::divideCeilSigned(rows[columns], width);
+    strides[columns] *= width;
+    rows.back() /= group;
+    strides.back() *= group;
+  }
 
-  const char *source = nn::constantBytes(walk.source).data();
-  int64_t size = nn::elementBytes(walk.element());
-  auto type = RankedTensorType::get(shape, walk.element());
-  return nn::makeConstant(type, [&](MutableArrayRef<char> packed) {
-    auto copyRow = [&](int64_t row, int64_t from) {
-      int64_t filled = std::min(width, columnCount - row / rowsPerPanel % panels * width);
-      char *to = packed.data() + row * width * size;
-      for (int64_t lane = 0; lane < filled; ++lane)
-        std::memcpy(to + lane * size, source + (from + lane * columnStride) * size, size);
+  TypedAttr copy() const {
+    return nn::makeConstantInSlices(typeWith(walk.element()), strides,
+                                    std::bind_front(&Panels::fill, this));
+  }
+
+  /// A copy in a narrower type, or null unless `suffices` holds for each weight.
+  template <typename Wide, typename Narrow>
+  TypedAttr narrowedCopy(Type element, auto suffices) const {
+    bool allSuffice = true;
+    std::vector<Wide> weights;
+    auto narrow = [&](size_t axis, int64_t first, int64_t count, MutableArrayRef<char> slice) {
+      weights.assign(slice.size() / sizeof(Narrow), 0);
+      fill(axis, first, count,
+           {reinterpret_cast<char *>(weights.data()), weights.size() * sizeof(Wide)});
+      char *to = slice.data();
+      for (Wide weight : weights) {
+        auto narrowed = static_cast<Narrow>(weight);
+        allSuffice &= suffices(weight, narrowed);
+        std::memcpy(to, &narrowed, sizeof narrowed);
+        to += sizeof narrowed;
+      }
+      return allSuffice;
     };
-    nn::forEachStrided(ArrayRef(shape).drop_back(), strides, walk.offset, copyRow);
-  });
-}
+    return nn::makeConstantInSlices(typeWith(element), strides, narrow);
+  }
 
-/// Moves each two neighbouring rows of the panels into a new last axis.
-TypedAttr inPairs(TypedAttr panels) {
-  auto type = cast<RankedTensorType>(panels.getType());
-  SmallVector<int64_t> shape(type.getShape());
-  int64_t width = shape.back();
-  shape.end()[-2] /= 2;
-  shape.push_back(2);
-  SmallVector<int64_t> strides = computeSuffixProduct(shape);
-  strides.end()[-2] = 1;
-  strides.back() = width;
-  return nn::stridedCopy(panels, type.clone(shape), strides, 0);
-}
+private:
+  RankedTensorType typeWith(Type element) const {
+    SmallVector<int64_t> shape = rows;
+    shape.push_back(width);
+    if (group > 1)
+      shape.push_back(group);
+    return RankedTensorType::get(shape, element);
+  }
 
-/// The `weights` converted to a narrower type, or unchanged unless `suffices` holds for each.
-template <typename Wide, typename Narrow>
-TypedAttr narrowed(TypedAttr weights, Type element, auto suffices) {
-  const char *source = nn::constantBytes(weights).data();
-  auto type = cast<RankedTensorType>(weights.getType()).clone(element);
-  bool allSuffice = true;
-  TypedAttr converted = nn::makeConstant(type, [&](MutableArrayRef<char> bytes) {
-    char *to = bytes.data();
-    for (int64_t left = type.getNumElements(); left > 0 && allSuffice; --left) {
-      Wide wide = 0;
-      std::memcpy(&wide, source, sizeof(wide));
-      auto narrow = static_cast<Narrow>(wide);
-      allSuffice = suffices(wide, narrow);
-      std::memcpy(to, &narrow, sizeof(narrow));
-      source += sizeof(wide);
-      to += sizeof(narrow);
-    }
-  });
-  return allSuffice ? converted : weights;
-}
+  bool fill(size_t axis, int64_t first, int64_t count, MutableArrayRef<char> slice) const {
+    const char *source = nn::constantBytes(walk.source).data();
+    int64_t size = nn::elementBytes(walk.element());
+    SmallVector<int64_t> shape = rows;
+    shape[axis] = count;
+    int64_t firstPanel = axis == columns ? first : 0;
+    int64_t rowsPerPanel = llvm::product_of(ArrayRef(shape).drop_front(columns + 1));
+    auto copyRow = [&](int64_t row, int64_t from) {
+      int64_t panel = firstPanel + row / rowsPerPanel % shape[columns];
+      int64_t filled = std::min(width, walk.shape[columns] - panel * width);
+      for (int64_t member = 0; member < group; ++member)
+        nn::copyElements(&slice[(row * width * group + member) * size], group,
+                         source + (from + member * walk.strides.back()) * size,
+                         walk.strides[columns], filled, size);
+    };
+    nn::forEachStrided(shape, strides, walk.offset + first * strides[axis], copyRow);
+    return true;
+  }
+
+  const WeightWalk &walk;
+  size_t columns;
+  int64_t width, group;
+  /// The leading axes of the copy, and their strides in the source.
+  SmallVector<int64_t> rows, strides;
+};
 
 bool staysFinite(float weight, float rounded) {
   return !std::isfinite(weight) || std::isfinite(rounded);
@@ -161,13 +175,13 @@ struct PackWeights : impl::PackWeightsPassBase<PackWeights> {
     llvm::append_range(key, llvm::concat<int64_t>(walk->shape, walk->strides));
     TypedAttr &weights = packed[{walk->source.getAsOpaquePointer(), key}];
     if (!weights) {
-      weights = cutIntoPanels(*walk, columns, width);
+      Panels panels(*walk, columns, width, paired);
+      Builder types(&getContext());
       if (halves)
-        weights = narrowed<float, _Float16>(weights, Float16Type::get(&getContext()), staysFinite);
+        weights = panels.narrowedCopy<float, _Float16>(types.getF16Type(), staysFinite);
       else if (read.getType().isInteger(16))
-        weights =
-            narrowed<int16_t, int8_t>(weights, IntegerType::get(&getContext(), 8), std::equal_to());
-      weights = paired ? inPairs(weights) : weights;
+        weights = panels.narrowedCopy<int16_t, int8_t>(types.getI8Type(), std::equal_to());
+      weights = weights ? weights : panels.copy();
     }
 
     ImplicitLocOpBuilder builder(read.getLoc(), read);

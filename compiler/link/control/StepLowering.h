@@ -87,7 +87,7 @@ protected:
   Emitter &emitter;
   llvm::DenseMap<mlir::Value, Values> registers;
   mlir::IRMapping labels;
-  llvm::DenseMap<llvm::StringRef, int64_t> weightOffsets;
+  llvm::DenseMap<Hash, size_t> weightsByHash;
   size_t forks = 0;
 };
 

@@ -1,5 +1,6 @@
 #include "compiler/link/Weights.h"
 #include "compiler/link/control/StepLowering.h"
+#include "dialects/MappedFiles.h"
 #include "dialects/nn/Constants.h"
 #include "runtime/Linkage.h"
 
@@ -17,17 +18,30 @@ Tensor tensorAt(Emitter &emitter, Type type, int64_t field, int64_t offset) {
   return {type, emitter.null(), emitter.advance(start, emitter.integer(offset)), {}};
 }
 
+bool areEqual(ArrayRef<char> left, ArrayRef<char> right) {
+  bool equal = left.size() == right.size();
+  if (equal && left.data() != right.data())
+    forEachChunk(left, [&](ArrayRef<char> chunk) {
+      equal &= chunk == right.slice(chunk.data() - left.data(), chunk.size());
+    });
+  return equal;
+}
+
 } // namespace
 
 void StepLowering::lower(arith::ConstantOp op) {
   if (!isa<RankedTensorType>(op.getType()))
     return copyScalarOp(*op);
   ArrayRef<char> bytes = nn::constantBytes(op.getValue());
-  auto [known, isNew] = weightOffsets.try_emplace(
-      StringRef(bytes.data(), bytes.size()), llvm::alignTo(totalBytes(weights), kWeightAlignment));
-  if (isNew)
-    weights.push_back({known->second, bytes});
-  define(op, tensorAt(emitter, op.getType(), offsetof(runtime::State, weights), known->second));
+  Hash hash = hashOf(bytes);
+  auto [known, isNew] = weightsByHash.try_emplace(hash);
+  if (isNew || !areEqual(bytes, weights[known->second].bytes)) {
+    known->second = weights.size();
+    weights.push_back(
+        {static_cast<int64_t>(llvm::alignTo(totalBytes(weights), kWeightAlignment)), bytes, hash});
+  }
+  define(op, tensorAt(emitter, op.getType(), offsetof(runtime::State, weights),
+                      weights[known->second].offset));
 }
 
 void StepLowering::lower(nn::DimOp op) {
