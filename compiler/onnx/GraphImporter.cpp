@@ -2,10 +2,9 @@
 
 #include "compiler/onnx/Limits.h"
 #include "compiler/onnx/TypeRules.h"
-#include "compiler/onnx/model/TensorData.h"
+#include "compiler/onnx/model/TensorReader.h"
 #include "compiler/onnx/operators/Custom.h"
 #include "compiler/onnx/operators/Registry.h"
-#include "dialects/nn/Constants.h"
 
 #include <llvm/Support/SaveAndRestore.h>
 #include <mlir/IR/Diagnostics.h>
@@ -49,9 +48,9 @@ void findOutputUpdates(const Graph &graph, llvm::DenseSet<const GraphNode *> &up
 
 } // namespace
 
-GraphImporter::GraphImporter(Resolver &resolver, const Graph &main, std::filesystem::path modelFile,
+GraphImporter::GraphImporter(Resolver &resolver, const Graph &main, TensorReader &tensors,
                              mlir::ModuleOp module)
-    : resolver(resolver), modelFile(std::move(modelFile)), module(module),
+    : resolver(resolver), tensors(tensors), module(module),
       allowedImports(kSpareImports + kImportsPerNode * static_cast<int64_t>(main.expandedSize)) {}
 
 Data GraphImporter::evaluate(const Graph &graph, const Arguments &arguments, const World *outer,
@@ -174,15 +173,8 @@ Data GraphImporter::outputsOf(const Graph &graph, const World &world) {
 
 Tensor GraphImporter::constant(const onnx::TensorProto &tensor) {
   auto &[value, type] = constants[&tensor];
-  if (!value) {
-    TensorData data = attributed([&] { return readTensorData(tensor, modelFile); });
-    type = data.type;
-    if (!data.externalFile.empty())
-      externalFiles.insert(data.externalFile);
-    value =
-        nn::makeConstant(mlir::RankedTensorType::get(data.shape, toMlir(type, Scope::context())),
-                         data.bytes.getData());
-  }
+  if (!value)
+    std::tie(value, type) = attributed([&] { return tensors.read(tensor); });
   return {Scope::current().constant(value), type};
 }
 

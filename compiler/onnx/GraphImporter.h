@@ -6,14 +6,14 @@
 
 #include <mlir/IR/BuiltinOps.h>
 
-#include <filesystem>
-
 namespace eddy::importer {
+
+class TensorReader;
 
 /// Walks graphs node by node, with shapes and small values in hand, and emits their IR.
 class GraphImporter {
 public:
-  GraphImporter(Resolver &resolver, const Graph &main, std::filesystem::path modelFile,
+  GraphImporter(Resolver &resolver, const Graph &main, TensorReader &tensors,
                 mlir::ModuleOp module);
 
   /// Imports a graph into the current scope and returns its outputs. It can see the values of
@@ -26,8 +26,6 @@ public:
   WideningMemory &wideningMemory(const GraphNode &node) { return widenings[&node]; }
   void warn(const GraphNode &node, const std::string &message);
 
-  /// The files that constants have been read from.
-  std::set<std::filesystem::path> externalFiles;
   bool isInSchemaFunction = false;
 
 private:
@@ -52,7 +50,7 @@ private:
   Specialisation specialise(const GraphNode &node, const Arguments &arguments, Forms parameters);
 
   Resolver &resolver;
-  std::filesystem::path modelFile;
+  TensorReader &tensors;
   mlir::ModuleOp module;
   llvm::DenseMap<const onnx::TensorProto *, std::pair<mlir::TypedAttr, ElementType>> constants;
   std::map<const GraphNode *, WideningMemory> widenings;

@@ -6,7 +6,9 @@
 #include "compiler/onnx/emit/Decisions.h"
 #include "compiler/onnx/model/ConstantStrings.h"
 #include "compiler/onnx/model/ModelFile.h"
+#include "compiler/onnx/model/Normalisation.h"
 #include "compiler/onnx/model/OldOpsets.h"
+#include "compiler/onnx/model/TensorReader.h"
 #include "compiler/onnx/operators/Registry.h"
 #include "dialects/ctl/Ops.h"
 #include "dialects/nn/Ops.h"
@@ -22,9 +24,11 @@ using namespace importer;
 
 ImportedModel translate(const std::filesystem::path &file, const InputOptions &options,
                         const CustomOperators &customOperators, mlir::MLIRContext &context) {
-  onnx::ModelProto model = readModelFile(file);
+  ModelFile modelFile = readModelFile(file);
+  onnx::ModelProto &model = modelFile.model;
   // Making the registry also declares the operators that ONNX has no schemas for.
   const Registry &registry = operators();
+  normalise(model);
   upgradeOpset(model, customOperators);
   Resolver resolver(model, customOperators,
                     [&](const onnx::OpSchema &schema) { return registry.find(schema); });
@@ -36,9 +40,10 @@ ImportedModel translate(const std::filesystem::path &file, const InputOptions &o
   Scope body;
   Scope::Entry entry(body);
   Arguments inputs = declareInputs(graph, options, imported.signature.inputs);
-  GraphImporter importer(resolver, graph, file, *imported.module);
+  TensorReader tensors(modelFile, context);
+  GraphImporter importer(resolver, graph, tensors, *imported.module);
   Data outputs = importer.evaluate(graph, inputs, nullptr, "");
-  imported.externalFiles = importer.externalFiles;
+  imported.externalFiles = tensors.externalFiles();
   finishFunction(*imported.module, "main", body,
                  declareOutputs(graph, outputs, imported.signature.outputs));
   listCulledBranches(*imported.module);

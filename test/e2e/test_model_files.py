@@ -1,5 +1,16 @@
 """Model files as people save them, and the external data beside them."""
 
+import gzip
+import io
+import itertools
+import json
+import lzma
+import os
+import pickle
+import struct
+import tarfile
+
+import onnxruntime
 import pytest
 
 from support.eddyc import eddyc, eddyc_error
@@ -73,6 +84,59 @@ def test_text_under_the_wrong_extension(tmp_path):
     assert ".onnxtxt" in eddyc_error("inspect", tmp_path / "model.onnx")
 
 
+def test_a_model_in_ort_format(tmp_path):
+    options = onnxruntime.SessionOptions()
+    options.optimized_model_filepath = str(tmp_path / "model.ort")
+    model = build("(float x) => (float y) { y = Neg (x) }")
+    onnxruntime.InferenceSession(model.SerializeToString(), options)
+    for name in "model.onnx", "model.onnxtxt":
+        (tmp_path / name).hardlink_to(tmp_path / "model.ort")
+    for path in tmp_path.iterdir():
+        assert "onnxruntime's own ORT format (.ort)" in eddyc_error("inspect", path)
+
+
+def test_a_model_that_looks_like_another_format(tmp_path):
+    model = build("(float x) => (float y) { y = Neg (x) }")
+    model.producer_name = "ORTModule"
+    assert model.SerializeToString()[4:8] == b"ORTM"
+    (tmp_path / "model.onnx").write_bytes(model.SerializeToString())
+    assert "arith.negf" in imported(tmp_path / "model.onnx")
+
+
+def safetensors():
+    header = json.dumps({"w": {"dtype": "F32", "shape": [2], "data_offsets": [0, 8]}}).encode()
+    return struct.pack("<Q", len(header)) + header + ramp(2).tobytes()
+
+
+def tar():
+    file = io.BytesIO()
+    with tarfile.open(fileobj=file, mode="w") as archive:
+        archive.addfile(tarfile.TarInfo("model.onnx"))
+    return file.getvalue()
+
+
+OTHER_FORMATS = {
+    "safetensors": safetensors(),
+    "GGUF": b"GGUF" + struct.pack("<IQQ", 3, 0, 0),
+    "TensorFlow Lite": struct.pack("<I", 28) + b"TFL3" + bytes(32),
+    "pickle": pickle.dumps({"epoch": 3}),
+    "HDF5": b"\x89HDF\r\n\x1a\n" + bytes(32),
+    "gzip": gzip.compress(b"model"),
+    "xz": lzma.compress(b"model"),
+    "tar": tar(),
+    "web page": b"\n\n<!DOCTYPE html>\n<html></html>",
+    "XML": b'<?xml version="1.0"?><Error><Code>AccessDenied</Code></Error>',
+    "JSON": b'{\n  "error": "Repository not found"\n}',
+    "text, starting with 'Entry not found'": b"Entry not found\n",
+}
+
+
+@pytest.mark.parametrize("words", OTHER_FORMATS)
+def test_other_formats(tmp_path, words):
+    (tmp_path / "model.onnx").write_bytes(OTHER_FORMATS[words])
+    assert words in eddyc_error("inspect", "model.onnx", cwd=tmp_path)
+
+
 def write_model(path, **external):
     """It returns its one weight."""
     model = build("() => (float[2] y) { y = Identity (w) }", w=ramp(2))
@@ -93,6 +157,70 @@ def test_a_hugging_face_cache(tmp_path):
     assert "-2.0" in eddyc("compile", "model.onnx", "--emit", "import", cwd=snapshot)
 
 
+def link(path, target):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.symlink_to(os.path.relpath(target, path.parent))
+
+
+def put_in_cache(file, path, place):
+    """Moves a file to where huggingface_hub would, if `path` is its name in a snapshot."""
+    repository = next(folder for folder in path.parents if folder.name.startswith("models--"))
+    key = (file.name.encode().hex() * 64)[-64:][::-1]
+    shared = repository.parent / "blobs"
+    chain = [path, repository / "blobs" / key, shared / key[:2] / key]
+    chain = chain[: ["snapshot", "own", "shared"].index(place) + 1]
+    chain[-1].parent.mkdir(parents=True, exist_ok=True)
+    file.rename(chain[-1])
+    for source, target in itertools.pairwise(chain):
+        link(source, target)
+    if place == "shared":
+        (shared / ".huggingface-shared-blobs").write_text("1\n")
+
+
+def cached_model(root, model_place, data_place):
+    folder = root / "hub/models--a--b/snapshots/e5d1/onnx"
+    write_model(root / "model.onnx", location="parts/data", offset=4)
+    (root / "data").write_bytes(ramp(4).tobytes())
+    put_in_cache(root / "model.onnx", folder / "model.onnx", model_place)
+    put_in_cache(root / "data", folder / "parts/data", data_place)
+    return folder / "model.onnx"
+
+
+@pytest.mark.parametrize("data_place", ["own", "shared"])
+@pytest.mark.parametrize("model_place", ["snapshot", "own", "shared"])
+def test_a_cache_with_shared_blobs(tmp_path, model_place, data_place):
+    assert "[5.000000e-01, -2.000000e+00]" in imported(
+        cached_model(tmp_path, model_place, data_place)
+    )
+
+
+@pytest.mark.parametrize(
+    ("changed", "target"),
+    [
+        ("snapshot", "token"),
+        ("snapshot", "hub/models--c--d/blobs/77"),
+        ("snapshot", "hub/blobs/00/0077"),
+        ("blob", "token"),
+        ("blob", "hub/models--c--d/blobs/77"),
+    ],
+)
+def test_a_cache_lets_no_other_link_out(tmp_path, changed, target):
+    model = cached_model(tmp_path, "shared", "shared")
+    path = model.parent / "parts/data"
+    path = path if changed == "snapshot" else path.parent / path.readlink()
+    (tmp_path / target).parent.mkdir(parents=True, exist_ok=True)
+    (tmp_path / target).write_bytes(ramp(4).tobytes())
+    path.unlink()
+    link(path, tmp_path / target)
+    assert "outside the model's folder" in eddyc_error("inspect", model)
+
+
+def test_a_store_of_shared_blobs_needs_its_marker(tmp_path):
+    model = cached_model(tmp_path, "shared", "shared")
+    (tmp_path / "hub/blobs/.huggingface-shared-blobs").unlink()
+    assert "outside the model's folder" in eddyc_error("inspect", model)
+
+
 @pytest.fixture
 def folder(tmp_path):
     """Has sound data, and links to more that lies outside, in a folder whose name starts alike."""
@@ -105,7 +233,9 @@ def folder(tmp_path):
     return tmp_path / "model"
 
 
-@pytest.mark.parametrize("location", ["./data/../data/inside.bin", "inner_link"])
+@pytest.mark.parametrize(
+    "location", ["./data/../data/inside.bin", "inner_link", "../model/inner_link"]
+)
 def test_external_data_within_the_folder(folder, location):
     assert "-2.0" in imported(write_model(folder / "model.onnx", location=location, offset=8))
 

@@ -13,6 +13,7 @@ from onnx import numpy_helper, parser
 from bench.data import save_data_set
 from bench.measure import call, peak_bytes_of
 from bench.report import table
+from bench.weight_memory import memory_table
 
 HEADER = '<ir_version: 10, opset_import: ["" : 20]>\n'
 GROWTH = 10
@@ -115,4 +116,5 @@ def loop_table(eddyc: Path, folder: Path) -> str:
 
 def to_markdown(eddyc: Path) -> str:
     with tempfile.TemporaryDirectory() as scratch:
-        return compile_table(eddyc, Path(scratch)) + "\n" + loop_table(eddyc, Path(scratch))
+        tables = compile_table, memory_table, loop_table
+        return "\n".join(make(eddyc, Path(scratch)) for make in tables)

@@ -1,33 +1,17 @@
 #include "compiler/onnx/model/ModelFile.h"
 
 #include "compiler/onnx/Limits.h"
+#include "compiler/onnx/model/BinaryModel.h"
+#include "compiler/onnx/model/OtherFormats.h"
 #include "compiler/onnx/model/SourceText.h"
 #include "dialects/Error.h"
 #include "dialects/Text.h"
 
-#include <google/protobuf/io/coded_stream.h>
-#include <llvm/Support/MemoryBuffer.h>
+#include <llvm/ADT/StringExtras.h>
 #include <onnx/defs/parser.h>
 
 namespace eddy::importer {
 namespace {
-
-/// Recognises the files that people mistake for models.
-void rejectOtherFormats(llvm::StringRef content) {
-  if (content.empty())
-    throw Error("the file is empty");
-  if (content.starts_with("version https://git-lfs"))
-    throw Error("this is a Git LFS pointer, not the model itself; fetch it with `git lfs pull`");
-  if (content.starts_with("PK\x03\x04"))
-    throw Error("this is a zip archive, such as a PyTorch checkpoint; export it to ONNX first");
-  if (content.starts_with_insensitive("<!doctype html") || content.starts_with_insensitive("<html"))
-    throw Error("this is a web page, not a model; download the raw file");
-  if (content.starts_with("\x1f\x8b"))
-    throw Error("this is a gzip archive; unpack it first");
-  if (content.starts_with("\x7f"
-                          "ELF"))
-    throw Error("this is a compiled library or program, not a model");
-}
 
 onnx::ModelProto parseText(llvm::StringRef content) {
   // The parser quotes a whole line, which may hold all of a weight.
@@ -48,17 +32,24 @@ onnx::ModelProto parseText(llvm::StringRef content) {
   return model;
 }
 
+void rejectText(llvm::StringRef content) {
+  constexpr size_t kQuoted = 60;
+  llvm::StringRef start = content.take_front(kQuoted);
+  if (!llvm::all_of(start, [](char byte) { return llvm::isPrint(byte) || llvm::isSpace(byte); }))
+    return;
+  throw Error("this is text, starting with '{}'; if it is ONNX's, give the file the extension "
+              ".onnxtxt",
+              start.ltrim().split('\n').first.rtrim().str());
+}
+
 onnx::ModelProto parseBinary(llvm::StringRef content) {
-  if (content.starts_with("<"))
-    throw Error("this is text; if it is ONNX's, give the file the extension .onnxtxt");
   if (content.size() > std::numeric_limits<int>::max())
     throw Error("a model file cannot exceed 2 GiB; save its weights as external data");
-  google::protobuf::io::CodedInputStream stream(content.bytes_begin(),
-                                                static_cast<int>(content.size()));
-  constexpr int kMessagesPerSubgraph = 3;
-  stream.SetRecursionLimit(kMessagesPerSubgraph * (kMaxNesting + 4));
   onnx::ModelProto model;
-  if (!model.ParseFromCodedStream(&stream) || !stream.ConsumedEntireMessage())
+  bool isWellFormed = parseBinaryModel(content, model);
+  if (!isWellFormed || !model.has_graph())
+    rejectText(content);
+  if (!isWellFormed)
     throw Error("the file is truncated or corrupt, is not an ONNX model, or nests more than {} "
                 "subgraphs",
                 kMaxNesting);
@@ -67,17 +58,21 @@ onnx::ModelProto parseBinary(llvm::StringRef content) {
 
 } // namespace
 
-onnx::ModelProto readModelFile(const std::filesystem::path &file) {
-  auto buffer = llvm::MemoryBuffer::getFile(file.string());
-  if (!buffer)
-    throw Error("cannot read the file: {}", buffer.getError().message());
-  llvm::StringRef content = (*buffer)->getBuffer();
-  rejectOtherFormats(content);
-  bool isText = llvm::StringRef(file.extension().string()).equals_insensitive(".onnxtxt");
-  onnx::ModelProto model = isText ? parseText(content) : parseBinary(content);
-  if (!model.has_graph())
-    throw Error("the file holds no graph; it is truncated or is not an ONNX model");
-  return model;
+ModelFile readModelFile(const std::filesystem::path &path) {
+  llvm::ErrorOr<MappedFile> file = mapFile(path);
+  if (!file)
+    throw Error("cannot read the file: {}", file.getError().message());
+  llvm::StringRef content = (*file)->getBuffer();
+  bool isText = llvm::StringRef(path.extension().string()).equals_insensitive(".onnxtxt");
+  try {
+    onnx::ModelProto model = isText ? parseText(content) : parseBinary(content);
+    if (!model.has_graph())
+      throw Error("the file holds no graph; it is truncated or is not an ONNX model");
+    return {path, *file, std::move(model)};
+  } catch (const Error &) {
+    rejectOtherFormats(content);
+    throw;
+  }
 }
 
 } // namespace eddy::importer

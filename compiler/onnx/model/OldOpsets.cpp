@@ -12,19 +12,23 @@
 namespace eddy::importer {
 
 void upgradeOpset(onnx::ModelProto &model, const CustomOperators &customOperators) {
-  int64_t opset = kOldestOpset;
-  for (const onnx::OperatorSetIdProto &entry : model.opset_import())
-    if (canonicalDomain(entry.domain()).empty())
-      opset = entry.version();
-  if (opset >= kOldestOpset)
+  auto &imports = *model.mutable_opset_import();
+  auto own = llvm::find_if(imports, [](const auto &entry) { return entry.domain().empty(); });
+  if (own == imports.end() || own->version() >= kOldestOpset)
     return;
+  int64_t opset = own->version();
 
-  // The converter crashes on a malformed graph, and knows its own domain only by the empty name.
+  // The converter crashes on a malformed graph.
   Resolver(model, customOperators, [](const onnx::OpSchema &) { return true; }).resolveMainGraph();
-  for (onnx::OperatorSetIdProto &entry : *model.mutable_opset_import())
-    entry.set_domain(canonicalDomain(entry.domain()));
+  // Before IR version 4, it would know only the initializers that are listed as inputs.
+  onnx::ModelProto old;
+  old.set_ir_version(onnx::IR_VERSION);
+  *old.mutable_opset_import() = imports;
+  old.mutable_graph()->Swap(model.mutable_graph());
   try {
-    model = onnx::version_conversion::ConvertVersion(model, kOldestOpset);
+    model.mutable_graph()->Swap(
+        onnx::version_conversion::ConvertVersion(old, kOldestOpset).mutable_graph());
+    own->set_version(kOldestOpset);
   } catch (const std::out_of_range &) {
     throw Error("it uses an operator that opset {} does not have", opset);
   } catch (const std::exception &error) {

@@ -6,7 +6,7 @@
 
 namespace eddy::importer {
 
-/// Converts a model that is older than `kOldestOpset` to that opset. Throws `Error`.
+/// Converts a normalised model that is older than `kOldestOpset` to that opset. Throws `Error`.
 void upgradeOpset(onnx::ModelProto &model, const CustomOperators &customOperators);
 
 } // namespace eddy::importer

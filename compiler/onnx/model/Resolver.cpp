@@ -157,8 +157,6 @@ const CustomOperator *Resolver::findCustomOperator(const onnx::NodeProto &node) 
 Graph &Resolver::resolveGraph(const onnx::GraphProto &proto, Surroundings around) {
   Graph &graph = graphs.emplace_back();
   graph.proto = &proto;
-  if (proto.sparse_initializer_size() > 0)
-    throw Error("the graph{} has sparse initializers, which are not supported", around.place);
   for (const onnx::TensorProto &tensor : proto.initializer())
     around.define(graph, tensor.name(), "an initializer")->initializer = &tensor;
   for (const onnx::ValueInfoProto &input : proto.input()) {
@@ -266,8 +264,9 @@ void Resolver::resolveOperator(GraphNode &node, const Surroundings &around,
   auto opset = around.opsets->find(domain);
   if (opset == around.opsets->end())
     throw Error("{}: the model imports no opset for the domain '{}'", description, domain);
-  node.opset = opset->second;
   const std::string &type = node.proto->op_type();
+  // onnxruntime reads a Constant in the same way in every opset.
+  node.opset = domain.empty() && type == "Constant" ? kNewestOpset : opset->second;
   node.schema = onnx::OpSchemaRegistry::Schema(type, static_cast<int>(node.opset), domain);
   const onnx::OpSchema *schema = node.schema;
   if (!schema ||

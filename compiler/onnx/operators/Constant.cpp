@@ -9,8 +9,6 @@ namespace {
 Tensor expandConstant(Node &node) {
   if (node.has("value"))
     return node.tensor("value");
-  if (node.has("sparse_value"))
-    reject("sparse values are not supported");
   if (std::optional<Tensor> single =
           optionalList(node, {"value_int", "value_float", "value_string"}))
     return Tensor::fromScalar(single->item());
@@ -66,7 +64,7 @@ Tensor expandSize(Node &node) {
 } // namespace
 
 void addConstantOperators(Registry &registry) {
-  registry.add("Constant", expandConstant, "no sparse values");
+  registry.add("Constant", expandConstant);
   registry.add("ConstantOfShape", expandConstantOfShape);
   registry.add("Range", expandRange);
   registry.add("Shape", expandShape);
