@@ -25,6 +25,12 @@ std::string embeddedDescription(const Artifact &artifact,
   return llvm::formatv("{0}", llvm::json::Value(std::move(description)));
 }
 
+/// By default a program looks for the library in its own folder. A bare file name would leave it
+/// unfound unless the program is also linked with a search path.
+std::string sonameOf(const OutputFiles &files) {
+  return files.soname.value_or("$ORIGIN/" + files.library.filename().string());
+}
+
 } // namespace
 
 void writeLibrary(const Artifact &artifact, const cpu::Target &target, const OutputFiles &files) {
@@ -48,7 +54,7 @@ void writeLibrary(const Artifact &artifact, const cpu::Target &target, const Out
   objects.emplace_back(files.library).write(compileEntryPoints(artifact, target, separate));
   for (const std::string &object : artifact.objects)
     objects.emplace_back(files.library).write(object);
-  linkLibrary(artifact, target, std::move(objects), embedded, library);
+  linkLibrary(artifact, target, std::move(objects), embedded, library, sonameOf(files));
   outputs.emplace_back(files.header()).write(headerText(artifact));
   commitTogether(outputs);
 }

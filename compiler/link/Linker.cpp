@@ -31,7 +31,7 @@ public:
 
   void add(llvm::StringRef contents) { inputs.emplace_back(library.path()).write(contents); }
 
-  void writeShared(const runtime::TargetFiles &files, bool isSanitized) {
+  void writeShared(const runtime::TargetFiles &files, bool isSanitized, const std::string &soname) {
     add(files.libc);
     add(files.libm);
     // LLD reads a text file as a script.
@@ -43,10 +43,9 @@ public:
                       kDescriptionSection));
     bool programDefinesFunctions =
         isSanitized || (!artifact.userFunctions.empty() && artifact.linkedFiles.empty());
-    // Without a soname, the library's bytes do not depend on its file's name. Lazy binding would
-    // make the first run slower than the others.
+    // Lazy binding would make the first run slower than the others.
     run({"-shared", "-Bsymbolic", programDefinesFunctions ? "-zundefs" : "-zdefs", "--as-needed",
-         "--eh-frame-hdr", "--build-id=fast", "--hash-style=gnu", "-znow",
+         "--eh-frame-hdr", "--build-id=fast", "--hash-style=gnu", "-znow", "--soname", soname,
          fmt::format("--compress-sections={}=zlib", kDescriptionSection)});
     FilledElf filled(readLinked(), weights);
     library.write([&](llvm::raw_ostream &out) { filled.write(out); });
@@ -169,14 +168,14 @@ private:
 
 void linkLibrary(const Artifact &artifact, const cpu::Target &target,
                  std::deque<PendingFile> objects, llvm::ArrayRef<Weight> weights,
-                 PendingFile &library) {
+                 PendingFile &library, const std::string &soname) {
   Linker linker(artifact, std::move(objects), weights, library);
   const runtime::TargetFiles &files = target.isX86() ? runtime::kX86Files : runtime::kAArch64Files;
   bool isSanitized = target.sanitizer != cpu::Sanitizer::None;
   linker.add(isSanitized ? target.sanitizedRuntime : files.object);
   switch (formatOf(library.path()).value()) {
   case Format::Shared:
-    return linker.writeShared(files, isSanitized);
+    return linker.writeShared(files, isSanitized, soname);
   case Format::Archive:
     return linker.writeArchive();
   case Format::Object:

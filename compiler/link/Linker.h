@@ -12,6 +12,6 @@ namespace eddy::link {
 /// points stay visible. Throws `Error`.
 void linkLibrary(const Artifact &artifact, const cpu::Target &target,
                  std::deque<PendingFile> objects, llvm::ArrayRef<Weight> weights,
-                 PendingFile &library);
+                 PendingFile &library, const std::string &soname);
 
 } // namespace eddy::link

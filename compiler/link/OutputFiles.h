@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <filesystem>
 #include <optional>
+#include <string>
 #include <vector>
 
 namespace eddy::link {
@@ -19,6 +20,8 @@ struct OutputFiles {
   std::filesystem::path weights;
   /// Empty for none.
   std::filesystem::path depfile;
+  /// The name by which programs ask for a shared library, if not the default. Empty for none.
+  std::optional<std::string> soname;
 
   std::filesystem::path header() const;
   /// Throws `Error` if an output would replace another, or one of `sources`.

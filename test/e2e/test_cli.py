@@ -102,7 +102,7 @@ def test_suggestion_for_a_mistyped_name(scale, arguments, hint):
 def test_output_does_not_depend_on_where_it_goes(scale, source, tmp_path):
     library = tmp_path / "grüße 100%" / "other name.so"
     library.parent.mkdir()
-    eddyc("compile", source, "-o", library, env={"PATH": ""})
+    eddyc("compile", source, "-o", library, "--soname", "$ORIGIN/model.so", env={"PATH": ""})
     assert listing(library.parent) == ["other name.h", "other name.so"]
     for suffix in (".so", ".h"):
         assert (

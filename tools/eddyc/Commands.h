@@ -36,6 +36,7 @@ struct InputFiles {
 struct CompileCommand {
   std::filesystem::path output;
   std::filesystem::path depfile;
+  std::optional<std::string> soname;
   std::string stage;
   /// Prints the summary also where no terminal shows it.
   bool summary = false;

@@ -33,6 +33,8 @@ void CompileCommand::execute(const Source &source) const {
     throw UsageError("say where the library goes, with -o OUT.so");
   if (stage.empty() && !link::formatOf(output))
     throw UsageError("the library's name must end in .so, .a or .o, unlike '{}'", output.string());
+  if (soname && link::formatOf(output) != link::Format::Shared)
+    throw UsageError("--soname is for a shared library, unlike '{}'", output.string());
   if (llvm::sys::fs::equivalent(model, output.string()))
     throw UsageError("-o would overwrite the model '{}'", model);
   if (source.isLibrary())
@@ -40,7 +42,7 @@ void CompileCommand::execute(const Source &source) const {
 
   if (stage.empty()) {
     std::string description =
-        compileToLibrary(source.withProgress(), {output, source.weightFile, depfile});
+        compileToLibrary(source.withProgress(), {output, source.weightFile, depfile, soname});
     if (summary || (!source.quiet && isTerminal(stdout)))
       printSummary(output, Plan::from(link::parseDescription(description)));
     return;

@@ -203,8 +203,13 @@ private:
     CLI::Option *depfile =
         app.add_option("--depfile", compile.depfile, "List the files that were read, as Make rules")
             ->type_name("FILE");
+    CLI::Option *soname =
+        app.add_option_function<std::string>(
+               "--soname", [this](const std::string &name) { compile.soname = name; },
+               "How programs find OUT.so; by default, beside themselves")
+            ->type_name("NAME");
     app.add_option("--emit", compile.stage, "Print the program after a stage, or write it to -o")
-        ->excludes(weights, depfile, summary)
+        ->excludes(weights, depfile, soname, summary)
         ->check(CLI::IsMember(stageNames()))
         ->type_name("STAGE");
     addTargetFlag(app, source.options);
