@@ -12,7 +12,8 @@ write_basic_package_version_file(eddycConfigVersion.cmake
   COMPATIBILITY AnyNewerVersion ARCH_INDEPENDENT)
 install(EXPORT eddyc NAMESPACE eddyc:: FILE eddycTargets.cmake
   DESTINATION ${package_folder} COMPONENT development)
-install(FILES cmake/eddycConfig.cmake ${PROJECT_BINARY_DIR}/eddycConfigVersion.cmake
+install(FILES cmake/eddycConfig.cmake cmake/eddycLinkSources.cmake
+  ${PROJECT_BINARY_DIR}/eddycConfigVersion.cmake
   DESTINATION ${package_folder} COMPONENT development)
 
 add_library(eddy_headers INTERFACE)

@@ -35,14 +35,34 @@ function(eddyc_add_model target)
     list(APPEND outputs "${arg_WEIGHTS}")
   endif()
 
+  # CMake cannot spell a colon for Make. The depfile has the model too, once it exists.
+  if(NOT (CMAKE_GENERATOR MATCHES "Makefiles" AND arg_MODEL MATCHES ":"))
+    list(APPEND arg_DEPENDS "${arg_MODEL}")
+  endif()
+
+  set(depfile "${stem}.d")
+  set(spelled_folder "${target}.eddyc")
+  cmake_policy(PUSH)
+  # CMake fails to escape a $ in the path of a depfile that it rewrites, so Ninja gets ours as it is.
+  if(CMAKE_GENERATOR MATCHES "Ninja" AND folder MATCHES "[$]")
+    cmake_policy(SET CMP0116 OLD)
+    file(RELATIVE_PATH spelled_folder "${CMAKE_BINARY_DIR}" "${folder}")
+    string(REPLACE "$" "$$" spelled_folder "${spelled_folder}")
+    set(depfile "${spelled_folder}/${arg_NAME}.d")
+    string(REPLACE " " "\\ " spelled_folder "${spelled_folder}")
+  endif()
+
   file(MAKE_DIRECTORY "${folder}")
   add_custom_command(OUTPUT ${outputs}
-    COMMAND eddyc::eddyc compile --quiet "${arg_MODEL}" -o "${stem}.o" --depfile "${stem}.d"
+    COMMAND eddyc::eddyc compile --quiet "${arg_MODEL}" -o "${stem}.o" --depfile "${stem}.sources"
             ${flags} ${arg_OPTIONS}
-    DEPENDS eddyc::eddyc "${arg_MODEL}" ${arg_DEPENDS}
-    DEPFILE "${stem}.d"
+    COMMAND "${CMAKE_COMMAND}" -D "stem=${stem}" -D "spelled=${spelled_folder}/${arg_NAME}"
+            -P "${CMAKE_CURRENT_FUNCTION_LIST_DIR}/eddycLinkSources.cmake"
+    DEPENDS eddyc::eddyc ${arg_DEPENDS}
+    DEPFILE "${depfile}"
     COMMENT "Compiling the model ${target}"
     COMMAND_EXPAND_LISTS VERBATIM)
+  cmake_policy(POP)
 
   # An ordinary library made of the object, so it can be installed, versioned and given sources.
   set(kind "")
@@ -59,5 +79,5 @@ function(eddyc_add_model target)
   set_source_files_properties("${stem}.o" PROPERTIES EXTERNAL_OBJECT ON LANGUAGE ${language})
   set_target_properties(${target} PROPERTIES PUBLIC_HEADER "${stem}.h")
   target_include_directories(${target} PUBLIC "$<BUILD_INTERFACE:${folder}>")
-  target_link_libraries(${target} PRIVATE m)
+  target_link_libraries(${target} PRIVATE -lm)
 endfunction()

@@ -44,6 +44,7 @@ def check_rebuilds(project, build, options_file):
     edit(project / "score.onnxtxt", EXTERNAL, "{0, 0, 1}")
     (project / "my w.bin").unlink()
     assert build() == ({"score"}, "9\n")
+    assert build() == (None, "9\n")
 
 
 def builder(program, *command, **options):
@@ -68,6 +69,28 @@ def test_cmake_rebuilds_what_changed(prefix, tmp_path, generator):
     assert "[libscore.so]" in needed
     assert "libscale" not in needed
     assert "y: float32[]" in eddyc("run", out / "libscore.so")
+
+
+@pytest.mark.parametrize("generator", ["Ninja", "Unix Makefiles"])
+def test_cmake_settles_whatever_the_paths_hold(prefix, tmp_path, generator):
+    """CMake itself refuses a # in the build folder, and under Make a colon in any source's path."""
+    project = copy_example("project", tmp_path / "a$b")
+    models = project / "c#d $e:f"
+    models.mkdir()
+    weights = models / "g#$:=;&[.bin"
+    edit(project / "score.onnxtxt", "{1, 10, 100}", f'["location": "{weights.name}"]')
+    model = (project / "score.onnxtxt").rename(models / "score.onnxtxt")
+    edit(project / "CMakeLists.txt", "score.onnxtxt", f"[[{model}]]")
+    np.float32([1, 1, 1]).tofile(weights)
+    configure(project, prefix, "-G", generator)
+    build = builder(project / "out/main", "cmake", "--build", project / "out")
+    assert build() == ({"scale", "score"}, "12\n")
+    assert build() == (None, "12\n")
+    np.float32([0, 0, 1]).tofile(weights)
+    assert build() == ({"score"}, "6\n")
+    edit(model, "MatMul (x, w)", "ReduceMin <keepdims = 0> (x)")
+    assert build() == ({"score"}, "2\n")
+    assert build() == (None, "2\n")
 
 
 def test_make_rebuilds_what_changed(prefix, tmp_path):
