@@ -93,6 +93,9 @@ def MaterializePass : ModulePass<"materialize"> {
     A view that is used whole, and is not a consecutive part of its source, becomes an `nn.map`. A
     concatenation becomes one `nn.scatter` per piece. If it appends to a value that a loop carries,
     that value grows in place.
+
+    In a loop, the parts of a tensor or a sequence that are read after its update are read before it
+    instead, and a slice that outlives a scatter is copied. The update then need not copy the whole.
   }];
 }
 

@@ -3,7 +3,7 @@
 file(GLOB sources CONFIGURE_DEPENDS *.cpp routines/*.cpp gpu/*.cpp)
 file(GLOB headers CONFIGURE_DEPENDS *.h routines/*.h gpu/*.h)
 set(flags -O2 -fPIC -fvisibility=hidden -ffunction-sections -fdata-sections -fno-exceptions
-  -fno-rtti -fno-threadsafe-statics -fno-stack-protector -nostdinc++
+  -fno-rtti -fno-threadsafe-statics -fno-stack-protector -fstack-clash-protection -nostdinc++
   -Wall -Wextra -Wno-missing-field-initializers -Werror)
 
 # The same code as a library for the host, which unit tests and linters see.

@@ -65,7 +65,6 @@ void initialize(Context &context, const eddy_options *given) {
   if (given)
     checkOptions(context, *given);
   checkCpuFeatures(context);
-  openWeights(context);
 
   const eddy_signature &signature = context.model->signature;
   context.inputSlots = reserveSlots(context, signature.inputs, signature.input_count);
@@ -76,9 +75,10 @@ void initialize(Context &context, const eddy_options *given) {
 
   context.threads = static_cast<int64_t>(context.options.threads);
   int64_t workers = context.threads - 1;
-  if (int error =
-          context.threadPool.start(allocateArray<ThreadPool::Worker>(context, workers), workers))
+  if (int error = context.threadPool.start(allocateArray<ThreadPool::Worker>(context, workers),
+                                           workers, context.model->stackBytes))
     fail(context, EDDY_SYSTEM_ERROR, "cannot start %ld threads: %s", workers, strerror(error));
+  openWeights(context);
   if (context.model->accelerator)
     context.model->accelerator->open(context);
 }
@@ -102,6 +102,7 @@ eddy_status eddy_rt_create(const Model *model, const eddy_options *options, Cont
 
   Context &created = *static_cast<Context *>(memset(memory, 0, sizeof(Context)));
   created.model = model;
+  created.creator = getpid();
   created.options = settings;
   created.pool.initialize(allocator, static_cast<int64_t>(settings.memory_limit - sizeof(Context)));
   if (_setjmp(created.failure) == 0)
@@ -114,10 +115,13 @@ eddy_status eddy_rt_create(const Model *model, const eddy_options *options, Cont
 void eddy_rt_destroy(Context *context) {
   if (!context)
     return;
-  if (context->model->accelerator)
-    context->model->accelerator->close(*context);
-  context->threadPool.stop();
-  context->pool.destroy();
+  if (!isInherited(*context)) {
+    if (context->model->accelerator)
+      context->model->accelerator->close(*context);
+    context->threadPool.stop();
+  }
+  if (!isTorn(*context))
+    context->pool.destroy();
   closeWeights(*context);
   eddy_allocator allocator = context->options.allocator;
   allocator.release(allocator.user, context, sizeof(Context));

@@ -5,6 +5,7 @@
 #include "runtime/ThreadPool.h"
 
 #include <setjmp.h>
+#include <unistd.h>
 
 namespace eddy::runtime {
 
@@ -17,6 +18,9 @@ struct Context : Core {
   const Model *model;
   /// If creation failed, every run fails alike.
   eddy_status creationStatus;
+  /// The process that has the workers and the hold on the GPU.
+  pid_t creator;
+  bool isRunning;
   void *weightMapping;
   StringPool strings;
   gpu::Device *device;
@@ -37,6 +41,12 @@ struct Context : Core {
 };
 
 inline Context &contextOf(State *state) { return *static_cast<Context *>(state); }
+
+/// Whether this is a copy that `fork` has made. It costs a system call.
+inline bool isInherited(const Context &context) { return getpid() != context.creator; }
+
+/// Whether `fork` has copied it in the middle of a run, which leaves its pool in any state.
+inline bool isTorn(const Context &context) { return context.isRunning && isInherited(context); }
 
 /// The bytes stay where they are until the run ends.
 inline eddy_string stringOf(const Context &context, int64_t handle) {
@@ -77,7 +87,7 @@ T *allocateArray(Context &context, size_t count) {
 
 /// Fails unless this CPU can run the model.
 void checkCpuFeatures(Context &context);
-/// Sets `weights`, or fails.
+/// Sets `weights`, or fails. The threads must have been started.
 void openWeights(Context &context);
 void closeWeights(Context &context);
 /// Checks the caller's values against the signature, and fills `inputSlots`.

@@ -51,8 +51,10 @@ inline bool isCancelled(const State &state) {
   return __atomic_load_n(&state.cancelled, __ATOMIC_RELAXED) != 0;
 }
 
-/// The memory that `eddy_rt_grow` returns: the tensor's own, or a new block that is not yet filled.
-Storage roomToGrow(Core &core, Block *owner, void *data, int64_t bytes, int64_t newBytes);
+/// The memory that `eddy_rt_grow` or `eddy_rt_append` returns: the tensor's own, or a new block
+/// that is not yet filled.
+Storage roomToGrow(Core &core, Block *owner, void *data, int64_t bytes, int64_t newBytes,
+                   bool appends);
 
 /// Consumes a sequence, and returns an equal one that has a count of one.
 Block *unshareSequence(Core &core, Block *sequence);

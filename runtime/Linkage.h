@@ -71,6 +71,9 @@ void eddy_rt_free(State *state, Block *block);
 /// Consumes a tensor of `bytes` bytes and returns one of `newBytes`, no fewer, that starts with the
 /// same bytes and has a count of one: the same if it can be, else a copy with room to double.
 Storage eddy_rt_grow(State *state, Block *owner, void *data, int64_t bytes, int64_t newBytes);
+/// The same for a caller that writes only the added bytes. Others may go on sharing the earlier
+/// ones.
+Storage eddy_rt_append(State *state, Block *owner, void *data, int64_t bytes, int64_t newBytes);
 
 /// Runs `task` once on each of the context's threads, or as one part where they are busy.
 void eddy_rt_parallel(State *state, Task task, void *arguments);

@@ -14,14 +14,16 @@ struct Model {
   eddy_signature signature;
   void (*main)(State *state, const Slot *inputs, Slot *outputs);
   int64_t arenaBytes;
+  /// The most that a run takes of a thread's stack.
+  int64_t stackBytes;
   /// Per output: whether it is a tensor that `main` returns as a sequence of one item.
   const bool *boxed;
   /// LLVM's names for the CPU features that the code may use, each between commas.
   const char *features;
   const char *weights;
-  /// Null unless the weights are in a file instead: its name, and what it must start with.
+  /// Null unless the weights are in a file instead: its name, and what it must hold.
   const char *weightFile;
-  const WeightHeader *weightHeader;
+  const ExpectedWeights *expectedWeights;
   ConstantStrings strings;
   /// Null unless an input holds strings, so that other models do not link it.
   decltype(&eddy_rt_intern) intern;

@@ -26,9 +26,7 @@ void Pool::freeNested(Header *block) {
 }
 
 eddy_status Pool::tryRefill(int64_t bytes) {
-  uint64_t units = unitsBelow(bytes);
-  int shift = stepShift(units);
-  auto capacity = static_cast<int64_t>(((units >> shift) + 1) << (shift + kUnitShift));
+  int64_t capacity = capacityFor(bytes);
   int64_t total = kBlockHeaderBytes + capacity;
   if (total > limit - heldBytes)
     return EDDY_MEMORY_LIMIT;
@@ -38,6 +36,7 @@ eddy_status Pool::tryRefill(int64_t bytes) {
   heldBytes += total;
   block->capacity = capacity;
   block->sizeClass = sizeClassOf(bytes);
+  block->epoch = epoch;
   block->nextInPool = blocks;
   blocks = block;
   putBack(block);
@@ -45,22 +44,66 @@ eddy_status Pool::tryRefill(int64_t bytes) {
 }
 
 eddy_status Pool::refill(int64_t bytes) {
+  // Nothing is stale before the first run, or on a GPU, where each run has a new pool.
+  if (epoch > 0)
+    shedStaleBlocks(kBlockHeaderBytes + capacityFor(bytes));
   if (tryRefill(bytes) == EDDY_OK)
     return EDDY_OK;
-  trim();
+  discard(INT64_MAX, INT64_MAX);
+  releaseDiscarded();
   return tryRefill(bytes);
 }
 
-void Pool::trim() {
-  memset(static_cast<void *>(freeLists), 0, sizeof freeLists);
+void Pool::shedStaleBlocks(int64_t newBytes) {
+  // A quarter may be stale, and another may be added before the next look. So the walks over all
+  // blocks take amortised constant time, and a small pool never makes one.
+  constexpr int64_t kSlackBytes = 1 << 20;
+  recentBytes += newBytes;
+  if (recentBytes <= kSlackBytes + (largestRunBytes / 4))
+    return;
+  recentBytes = 0;
+  int64_t runBytes = 0;
+  int64_t staleBytes = 0;
+  for (Header *block = blocks; block; block = block->nextInPool) {
+    if (block->lastEpoch() == epoch)
+      runBytes += block->totalBytes();
+    else if (block->isFree())
+      staleBytes += block->totalBytes();
+  }
+  largestRunBytes = runBytes > largestRunBytes ? runBytes : largestRunBytes;
+  int64_t excess = runBytes + newBytes + staleBytes - largestRunBytes - (largestRunBytes / 4);
+  // What this run has taken stays, so that an equal run finds all that it needs. An output's block
+  // is free again two runs after it was taken.
+  constexpr int64_t kAges[] = {64, 8, 2, 0};
+  for (int64_t age : kAges)
+    excess = discard(excess, epoch - age);
+  releaseDiscarded();
+}
+
+int64_t Pool::discard(int64_t bytes, int64_t firstKeptEpoch) {
+  for (int sizeClass = kSizeClasses - 1; sizeClass >= 0; --sizeClass)
+    for (Header **link = &freeLists[sizeClass]; *link && bytes > 0;) {
+      Header *block = *link;
+      if (block->lastEpoch() >= firstKeptEpoch) {
+        link = &block->next;
+        continue;
+      }
+      *link = block->next;
+      block->epoch = kDiscarded;
+      bytes -= block->totalBytes();
+    }
+  return bytes;
+}
+
+void Pool::releaseDiscarded() {
   for (Header **link = &blocks; *link;) {
     Header *block = *link;
-    if (block->epoch != kFree) {
+    if (block->epoch != kDiscarded) {
       link = &block->nextInPool;
       continue;
     }
     *link = block->nextInPool;
-    int64_t total = kBlockHeaderBytes + block->capacity;
+    int64_t total = block->totalBytes();
     heldBytes -= total;
     unpoison(block, total);
     allocator.release(allocator.user, block, total);
@@ -75,8 +118,8 @@ void Pool::sweepEpoch() {
 
 void Pool::destroy() {
   for (Header *block = blocks; block; block = block->nextInPool)
-    block->epoch = kFree;
-  trim();
+    block->epoch = kDiscarded;
+  releaseDiscarded();
 }
 
 [[gnu::noinline]] static Block *allocateSlowly(Core &core, int64_t bytes) {
@@ -101,28 +144,41 @@ Block *eddy_rt_allocate(State *state, int64_t bytes) {
 
 void eddy_rt_free(State *state, Block *block) { coreOf(state).pool.free(header(block)); }
 
-Storage roomToGrow(Core &core, Block *owner, void *data, int64_t bytes, int64_t newBytes) {
-  if (owner && owner->count == 1 && newBytes >= 0) {
-    int64_t offset = static_cast<char *>(data) - header(owner)->data();
-    if (newBytes <= header(owner)->capacity - offset) {
+Storage roomToGrow(Core &core, Block *owner, void *data, int64_t bytes, int64_t newBytes,
+                   bool appends) {
+  if (Header *block = header(owner); block && newBytes >= 0) {
+    int64_t offset = static_cast<char *>(data) - block->data();
+    bool isUnseen = block->count == 1 || (appends && offset + bytes == block->usedBytes);
+    if (isUnseen && newBytes <= block->capacity - offset) {
       unpoison(static_cast<char *>(data) + bytes, newBytes - bytes);
+      block->usedBytes = offset + newBytes;
       return {owner, data};
     }
   }
   bool doubles = newBytes >= 0 && newBytes / 2 < bytes;
   Header *grown = header(eddy_rt_allocate(&core, doubles ? 2 * bytes : newBytes));
+  grown->usedBytes = newBytes;
   poison(grown->data() + newBytes, grown->capacity - newBytes);
   return {grown, grown->data()};
 }
 
-Storage eddy_rt_grow(State *state, Block *owner, void *data, int64_t bytes, int64_t newBytes) {
-  Storage grown = roomToGrow(coreOf(state), owner, data, bytes, newBytes);
+static Storage moveInto(Storage grown, State *state, Block *owner, void *data, int64_t bytes) {
   if (grown.owner == owner)
     return grown;
   if (bytes > 0)
     memcpy(grown.data, data, bytes);
   coreOf(state).pool.release(owner);
   return grown;
+}
+
+Storage eddy_rt_grow(State *state, Block *owner, void *data, int64_t bytes, int64_t newBytes) {
+  Storage room = roomToGrow(coreOf(state), owner, data, bytes, newBytes, /*appends=*/false);
+  return moveInto(room, state, owner, data, bytes);
+}
+
+Storage eddy_rt_append(State *state, Block *owner, void *data, int64_t bytes, int64_t newBytes) {
+  Storage room = roomToGrow(coreOf(state), owner, data, bytes, newBytes, /*appends=*/true);
+  return moveInto(room, state, owner, data, bytes);
 }
 
 Block *eddy_rt_record(State *state, int64_t owners, int64_t bytes) {

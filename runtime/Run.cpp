@@ -29,8 +29,26 @@ namespace {
   context.latestOutputs = published;
 }
 
-eddy_status statusBeforeRun(const Context *context) {
-  return context ? context->creationStatus : EDDY_INVALID_ARGUMENT;
+/// Another thread may fork at any time, so no store of the run may pass this one.
+void setRunning(Context &context, bool isRunning) {
+  __atomic_thread_fence(__ATOMIC_RELEASE);
+  context.isRunning = isRunning;
+  __atomic_thread_fence(__ATOMIC_RELEASE);
+}
+
+eddy_status statusBeforeRun(Context *context) {
+  if (!context)
+    return EDDY_INVALID_ARGUMENT;
+  if (context->creationStatus != EDDY_OK)
+    return context->creationStatus;
+  // Any other context runs after a fork: the caller does the shares of the missing workers.
+  bool lostGpu = context->model->accelerator && isInherited(*context);
+  if (!lostGpu && !isTorn(*context))
+    return EDDY_OK;
+  snprintf(context->message, sizeof context->message,
+           "a forked process cannot use this context: %s",
+           lostGpu ? "it is on a GPU" : "it was in the middle of a run");
+  return EDDY_INVALID_ARGUMENT;
 }
 
 } // namespace
@@ -39,6 +57,7 @@ eddy_status eddy_rt_run(Context *context, const eddy_value *const *inputs,
                         eddy_value *const *outputs) {
   if (eddy_status status = statusBeforeRun(context))
     return status;
+  setRunning(*context, true);
   context->message[0] = '\0';
   context->pool.release(context->earlierOutputs);
   context->earlierOutputs = nullptr;
@@ -50,9 +69,11 @@ eddy_status eddy_rt_run(Context *context, const eddy_value *const *inputs,
     if (context->model->accelerator)
       context->model->accelerator->leave(*context, false);
     context->pool.sweepEpoch();
+    setRunning(*context, false);
     return context->status;
   }
   runOrFail(*context, inputs, outputs);
+  setRunning(*context, false);
   return EDDY_OK;
 }
 

@@ -78,10 +78,17 @@ void *serve(void *argument) {
 
 } // namespace
 
-int ThreadPool::start(Worker *memory, int64_t count) {
+int ThreadPool::start(Worker *memory, int64_t count, size_t stackBytes) {
   workers = memory;
   if (count == 0)
     return 0;
+  pthread_attr_t attributes;
+  if (int error = pthread_getattr_default_np(&attributes))
+    return error;
+  // The program's thread-local variables come out of the stack, and may fill the default size.
+  size_t defaultBytes = 0;
+  pthread_attr_getstacksize(&attributes, &defaultBytes);
+  pthread_attr_setstacksize(&attributes, defaultBytes + stackBytes);
   // Workers inherit this mask, so the program's signal handlers run only on its own threads.
   sigset_t all;
   sigset_t previous;
@@ -91,10 +98,11 @@ int ThreadPool::start(Worker *memory, int64_t count) {
   while (error == 0 && workerCount < count) {
     Worker &worker = workers[workerCount];
     worker = {.state = kIdle, .part = workerCount + 1, .parts = count + 1};
-    error = pthread_create(&worker.thread, nullptr, serve, &worker);
+    error = pthread_create(&worker.thread, &attributes, serve, &worker);
     workerCount += error == 0;
   }
   pthread_sigmask(SIG_SETMASK, &previous, nullptr);
+  pthread_attr_destroy(&attributes);
   return error;
 }
 

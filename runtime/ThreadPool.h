@@ -21,8 +21,9 @@ public:
     pthread_t thread;
   };
 
-  /// Starts a thread on each of `count` workers. Returns zero or an error number.
-  int start(Worker *memory, int64_t count);
+  /// Starts a thread on each of `count` workers, with room for `stackBytes` of frames. Returns zero
+  /// or an error number.
+  int start(Worker *memory, int64_t count, size_t stackBytes);
   void stop();
   void run(Task task, void *arguments);
 

@@ -51,23 +51,52 @@ const char *faultOf(int file, const WeightHeader &wanted) {
   return nullptr;
 }
 
-size_t fileBytes(const Model &model) { return sizeof(WeightHeader) + model.weightHeader->bytes; }
+size_t fileBytes(const Model &model) {
+  return sizeof(WeightHeader) + model.expectedWeights->header.bytes;
+}
+
+bool areWeightsIntact(Context &context) {
+  struct Job {
+    const char *weights;
+    uint64_t bytes;
+    uint64_t sum;
+  };
+  const ExpectedWeights &expected = *context.model->expectedWeights;
+  Job whole = {context.weights, expected.header.bytes, 0};
+  auto addPart = [](void *argument, int64_t part, int64_t parts) {
+    Job &job = *static_cast<Job *>(argument);
+    uint64_t share = __builtin_align_down(job.bytes / parts, kChecksumUnitBytes);
+    uint64_t start = part * share;
+    uint64_t sum =
+        checksumOf(job.weights + start, part + 1 < parts ? share : job.bytes - start, start);
+    __atomic_add_fetch(&job.sum, sum, __ATOMIC_RELAXED);
+  };
+  context.threadPool.run(addPart, &whole);
+  return whole.sum == expected.checksum;
+}
+
+[[noreturn]] void refuse(Context &context, const char *path, const char *fault) {
+  fail(context, EDDY_INVALID_WEIGHTS, "cannot use the weights '%s': %s", path, fault);
+}
 
 void mapWeights(Context &context, const char *path) {
   // Opening a pipe would wait for a writer.
   int file = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-  const char *fault = file < 0 ? strerror(errno) : faultOf(file, *context.model->weightHeader);
+  const char *fault =
+      file < 0 ? strerror(errno) : faultOf(file, context.model->expectedWeights->header);
   void *mapping = fault ? MAP_FAILED
                         : mmap(nullptr, fileBytes(*context.model), PROT_READ, MAP_PRIVATE, file, 0);
   int error = errno;
   if (file >= 0)
     close(file);
   if (fault)
-    fail(context, EDDY_INVALID_WEIGHTS, "cannot use the weights '%s': %s", path, fault);
+    refuse(context, path, fault);
   if (mapping == MAP_FAILED)
     fail(context, EDDY_SYSTEM_ERROR, "cannot map the weights '%s': %s", path, strerror(error));
   context.weightMapping = mapping;
   context.weights = static_cast<const char *>(mapping) + sizeof(WeightHeader);
+  if (!context.options.trust_weights && !areWeightsIntact(context))
+    refuse(context, path, "it is damaged: its checksum is wrong");
 }
 
 } // namespace
@@ -76,7 +105,7 @@ void openWeights(Context &context) {
   const Model &model = *context.model;
   const char *given = context.options.weights_path;
   char path[PATH_MAX];
-  if (model.weightHeader)
+  if (model.expectedWeights)
     mapWeights(context, given ? given : besideLibrary(model, path));
   else if (given)
     fail(context, EDDY_INVALID_ARGUMENT, "a weight file is given, but the library has its own");

@@ -105,8 +105,9 @@ typedef struct eddy_options {
   const char *weights_path;
   void *operator_data; /* passed on to custom operators */
   /* For a model that was compiled with `--device cuda`. */
-  int32_t gpu;           /* the driver's number of the device; default: 0 */
-  int32_t output_device; /* where output tensors go; default: EDDY_DEVICE_HOST */
+  int32_t gpu;            /* the driver's number of the device; default: 0 */
+  int32_t output_device;  /* where output tensors go; default: EDDY_DEVICE_HOST */
+  uint64_t trust_weights; /* if not zero, the weight file is not read to check it for damage */
 } eddy_options;
 
 typedef struct eddy_dimension {
@@ -167,7 +168,7 @@ typedef eddy_status eddy_operator(const eddy_call *call);
 /* NOLINTBEGIN(modernize-use-nullptr): this is C. */
 static inline eddy_options eddy_default_options(void) {
   eddy_options options = {
-      sizeof(eddy_options), 0, {NULL, NULL, NULL}, 0, 0, 0, 0, NULL, NULL, 0, 0};
+      sizeof(eddy_options), 0, {NULL, NULL, NULL}, 0, 0, 0, 0, NULL, NULL, 0, 0, 0};
   return options;
 }
 

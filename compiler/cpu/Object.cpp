@@ -51,6 +51,10 @@ std::string compile(llvm::Module &module, const Target &target, llvm::StringRef 
   optimise(module, *machine, pipeline);
   if (target.sanitizer != Sanitizer::None)
     sanitize(module, target);
+  // A large frame is touched page by page, so that it cannot step over the stack's guard.
+  for (llvm::Function &function : module)
+    function.addFnAttr("probe-stack", "inline-asm");
+  machine->Options.EmitStackSizeSection = true;
 
   llvm::SmallString<0> object;
   llvm::raw_svector_ostream stream(object);

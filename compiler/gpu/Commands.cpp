@@ -1,6 +1,7 @@
 #include "compiler/gpu/Commands.h"
 
 #include "dialects/nn/Constants.h"
+#include "dialects/plan/Buffers.h"
 
 #include <llvm/ADT/TypeSwitch.h>
 
@@ -117,8 +118,9 @@ void CommandLowering::command(nn::GrowOp op) {
   Tensor source = tensorOf(op.getSource());
   Tensor grown(op.getType(), {}, {}, registersOf(op.getSizes()));
   Value bytes = source.bytes(emitter), storage = emitter.scratch(sizeof(runtime::Storage));
+  Value appends = emitter.integer(op->hasAttr(plan::kAppends));
   emitter.callRuntime("grow_later", {},
-                      {source.owner, source.data, bytes, grown.bytes(emitter), storage});
+                      {source.owner, source.data, bytes, grown.bytes(emitter), appends, storage});
   grown.owner = emitter.load(emitter.pointerType(), storage, offsetof(runtime::Storage, owner));
   grown.data = emitter.load(emitter.pointerType(), storage, offsetof(runtime::Storage, data));
   define(op, grown);

@@ -3,6 +3,7 @@
 #include "compiler/cpu/Object.h"
 #include "compiler/link/Constants.h"
 #include "compiler/link/Ports.h"
+#include "compiler/link/StackSize.h"
 #include "runtime/Model.h"
 
 #include <llvm/IR/IRBuilder.h>
@@ -17,7 +18,7 @@ using llvm::Constant;
 
 // The constants below spell these out field by field.
 static_assert(sizeof(eddy_dimension) == 16 && sizeof(eddy_port) == 40);
-static_assert(sizeof(eddy_signature) == 40 && sizeof(runtime::Model) == 144);
+static_assert(sizeof(eddy_signature) == 40 && sizeof(runtime::Model) == 152);
 
 std::string featureList(const cpu::Target &target) {
   std::string list = ",";
@@ -75,9 +76,9 @@ private:
   Constant *describeWeights(const std::optional<WeightFile> &file) {
     if (!file)
       return record({module.getOrInsertGlobal("eddy_model_weights", size), null(), null()});
-    auto words = std::bit_cast<std::array<uint64_t, 8>>(file->header);
-    Constant *header = llvm::ConstantDataArray::get(module.getContext(), llvm::ArrayRef(words));
-    return record({null(), text(file->name), global(header)});
+    auto words = std::bit_cast<std::array<uint64_t, 9>>(file->expected);
+    Constant *expected = llvm::ConstantDataArray::get(module.getContext(), llvm::ArrayRef(words));
+    return record({null(), text(file->name), global(expected)});
   }
 
   Constant *describeStrings(llvm::ArrayRef<std::string> strings) {
@@ -110,9 +111,9 @@ private:
       intern = declare("eddy_rt_intern", size, {pointer, pointer, size});
     Constant *accelerator =
         artifact.onGpu ? module.getOrInsertGlobal("eddy_rt_accelerator", size) : null();
-    return global(
-        record({signature, main, int64(artifact.arenaBytes), text(boxed), text(featureList(target)),
-                weights, describeStrings(artifact.signature.strings), intern, accelerator}));
+    return global(record({signature, main, int64(artifact.arenaBytes), int64(stackBytes(artifact)),
+                          text(boxed), text(featureList(target)), weights,
+                          describeStrings(artifact.signature.strings), intern, accelerator}));
   }
 
   llvm::Function *addFunction(const std::string &name, llvm::Type *result,

@@ -19,6 +19,20 @@ Hash hashAtOnce(llvm::ArrayRef<T> items) {
   return {hash.low64, hash.high64};
 }
 
+uint64_t checksumOf(llvm::ArrayRef<Weight> weights) {
+  constexpr std::array<char, runtime::kChecksumUnitBytes> kZeros{};
+  uint64_t sum = 0, end = 0;
+  for (const Weight &weight : weights) {
+    for (; std::cmp_less(end, weight.offset); end += kZeros.size())
+      sum += runtime::checksumOf(kZeros.data(), kZeros.size(), end);
+    forEachChunk(weight.bytes, [&](llvm::ArrayRef<char> chunk) {
+      sum += runtime::checksumOf(chunk.data(), chunk.size(), end);
+      end += llvm::alignTo(chunk.size(), kZeros.size());
+    });
+  }
+  return sum;
+}
+
 } // namespace
 
 Hash hashOf(llvm::ArrayRef<char> bytes) {
@@ -59,12 +73,12 @@ void checkWeightPath(const fs::path &path) {
     throw Error("will not overwrite '{}', which is not a weight file", path.string());
 }
 
-runtime::WeightHeader writeWeightFile(llvm::raw_ostream &out, llvm::ArrayRef<Weight> weights) {
+runtime::ExpectedWeights writeWeightFile(llvm::raw_ostream &out, llvm::ArrayRef<Weight> weights) {
   auto [low, high] = hashOf(weights);
   runtime::WeightHeader header{.bytes = totalBytes(weights), .identifier = {low, high}};
   out.write(reinterpret_cast<const char *>(&header), sizeof header);
   writeWeights(out, weights);
-  return header;
+  return {header, checksumOf(weights)};
 }
 
 } // namespace eddy::link

@@ -12,7 +12,7 @@ namespace eddy::link {
 struct WeightFile {
   /// Without its folder.
   std::string name;
-  runtime::WeightHeader header;
+  runtime::ExpectedWeights expected;
 };
 
 Hash hashOf(llvm::ArrayRef<char> bytes);
@@ -24,7 +24,6 @@ void writeWeights(llvm::raw_ostream &out, llvm::ArrayRef<Weight> weights);
 
 /// Throws `Error` if writing weights to `path` would destroy another kind of file.
 void checkWeightPath(const std::filesystem::path &path);
-/// Returns the header that it wrote.
-runtime::WeightHeader writeWeightFile(llvm::raw_ostream &out, llvm::ArrayRef<Weight> weights);
+runtime::ExpectedWeights writeWeightFile(llvm::raw_ostream &out, llvm::ArrayRef<Weight> weights);
 
 } // namespace eddy::link

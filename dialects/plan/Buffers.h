@@ -5,6 +5,10 @@
 
 namespace eddy::plan {
 
+/// The attribute of an `nn.grow` whose earlier elements are not stored to, so that others may go on
+/// sharing them, and of the scatters that fill in the rest.
+inline constexpr llvm::StringLiteral kAppends = "appends";
+
 /// Whether values of this type may have an owner.
 bool isCounted(mlir::Type type);
 

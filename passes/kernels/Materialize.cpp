@@ -1,5 +1,7 @@
+#include "dialects/plan/Buffers.h"
 #include "passes/Passes.h"
 #include "passes/Rewriting.h"
+#include "passes/kernels/InPlaceUpdates.h"
 #include "passes/kernels/Nest.h"
 
 #include <mlir/IR/Matchers.h>
@@ -17,10 +19,9 @@ namespace {
 bool appends(nn::ConcatOp concat) {
   if (!concat.getType().isDynamicDim(concat.getAxis()) || !joinsConsecutively(concat))
     return false;
-  bool repeats = concat->getParentOfType<ctl::WhileOp>() || concat->getParentOfType<ctl::ForOp>() ||
-                 concat->getParentOfType<func::FuncOp>().isPrivate();
   Operation *producer = underlyingTensor(concat.getPieces().front()).getDefiningOp();
-  return repeats && !isa_and_present<nn::MapOp, nn::ReduceOp, arith::ConstantOp>(producer);
+  return mayRepeat(concat) &&
+         !isa_and_present<nn::MapOp, nn::ReduceOp, arith::ConstantOp>(producer);
 }
 
 void expand(nn::ConcatOp concat) {
@@ -30,9 +31,16 @@ void expand(nn::ConcatOp concat) {
   ValueRange pieces = concat.getPieces();
   Value result;
   Value offset;
-  if (appends(concat)) {
+  bool isAppend = appends(concat);
+  auto marked = [&](Operation *op) {
+    if (isAppend)
+      op->setAttr(plan::kAppends, builder.getUnitAttr());
+    return op->getResult(0);
+  };
+  if (isAppend) {
     offset = nn::createDim(builder, loc, pieces.front(), axis);
-    result = nn::GrowOp::create(builder, concat.getType(), pieces.front(), concat.getSizes());
+    result =
+        marked(nn::GrowOp::create(builder, concat.getType(), pieces.front(), concat.getSizes()));
     pieces = pieces.drop_front();
   } else {
     offset = nn::createIndex(builder, loc, 0);
@@ -42,21 +50,19 @@ void expand(nn::ConcatOp concat) {
     if (nn::Polynomial::sizeOf(piece, axis) == 0)
       continue;
     SmallVector<Value> sizes = nn::createDims(builder, loc, piece);
-    result =
+    result = marked(
         nn::createScatter(builder, loc, result, sizes, std::ssize(sizes), [&](ValueRange from) {
           SmallVector<Value> to(from);
           to[axis] = builder.createOrFold<arith::AddIOp>(from[axis], offset);
           nn::StoreOp::create(builder, nn::createExtract(builder, loc, piece, from), to);
-        });
+        }));
     offset = builder.createOrFold<arith::AddIOp>(offset, sizes[axis]);
   }
   concat.replaceAllUsesWith(result);
   concat.erase();
 }
 
-void copyUnlessDense(nn::ViewOp view) {
-  if (nn::accessOf(view).isDense(nn::sizesOf(view)))
-    return;
+void replaceByCopy(nn::ViewOp view) {
   OpBuilder builder(view);
   Location loc = view.getLoc();
   // Like other maps it has no axes of size 1, or it could not become their epilogue.
@@ -82,8 +88,11 @@ struct Materialize : impl::MaterializePassBase<Materialize> {
       expand(cast<nn::ConcatOp>(concat));
     // After this, the views that remain are used whole.
     simplify(module);
-    for (Operation *view : collectOps<nn::ViewOp>(module))
-      copyUnlessDense(cast<nn::ViewOp>(view));
+    for (Operation *op : collectOps<nn::ViewOp>(module))
+      if (auto view = cast<nn::ViewOp>(op);
+          !nn::accessOf(view).isDense(nn::sizesOf(view)) || blocksScatter(view))
+        replaceByCopy(view);
+    readBeforeUpdates(module);
   }
 };
 

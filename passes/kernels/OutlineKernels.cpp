@@ -1,4 +1,5 @@
 #include "dialects/Locations.h"
+#include "dialects/plan/Buffers.h"
 #include "passes/Passes.h"
 #include "passes/Rewriting.h"
 #include "passes/kernels/KernelBuilder.h"
@@ -27,12 +28,13 @@ SmallVector<Value> createDestinations(OpBuilder &builder, Operation *op) {
   });
 }
 
-/// The destination of a scatter, as a tensor that nothing else holds.
+/// The destination of a scatter, as a tensor in which nothing else sees its stores.
 Value createUnique(OpBuilder &builder, nn::ScatterOp scatter) {
   Value tensor = scatter.getDestination();
   Operation *producer = tensor.getDefiningOp();
   if (isa_and_present<nn::EmptyOp, nn::GrowOp, nn::MapOp, nn::ReduceOp, nn::ScatterOp>(producer) &&
-      tensor.hasOneUse() && producer->getBlock() == scatter->getBlock())
+      tensor.hasOneUse() && producer->getBlock() == scatter->getBlock() &&
+      (!producer->hasAttr(plan::kAppends) || scatter->hasAttr(plan::kAppends)))
     return tensor;
   SmallVector<Value> sizes =
       nn::createDynamicSizes(builder, scatter.getLoc(), tensor, scatter.getType());

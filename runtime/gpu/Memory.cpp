@@ -64,6 +64,8 @@ Address take(Device &device, Staging &staging, int64_t bytes) {
   bytes = __builtin_align_up(bytes, kDeviceAlignment);
   if (staging.count == 0 || bytes > staging.lastBytes - staging.used) {
     int64_t size = larger(larger(2 * staging.lastBytes, kFirstChunkBytes), bytes);
+    if (staging.used == 0)
+      release(device, staging);
     staging.chunks[staging.count] = allocate(device, size);
     ++staging.count;
     staging.lastBytes = size;

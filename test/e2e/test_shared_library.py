@@ -36,7 +36,8 @@ def link(folder, line, *flags):
     (folder / "lib").mkdir(parents=True)
     (folder / "main.c").write_text(MAIN)
     eddyc("compile", SCORE, "--name", "vad", *flags, cwd=folder)
-    output_of("sh", "-c", f'cc() {{ clang-22 -Ilib "$@"; }}; {line}', cwd=folder)
+    next(folder.glob("**/*.h")).rename(folder / "vad.h")
+    output_of("sh", "-c", f'cc() {{ clang-22 "$@"; }}; {line}', cwd=folder)
 
 
 def test_the_program_of_the_readme_runs_from_any_folder(tmp_path):

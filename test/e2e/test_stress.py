@@ -114,6 +114,11 @@ def test_trial(trial, name, sanitizer):
     assert status == 0, report
 
 
+def test_a_forked_child_runs_and_destroys_a_context(trial):
+    status, report = trial("survive_forks", None)
+    assert status == 0, report
+
+
 def test_the_sanitizer_sees_a_block_that_waits_in_the_pool(trial):
     status, report = trial("read_expired_output", "address")
     assert status == sanitizers.REPORTED and "use-after-poison" in report

@@ -6,12 +6,13 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from support import values
+from support import gpu, values
 from support.eddyc import compile_model, eddyc, eddyc_error
 from support.models import build, noise
 from support.native import Context, Options, RunError
 
 INVALID_ARGUMENT, INVALID_WEIGHTS = 1, 11
+DAMAGED = "it is damaged: its checksum is wrong"
 W, X = noise(256, 128), noise(3, 256, seed=1)
 
 
@@ -71,12 +72,41 @@ def refusal(library, path):
         (lambda file: file[:-1], "it is truncated"),
         (lambda file: file + b"\0", "it is longer than its header says"),
         (lambda file: file[:8] + b"\2" + file[9:], "its format is of another version"),
+        (lambda file: file[: len(file) // 2].ljust(len(file), b"\0"), DAMAGED),
+        (lambda file: file[:64] + file[80:96] + file[64:80] + file[96:], DAMAGED),
+        (lambda file: file[:64] + file[72:80] + file[64:72] + file[80:], DAMAGED),
     ],
 )
 def test_a_damaged_file_is_refused(library, contents, tmp_path, damage, reason):
     path = tmp_path / "damaged"
     path.write_bytes(damage(contents))
     assert refusal(library, path) == (INVALID_WEIGHTS, f"cannot use the weights '{path}': {reason}")
+
+
+@pytest.mark.parametrize("flags", [[], gpu.flags("host")], ids=["cpu", "gpu"])
+def test_every_byte_is_checked(compiled, tmp_path, flags):
+    """These weights leave a gap, and end within a word. Three threads get unequal shares."""
+    gpu.driver()
+    a, b = np.arange(101, dtype=np.uint8), np.arange(101, dtype=np.uint8)[::-1]
+    text = "(uint8[101] x) => (uint8[101] y) { s = Add (x, a) y = Mul (s, b) }"
+    path = tmp_path / "weights"
+    library = compiled(build(text, a=a, b=b), "--weights", path, *flags)
+    whole = path.read_bytes()
+    assert len(whole) == 64 + 128 + 101
+    with Context(library.path, threads=3) as context:
+        assert (context.run(a)[0] == (a + a) * b).all()
+    for at in range(len(whole)):
+        path.write_bytes(whole[:at] + bytes([whole[at] ^ 1 << at % 8]) + whole[at + 1 :])
+        with pytest.raises(RunError) as raised:
+            Context(library.path, threads=1 + at % 3)
+        assert raised.value.status == INVALID_WEIGHTS
+
+
+def test_trusted_weights_are_not_read(library, contents, tmp_path):
+    path = tmp_path / "zeros"
+    path.write_bytes(contents[:64].ljust(len(contents), b"\0"))
+    with Context(library.path, weights_path=bytes(path), trust_weights=1) as context:
+        assert not context.run(X)[0].any()
 
 
 def test_the_weights_of_a_like_model_are_refused(library, tmp_path):

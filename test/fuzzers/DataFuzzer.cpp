@@ -50,13 +50,16 @@ void readProtobuf(StringRef bytes) {
 void mapWeights(StringRef bytes) {
   static constexpr runtime::WeightHeader kHeader{.bytes = 16, .identifier = {1, 2}};
   StringRef header(reinterpret_cast<const char *>(&kHeader), sizeof kHeader);
-  runtime::Model model{.features = ",", .weightHeader = &kHeader};
+  constexpr StringRef kWeights = "sixteen letters!";
+  runtime::ExpectedWeights expected{kHeader,
+                                    runtime::checksumOf(kWeights.data(), kHeader.bytes, 0)};
+  runtime::Model model{.features = ",", .expectedWeights = &expected};
   std::string path = scratchFile("weights", bytes);
   eddy_options options = eddy_default_options();
   options.weights_path = path.c_str();
   runtime::Context *context = nullptr;
   eddy_status status = eddy_rt_create(&model, &options, &context);
-  if (bytes.consume_front(header) && bytes.size() == kHeader.bytes)
+  if (bytes.consume_front(header) && bytes == kWeights)
     expect(status == EDDY_OK && bytes == StringRef(context->weights, kHeader.bytes),
            "the library's own weights are mapped");
   else

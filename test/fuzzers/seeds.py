@@ -70,7 +70,7 @@ def data():
     yield b"s" + numpy_helper.from_list(items).SerializeToString()
     yield b"S" + numpy_helper.from_optional(items).SerializeToString()
     yield b"T" + numpy_helper.from_optional(items[0]).SerializeToString()
-    yield b"w" + struct.pack("<8s4Q40x", b"EDDYWGTS", 1, 16, 1, 2)
+    yield b"w" + struct.pack("<8s4Q24x16s", b"EDDYWGTS", 1, 16, 1, 2, b"sixteen letters!")
     plan = json.loads(eddyc("inspect", ROOT / "test/compatibility/collatz.mlir", "--format=json"))
     for function in plan["functions"]:
         yield b"d" + json.dumps(plan | {"functions": [function]}, separators=",:").encode()

@@ -2,6 +2,7 @@
 #include "compiler/link/control/StepLowering.h"
 #include "dialects/MappedFiles.h"
 #include "dialects/nn/Constants.h"
+#include "dialects/plan/Buffers.h"
 #include "runtime/Linkage.h"
 
 using namespace mlir;
@@ -70,7 +71,7 @@ void StepLowering::lower(nn::GrowOp op) {
   Type storageType = LLVM::LLVMStructType::getLiteral(
       emitter.getContext(), {emitter.pointerType(), emitter.pointerType()});
   Value storage =
-      emitter.callRuntime("grow", storageType,
+      emitter.callRuntime(op->hasAttr(plan::kAppends) ? "append" : "grow", storageType,
                           {source.owner, source.data, source.bytes(emitter), grown.bytes(emitter)});
   grown.owner = LLVM::ExtractValueOp::create(emitter, storage, ArrayRef<int64_t>{0});
   grown.data = LLVM::ExtractValueOp::create(emitter, storage, ArrayRef<int64_t>{1});

@@ -62,10 +62,11 @@ extern "C" {
   setCondition(progress);
 }
 
-/// As `eddy_rt_grow`, but a kernel copies the elements: before any later one can overwrite them.
+/// As `eddy_rt_grow` or `eddy_rt_append`, but a kernel copies the elements: before any later one
+/// can overwrite them.
 void eddy_rt_grow_later(State *state, Block *owner, void *data, int64_t bytes, int64_t newBytes,
-                        Storage *result) {
-  *result = roomToGrow(coreOf(state), owner, data, bytes, newBytes);
+                        int64_t appends, Storage *result) {
+  *result = roomToGrow(coreOf(state), owner, data, bytes, newBytes, appends != 0);
   if (result->owner != owner)
     coreOf(state).pool.release(owner);
 }

@@ -104,6 +104,36 @@ def test_any_call_of_the_driver_may_fail(library, monkeypatch):
         assert_right(context)
 
 
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+def test_a_forked_child_leaves_the_driver_alone(library):
+    def use_in_child():
+        with pytest.raises(native.RunError, match="forked"):
+            assert_right(context)
+        context.__exit__()
+
+    with native.Context(library.path) as context:
+        if (child := os.fork()) == 0:
+            try:
+                os._exit(gpu.counted(use_in_child)["calls"])
+            finally:
+                os._exit(1)
+        assert os.waitpid(child, 0)[1] == 0
+        assert_right(context)
+
+
+@pytest.mark.parametrize("output_device", [0, CUDA])
+def test_many_sizes_take_little_more_than_the_largest(compiled, monkeypatch, output_device):
+    largest = 4 << 20
+    model = build("(float[N] x) => (float[N] y) { y = Identity(x) }")
+    # The first heap, and up to twice the input and each of two outputs.
+    monkeypatch.setenv("EMULATED_CUDA_MEMORY", str((17 << 20) + 6 * largest))
+    path = compiled(model, *gpu.flags("host")).path
+    with native.Context(path, output_device=output_device) as context:
+        for size in np.geomspace(1000, largest // 4, 80).astype(int):
+            context.run_values(np.zeros(size, np.float32))
+            assert context.held_bytes < 3 * largest
+
+
 def test_weights_are_uploaded_once(compiled):
     model = build("(float[1, 64] x) => (float[1, 512] y) { y = MatMul(x, w) }", w=noise(64, 512))
     before = gpu.counters()["uploaded_bytes"]

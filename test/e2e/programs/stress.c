@@ -12,6 +12,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
 enum { WIDTH = 96, TRIPS = 6, ROWS = 40, CALLERS = 8 };
 
@@ -198,6 +200,51 @@ static void misalign_inputs(void) {
   destroy(&self);
 }
 
+static void in_child(void (*action)(caller *), caller *self) {
+  if (fork() == 0) {
+    alarm(60); /* Only there to end a hang. */
+    action(self);
+    _exit(0);
+  }
+  int status;
+  assert(wait(&status) > 0 && status == 0);
+}
+
+static void run_and_destroy(caller *self) {
+  expect_good_run(self, 1, ROWS);
+  destroy(self);
+}
+
+static void expect_refusal(caller *self) {
+  assert(run(self, TRIPS, 1, sample.x) == EDDY_INVALID_ARGUMENT);
+  assert(strstr(model_message(self->context), "forked"));
+  model_destroy(self->context);
+}
+
+static void *run_until_cancelled(void *self) {
+  assert(run(self, INT64_MAX, 1, sample.x) == EDDY_CANCELLED);
+  return NULL;
+}
+
+static void survive_forks(void) {
+  caller self = {0};
+  assert(create(&self, (eddy_options){.threads = 16}) == EDDY_OK);
+  in_child(destroy, &self);
+  expect_good_run(&self, 0, ROWS);
+  in_child(run_and_destroy, &self);
+
+  pthread_t other;
+  const long calls = self.calls;
+  assert(pthread_create(&other, NULL, run_until_cancelled, &self) == 0);
+  while (__atomic_load_n(&self.calls, __ATOMIC_RELAXED) == calls)
+    sched_yield();
+  in_child(expect_refusal, &self);
+  model_cancel(self.context);
+  pthread_join(other, NULL);
+  model_clear_cancel(self.context);
+  run_and_destroy(&self);
+}
+
 /* The last two are faults, which a sanitizer must report. */
 
 static void read_expired_output(void) {
@@ -226,6 +273,7 @@ int main(int argc, char **argv) {
                 {"cancel", cancel},
                 {"call_from_threads", call_from_threads},
                 {"misalign_inputs", misalign_inputs},
+                {"survive_forks", survive_forks},
                 {"read_expired_output", read_expired_output},
                 {"write_lent_input", write_lent_input}};
   assert(argc == 2 && fread(&sample, sizeof sample, 1, stdin) == 1);

@@ -44,6 +44,7 @@ class Options(c.Structure):
         ("weights_path", c.c_char_p),
         ("operator_data", c.c_void_p),
         *fields(c.c_int32, "gpu output_device"),
+        ("trust_weights", c.c_uint64),
     )
 
 

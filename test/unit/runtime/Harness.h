@@ -56,6 +56,7 @@ inline eddy_port port(const char *name, int32_t kind = EDDY_TENSOR, bool optiona
 
 class Harness {
 public:
+  static constexpr int64_t kStackBytes = 512 << 10;
   /// It is left by `longjmp` on failure, so its locals must have no destructors.
   using Main = std::function<void(State *, const Slot *inputs, Slot *outputs)>;
 
@@ -77,6 +78,7 @@ public:
                            outputs.data()},
              .main = [](State *state, const Slot *in, Slot *out) { running->main(state, in, out); },
              .arenaBytes = 256,
+             .stackBytes = kStackBytes,
              .boxed = boxed.data(),
              .features = features};
     results.resize(outputs.size());

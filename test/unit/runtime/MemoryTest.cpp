@@ -1,6 +1,7 @@
 #include "test/unit/runtime/Harness.h"
 
 #include <numeric>
+#include <random>
 
 using namespace eddy::runtime;
 using Catch::Contains;
@@ -47,6 +48,41 @@ TEST_CASE("a warmed-up run allocates nothing", "[runtime]") {
     REQUIRE(model.run({scalar(300)}) == EDDY_OK);
   CHECK(model.accounts.calls == calls);
   model.checkResults(300);
+}
+
+TEST_CASE("after many sizes the pool holds little more than the largest run needs", "[runtime]") {
+  constexpr int64_t kLargest = 4 << 20;
+  Ints sizes;
+  for (int64_t bytes = kLargest; bytes > 1000; bytes -= bytes / 12)
+    sizes.push_back(bytes);
+  std::string order = GENERATE("shrinking", "growing", "random");
+  if (order == "growing")
+    std::ranges::reverse(sizes);
+  if (order == "random")
+    std::ranges::shuffle(sizes, std::mt19937(1));
+
+  int64_t bytes = 0;
+  Harness model({}, {port("y")}, [&](State *state, const Slot *, Slot *outputs) {
+    Block *temporary = eddy_rt_allocate(state, bytes / 2);
+    Block *output = eddy_rt_allocate(state, bytes);
+    outputs[0] = {output, dataOf(output), 1, {bytes / 8}};
+    release(state, temporary);
+  });
+  // A run takes 1.5 times the size, and the output of the one before is still valid.
+  constexpr int64_t kBound = (kLargest * 3 / 2 * 3 / 2) + kLargest + (1 << 20);
+  for (size_t index = 0; index < sizes.size(); ++index) {
+    CAPTURE(order, index);
+    bytes = sizes[index];
+    REQUIRE(model.run() == EDDY_OK);
+    CHECK(model.accounts.bytes <= kBound);
+    if (index % 5 != 0)
+      continue;
+    REQUIRE(model.run() == EDDY_OK);
+    int64_t calls = model.accounts.calls;
+    for (int run = 0; run < 3; ++run)
+      REQUIRE(model.run() == EDDY_OK);
+    CHECK(model.accounts.calls == calls);
+  }
 }
 
 TEST_CASE("a failed run leaks nothing and keeps the last outputs", "[runtime]") {
@@ -127,6 +163,21 @@ TEST_CASE("growing is in place only for a sole owner", "[runtime]") {
     grown = eddy_rt_grow(state, tensor.owner, dataOf(tensor.owner) + 3, 8, 48);
     CHECK(grown.owner != tensor.owner);
     CHECK(*static_cast<int64_t *>(grown.data) == 10);
+  });
+  CHECK(model.run() == EDDY_OK);
+}
+
+TEST_CASE("appending is in place beside other owners, but never over what they see", "[runtime]") {
+  Harness model([](State *state) {
+    Slot tensor = iota(state, {4}, 7);
+    tensor.owner->count += 2;
+    Storage first = eddy_rt_append(state, tensor.owner, tensor.data, 32, 40);
+    CHECK(first.data == tensor.data);
+    CHECK(tensor.owner->count == 3);
+    Storage second = eddy_rt_append(state, tensor.owner, tensor.data, 32, 40);
+    CHECK(second.data != tensor.data);
+    CHECK(static_cast<int64_t *>(second.data)[3] == 10);
+    CHECK(eddy_rt_append(state, first.owner, first.data, 40, 48).data == tensor.data);
   });
   CHECK(model.run() == EDDY_OK);
 }

@@ -1,6 +1,7 @@
 #include "test/unit/runtime/Harness.h"
 
 #include <atomic>
+#include <pthread.h>
 #include <thread>
 
 using namespace eddy::runtime;
@@ -55,6 +56,35 @@ TEST_CASE("parts run at the same time, and the caller waits for a slow one", "[r
   });
   model.options.threads = 2;
   CHECK(model.run() == EDDY_OK);
+}
+
+TEST_CASE("a worker has the stack that the model needs, whatever the default", "[runtime]") {
+  static std::atomic<size_t> workerBytes;
+  workerBytes = 0;
+  Harness model([](State *state) {
+    auto task = [](void *, int64_t part, int64_t) {
+      if (part == 0)
+        return workerBytes.wait(0);
+      pthread_attr_t own;
+      size_t bytes = 1;
+      pthread_getattr_np(pthread_self(), &own);
+      pthread_attr_getstacksize(&own, &bytes);
+      pthread_attr_destroy(&own);
+      workerBytes = bytes;
+      workerBytes.notify_one();
+    };
+    eddy_rt_parallel(state, task, nullptr);
+  });
+  model.options.threads = 2;
+  pthread_attr_t usual, small;
+  pthread_getattr_default_np(&usual);
+  pthread_attr_init(&small);
+  pthread_attr_setstacksize(&small, PTHREAD_STACK_MIN);
+  REQUIRE(pthread_setattr_default_np(&small) == 0);
+  eddy_status status = model.run();
+  pthread_setattr_default_np(&usual);
+  CHECK(status == EDDY_OK);
+  CHECK(workerBytes > Harness::kStackBytes);
 }
 
 TEST_CASE("a task inside a task runs as one part", "[runtime]") {
