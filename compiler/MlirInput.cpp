@@ -211,9 +211,11 @@ OwningOpRef<ModuleOp> parse(const std::filesystem::path &file, MLIRContext &cont
 
 ImportedModel readMlir(const std::filesystem::path &file, const InputOptions &options,
                        MLIRContext &context) {
-  if (!options.shapes.empty() || !options.dims.empty() || !options.bindings.empty())
-    throw Error("--shape, --dim and --bind apply to ONNX models; in {}, change @main instead",
-                file.string());
+  if (!options.shapes.empty() || !options.dims.empty() || !options.bindings.empty() ||
+      !options.fed.empty())
+    throw Error(
+        "--shape, --dim, --bind and --feed apply to ONNX models; in {}, change @main instead",
+        file.string());
   OwningOpRef<ModuleOp> module = parse(file, context);
   auto main = module->lookupSymbol<func::FuncOp>(plan::kMainFunction);
   if (!main)

@@ -9,6 +9,7 @@
 #include <functional>
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -22,6 +23,8 @@ struct InputOptions {
   std::map<std::string, int64_t> dims;
   /// By input name: the constant that replaces it, as comma-separated elements.
   std::map<std::string, std::string> bindings;
+  /// The inputs that each run is given although they have an initializer.
+  std::set<std::string> fed;
 };
 
 struct CompileOptions {

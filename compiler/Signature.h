@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -16,6 +17,8 @@ struct Port {
     Sequence,         ///< one sequence
     OptionalTensor,   ///< a sequence of no or one item
     OptionalSequence, ///< a boolean scalar, then a sequence
+    Map,              ///< a vector of keys, then one of values
+    MapSequence,      ///< the keys, where each map ends, then the values; see runtime/Maps.h
   };
 
   struct Dimension {
@@ -31,6 +34,32 @@ struct Port {
   std::optional<std::vector<Dimension>> shape;
   /// An input's K in the `input_K.pb` of a test data set. Bound inputs leave gaps.
   int64_t position = 0;
+  /// The type of a map's keys. `elementType` is that of its values.
+  int32_t keyType = 0;
+};
+
+/// An input of the graph that was compiled as a constant, so that a run does not take it.
+struct ConstantInput {
+  /// Lets a caller who still gives the input see whether it gives the same.
+  struct Value {
+    std::vector<int64_t> shape;
+    /// As exact text, in row-major order. A single one fills the shape.
+    std::vector<std::string> elements;
+  };
+
+  /// As declared. Its position is -1 if it has an initializer.
+  Port port;
+  /// By `--bind`. Otherwise, its initializer stands in.
+  bool isBound = false;
+  /// Absent for an initializer that is not small.
+  std::optional<Value> value;
+};
+
+/// What a model says about itself.
+struct Metadata {
+  std::string producerName, graphName, graphDescription, domain, description;
+  std::optional<int64_t> version, irVersion;
+  std::map<std::string, std::string> properties;
 };
 
 struct Signature {
@@ -38,6 +67,8 @@ struct Signature {
   std::vector<Port> outputs;
   /// The model's constant strings, by their handles. The strings of inputs are looked up in them.
   std::vector<std::string> strings;
+  std::vector<ConstantInput> constantInputs;
+  Metadata metadata;
 };
 
 } // namespace eddy

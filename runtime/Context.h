@@ -27,7 +27,7 @@ struct Context : Core {
 
   Slot *inputSlots;
   Slot *outputSlots;
-  /// Room to turn the arrays of the generic run function into pointers.
+  /// Room for the run functions to list their values.
   const eddy_value **inputPointers;
   eddy_value **outputPointers;
   /// Records that hold what was made for this run's inputs, and the last two runs' outputs.

@@ -15,6 +15,8 @@ const char *kindName(int32_t kind) {
     return "a sequence";
   case EDDY_OPTIONAL:
     return "an optional";
+  case EDDY_MAP:
+    return "a map";
   default:
     return "a value of no known kind";
   }
@@ -176,7 +178,15 @@ private:
       fail(blame(), EDDY_INVALID_INPUT, "has rank %d, outside 0 to %ld", value.rank, kMaxRank);
     if (value.rank > 0 && !value.dims)
       fail(blame(), EDDY_INVALID_INPUT, "has rank %d, but a null pointer to its dims", value.rank);
-    if (port.rank >= 0 && value.rank != port.rank)
+    if (port.rank == 0) {
+      // Programs for onnxruntime often pass a scalar with the shape [1].
+      for (int32_t axis = 0; axis < value.rank; ++axis)
+        if (value.dims[axis] != 1)
+          refuseShape(value);
+      slot.rank = 0;
+      return 1;
+    }
+    if (port.rank > 0 && value.rank != port.rank)
       refuseShape(value);
 
     // Strides are products of dims too, so a zero does not excuse an overflow of the others.

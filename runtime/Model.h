@@ -3,9 +3,12 @@
 
 #include "runtime/Accelerator.h"
 #include "runtime/Linkage.h"
+#include "runtime/Maps.h"
 #include "runtime/Strings.h"
 #include "runtime/WeightFile.h"
 #include "runtime/eddy.h"
+
+#include <stdarg.h>
 
 namespace eddy::runtime {
 
@@ -29,6 +32,7 @@ struct Model {
   decltype(&eddy_rt_intern) intern;
   /// Null for a model that runs on the CPU.
   const Accelerator *accelerator;
+  const Maps *maps;
 };
 
 extern "C" {
@@ -38,6 +42,8 @@ void eddy_rt_destroy(Context *context);
 /// Takes one pointer per input and output of the signature.
 eddy_status eddy_rt_run(Context *context, const eddy_value *const *inputs,
                         eddy_value *const *outputs);
+/// The same for the arguments that follow the context in a call of the model's run function.
+eddy_status eddy_rt_run_arguments(Context *context, va_list *arguments);
 eddy_status eddy_rt_run_values(Context *context, const eddy_value *inputs, size_t inputCount,
                                eddy_value *outputs, size_t outputCount);
 const char *eddy_rt_message(const Context *context);

@@ -6,6 +6,10 @@
 namespace eddy::runtime {
 namespace {
 
+const eddy_signature &signatureForCallers(const Model &model) {
+  return model.maps ? model.maps->signature : model.signature;
+}
+
 [[gnu::noinline]] void runOrFail(Context &context, const eddy_value *const *inputs,
                                  eddy_value *const *outputs) {
   if (isCancelled(context))
@@ -16,9 +20,10 @@ namespace {
   const Accelerator *accelerator = context.model->accelerator;
   if (accelerator)
     accelerator->enter(context);
-  takeInputs(context, inputs);
+  const Maps *maps = context.model->maps;
+  (maps ? maps->takeInputs : takeInputs)(context, inputs);
   context.model->main(&context, context.inputSlots, context.outputSlots);
-  Block *published = publishOutputs(context, outputs);
+  Block *published = (maps ? maps->publishOutputs : publishOutputs)(context, outputs);
   if (accelerator)
     accelerator->leave(context, true);
 
@@ -77,11 +82,22 @@ eddy_status eddy_rt_run(Context *context, const eddy_value *const *inputs,
   return EDDY_OK;
 }
 
+eddy_status eddy_rt_run_arguments(Context *context, va_list *arguments) {
+  if (eddy_status status = statusBeforeRun(context))
+    return status;
+  const eddy_signature &signature = signatureForCallers(*context->model);
+  for (size_t index = 0; index < signature.input_count; ++index)
+    context->inputPointers[index] = va_arg(*arguments, const eddy_value *);
+  for (size_t index = 0; index < signature.output_count; ++index)
+    context->outputPointers[index] = va_arg(*arguments, eddy_value *);
+  return eddy_rt_run(context, context->inputPointers, context->outputPointers);
+}
+
 eddy_status eddy_rt_run_values(Context *context, const eddy_value *inputs, size_t inputCount,
                                eddy_value *outputs, size_t outputCount) {
   if (eddy_status status = statusBeforeRun(context))
     return status;
-  const eddy_signature &signature = context->model->signature;
+  const eddy_signature &signature = signatureForCallers(*context->model);
   inputCount = inputs ? inputCount : 0;
   outputCount = outputs ? outputCount : 0;
   if (inputCount != signature.input_count || outputCount != signature.output_count) {

@@ -79,7 +79,8 @@ typedef struct eddy_value {
   int32_t rank;
   const int64_t *dims;
   const void *data;
-  /* A sequence has any number of tensors. An optional has no item, or one tensor or sequence. */
+  /* A sequence has any number of tensors or maps. An optional has no item, or one tensor or
+   * sequence. */
   size_t count;
   const struct eddy_value *items;
 } eddy_value;
@@ -118,7 +119,7 @@ typedef struct eddy_dimension {
 /* What an input must be, or an output will be. */
 typedef struct eddy_port {
   const char *name;
-  int32_t kind;     /* EDDY_TENSOR or EDDY_SEQUENCE */
+  int32_t kind;     /* EDDY_TENSOR, EDDY_SEQUENCE, or one of the kinds for maps below */
   int32_t optional; /* if not zero, the value comes wrapped in an EDDY_OPTIONAL */
   int32_t type;
   int32_t rank; /* of the tensor, or of each item; -1 if it is not fixed */
@@ -200,3 +201,45 @@ static inline const eddy_value *eddy_find_attribute(const eddy_call *call, const
 /* NOLINTEND(modernize-use-nullptr) */
 
 #endif /* EDDY_ABI_VERSION */
+
+/* Maps have a guard of their own, since a header without them may have been included first. */
+#ifndef EDDY_HAS_MAPS
+#define EDDY_HAS_MAPS 1
+
+/* A kind of value. It has two items, tensors of rank 1 and of one length: keys, then values. */
+enum { EDDY_MAP = 4 };
+
+/* Kinds of port. Such a port's type is that of the values, and its rank is -1. */
+enum {
+  EDDY_MAP_BY_INT64 = 5,
+  EDDY_MAP_BY_STRING = 6,
+  EDDY_MAP_SEQUENCE_BY_INT64 = 7,
+  EDDY_MAP_SEQUENCE_BY_STRING = 8
+};
+
+/* The keys must all differ. */
+static inline eddy_value eddy_map(const eddy_value keys_and_values[2]) {
+  eddy_value value = eddy_sequence(2, keys_and_values);
+  value.kind = EDDY_MAP;
+  return value;
+}
+
+/* EDDY_INT64 or EDDY_STRING, or zero for a port without maps. */
+static inline int32_t eddy_key_type(const eddy_port *port) {
+  if (port->kind == EDDY_MAP_BY_INT64 || port->kind == EDDY_MAP_SEQUENCE_BY_INT64)
+    return EDDY_INT64;
+  if (port->kind == EDDY_MAP_BY_STRING || port->kind == EDDY_MAP_SEQUENCE_BY_STRING)
+    return EDDY_STRING;
+  return 0;
+}
+
+/* The kind of a port's value, inside any optional: EDDY_TENSOR, EDDY_SEQUENCE or EDDY_MAP. */
+static inline int32_t eddy_value_kind(const eddy_port *port) {
+  if (port->kind == EDDY_MAP_BY_INT64 || port->kind == EDDY_MAP_BY_STRING)
+    return EDDY_MAP;
+  if (port->kind == EDDY_TENSOR)
+    return EDDY_TENSOR;
+  return EDDY_SEQUENCE;
+}
+
+#endif /* EDDY_HAS_MAPS */

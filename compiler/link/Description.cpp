@@ -11,11 +11,49 @@ namespace {
 
 namespace json = llvm::json;
 
-json::Array describePorts(const std::vector<Port> &ports) {
-  json::Array described;
-  for (const Port &port : ports)
-    described.push_back(
-        json::Object{{"name", validText(port.name)}, {"type", validText(typeText(port))}});
+json::Value describePort(const Port &port) {
+  return json::Object{{"name", validText(port.name)}, {"type", validText(typeText(port))}};
+}
+
+json::Value describeDimension(const Port::Dimension &dimension) {
+  if (dimension.size)
+    return *dimension.size;
+  return dimension.name.empty() ? json::Value(nullptr) : validText(dimension.name);
+}
+
+json::Object describeConstant(const ConstantInput &input) {
+  json::Object described = *describePort(input.port).getAsObject();
+  described["element_type"] = input.port.elementType;
+  if (input.port.position >= 0)
+    described["position"] = input.port.position;
+  if (input.port.shape)
+    described["shape"] = json::Array(llvm::map_range(*input.port.shape, describeDimension));
+  if (input.value)
+    described["value"] =
+        json::Object{{"shape", input.value->shape},
+                     {"elements", json::Array(llvm::map_range(input.value->elements, validText))}};
+  return described;
+}
+
+/// Leaves out what is empty, for the sake of small libraries.
+json::Object describeMetadata(const Metadata &metadata) {
+  json::Object described;
+  for (auto [key, text] :
+       {std::pair("producer_name", &metadata.producerName),
+        std::pair("graph_name", &metadata.graphName),
+        std::pair("graph_description", &metadata.graphDescription),
+        std::pair("domain", &metadata.domain), std::pair("description", &metadata.description)})
+    if (!text->empty())
+      described[key] = validText(*text);
+  if (metadata.version)
+    described["version"] = *metadata.version;
+  if (metadata.irVersion)
+    described["ir_version"] = *metadata.irVersion;
+  json::Object properties;
+  for (const auto &[key, text] : metadata.properties)
+    properties[validText(key)] = validText(text);
+  if (!properties.empty())
+    described["metadata_props"] = std::move(properties);
   return described;
 }
 
@@ -62,8 +100,15 @@ json::Object parseDescription(llvm::StringRef text) {
 
 std::string withSignature(const std::string &plan, const Signature &signature) {
   json::Object description = parseDescription(plan);
-  description["inputs"] = describePorts(signature.inputs);
-  description["outputs"] = describePorts(signature.outputs);
+  description["inputs"] = json::Array(llvm::map_range(signature.inputs, describePort));
+  description["outputs"] = json::Array(llvm::map_range(signature.outputs, describePort));
+  for (const ConstantInput &input : signature.constantInputs) {
+    const char *key = input.isBound ? "bound_inputs" : "initialized_inputs";
+    json::Value &list = description.try_emplace(key, json::Array()).first->second;
+    list.getAsArray()->push_back(describeConstant(input));
+  }
+  if (json::Object metadata = describeMetadata(signature.metadata); !metadata.empty())
+    description["metadata"] = std::move(metadata);
   return llvm::formatv("{0}", json::Value(std::move(description)));
 }
 

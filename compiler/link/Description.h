@@ -12,7 +12,7 @@ namespace eddy::link {
 /// Not loaded with the library, and compressed.
 inline constexpr const char *kDescriptionSection = ".eddy.plan";
 
-/// Returns `plan`, a JSON object, with the inputs and outputs added.
+/// Returns `plan`, a JSON object, with the inputs, the outputs and the metadata added.
 std::string withSignature(const std::string &plan, const Signature &signature);
 
 /// Returns the description that a library embeds. Throws `Error` if `library` is not an artifact.

@@ -18,7 +18,8 @@ using llvm::Constant;
 
 // The constants below spell these out field by field.
 static_assert(sizeof(eddy_dimension) == 16 && sizeof(eddy_port) == 40);
-static_assert(sizeof(eddy_signature) == 40 && sizeof(runtime::Model) == 152);
+static_assert(sizeof(eddy_signature) == 40 && sizeof(runtime::Model) == 160);
+static_assert(sizeof(runtime::Maps) == 56);
 
 std::string featureList(const cpu::Target &target) {
   std::string list = ",";
@@ -26,6 +27,34 @@ std::string featureList(const cpu::Target &target) {
   for (const auto &feature : machine->getMCSubtargetInfo()->getEnabledProcessorFeatures())
     list += std::string(feature.Key) + ",";
   return list;
+}
+
+int32_t kindOf(const Port &port) {
+  bool byString = port.keyType == EDDY_STRING;
+  if (port.kind == Port::Kind::Map)
+    return byString ? EDDY_MAP_BY_STRING : EDDY_MAP_BY_INT64;
+  if (port.kind == Port::Kind::MapSequence)
+    return byString ? EDDY_MAP_SEQUENCE_BY_STRING : EDDY_MAP_SEQUENCE_BY_INT64;
+  return isSequence(port) ? EDDY_SEQUENCE : EDDY_TENSOR;
+}
+
+/// The ports as the main function has them, with vectors in the place of maps.
+std::vector<Port> withoutMaps(const std::vector<Port> &ports) {
+  std::vector<Port> parts;
+  for (const Port &port : ports) {
+    auto addVector = [&](int32_t type) {
+      parts.push_back({port.name, Port::Kind::Tensor, type, std::vector<Port::Dimension>(1)});
+    };
+    if (!holdsMaps(port)) {
+      parts.push_back(port);
+      continue;
+    }
+    addVector(port.keyType);
+    if (isSequence(port))
+      addVector(EDDY_INT64);
+    addVector(port.elementType);
+  }
+  return parts;
 }
 
 class EntryPointEmitter : Constants {
@@ -36,7 +65,8 @@ public:
         nothing(builder.getVoidTy()) {}
 
   void emit(const cpu::Target &target, const std::optional<WeightFile> &weightFile) {
-    Constant *model = describeModel(target, describeWeights(weightFile));
+    Constant *maps = describeMaps();
+    Constant *model = describeModel(target, describeWeights(weightFile), maps);
     auto arguments = define("create", status, {pointer, pointer});
     returnRuntimeCall(isProfiled() ? "profiled_create" : "create",
                       {model, arguments[0], arguments[1]});
@@ -48,9 +78,9 @@ public:
     if (isProfiled())
       forward("profile", pointer, {pointer});
     emitRun();
-    // The signature is the descriptor's first field.
+    // Each of the two starts with a signature.
     define("signature", pointer, {});
-    builder.CreateRet(model);
+    builder.CreateRet(maps->isNullValue() ? model : maps);
   }
 
 private:
@@ -62,15 +92,28 @@ private:
     if (shape)
       for (const Port::Dimension &dimension : *shape)
         dims.push_back(record({int64(dimension.size.value_or(-1)), text(dimension.name)}));
-    return record({text(port.name), int32(isSequence(port) ? EDDY_SEQUENCE : EDDY_TENSOR),
-                   int32(isOptional(port)), int32(port.elementType),
-                   int32(shape ? std::ssize(dims) : -1), global(record(dims)),
-                   int64(port.position)});
+    return record({text(port.name), int32(kindOf(port)), int32(isOptional(port)),
+                   int32(port.elementType), int32(shape ? std::ssize(dims) : -1),
+                   global(record(dims)), int64(port.position)});
   }
 
   Constant *describePorts(const std::vector<Port> &ports) {
     return global(
         record(llvm::map_to_vector(ports, [&](auto &port) { return describePort(port); })));
+  }
+
+  Constant *describeSignature(const std::vector<Port> &inputs, const std::vector<Port> &outputs) {
+    return record({int64(EDDY_ABI_VERSION), int64(inputs.size()), describePorts(inputs),
+                   int64(outputs.size()), describePorts(outputs)});
+  }
+
+  Constant *describeMaps() {
+    const Signature &signature = artifact.signature;
+    if (llvm::none_of(signature.inputs, holdsMaps) && llvm::none_of(signature.outputs, holdsMaps))
+      return null();
+    return global(record({describeSignature(signature.inputs, signature.outputs),
+                          declare("eddy_rt_take_maps", nothing, {pointer, pointer}),
+                          declare("eddy_rt_publish_maps", pointer, {pointer, pointer})}));
   }
 
   Constant *describeWeights(const std::optional<WeightFile> &file) {
@@ -93,17 +136,13 @@ private:
     return record({int64(std::ssize(strings)), integers(starts), text(bytes), integers(sorted)});
   }
 
-  Constant *describeModel(const cpu::Target &target, Constant *weights) {
-    const std::vector<Port> &inputs = artifact.signature.inputs;
-    std::vector<Port> outputs = artifact.signature.outputs;
+  Constant *describeModel(const cpu::Target &target, Constant *weights, Constant *maps) {
+    std::vector<Port> inputs = withoutMaps(artifact.signature.inputs);
+    std::vector<Port> outputs = withoutMaps(artifact.signature.outputs);
     std::string boxed;
-    for (auto [position, port] : llvm::enumerate(outputs)) {
-      port.position = position;
+    for (const Port &port : outputs)
       boxed += port.kind == Port::Kind::BoxedTensor ? '\1' : '\0';
-    }
-    Constant *signature =
-        record({int64(EDDY_ABI_VERSION), int64(inputs.size()), describePorts(inputs),
-                int64(outputs.size()), describePorts(outputs)});
+    Constant *signature = describeSignature(inputs, outputs);
     Constant *main = declare(isProfiled() ? "eddy_rt_profiled_main" : "eddy_model_main", nothing,
                              {pointer, pointer, pointer});
     Constant *intern = null();
@@ -113,12 +152,12 @@ private:
         artifact.onGpu ? module.getOrInsertGlobal("eddy_rt_accelerator", size) : null();
     return global(record({signature, main, int64(artifact.arenaBytes), int64(stackBytes(artifact)),
                           text(boxed), text(featureList(target)), weights,
-                          describeStrings(artifact.signature.strings), intern, accelerator}));
+                          describeStrings(artifact.signature.strings), intern, accelerator, maps}));
   }
 
   llvm::Function *addFunction(const std::string &name, llvm::Type *result,
-                              llvm::ArrayRef<llvm::Type *> parameters) {
-    return llvm::Function::Create(llvm::FunctionType::get(result, parameters, /*isVarArg=*/false),
+                              llvm::ArrayRef<llvm::Type *> parameters, bool isVariadic = false) {
+    return llvm::Function::Create(llvm::FunctionType::get(result, parameters, isVariadic),
                                   llvm::GlobalValue::ExternalLinkage, name, module);
   }
 
@@ -131,8 +170,10 @@ private:
 
   /// Starts the body of an exported function, and returns its arguments.
   llvm::SmallVector<llvm::Value *> define(const std::string &suffix, llvm::Type *result,
-                                          llvm::ArrayRef<llvm::Type *> parameters) {
-    llvm::Function *function = addFunction(artifact.prefix + "_" + suffix, result, parameters);
+                                          llvm::ArrayRef<llvm::Type *> parameters,
+                                          bool isVariadic = false) {
+    llvm::Function *function =
+        addFunction(artifact.prefix + "_" + suffix, result, parameters, isVariadic);
     builder.SetInsertPoint(llvm::BasicBlock::Create(module.getContext(), "", function));
     return llvm::SmallVector<llvm::Value *>(llvm::make_pointer_range(function->args()));
   }
@@ -150,19 +191,15 @@ private:
     returnRuntimeCall(suffix, define(suffix, result, parameters));
   }
 
-  llvm::Value *spill(llvm::ArrayRef<llvm::Value *> pointers) {
-    llvm::Value *array = builder.CreateAlloca(pointer, int64(pointers.size()));
-    for (auto [index, value] : llvm::enumerate(pointers))
-      builder.CreateStore(value, builder.CreateConstGEP1_64(pointer, array, index));
-    return array;
-  }
-
+  /// Both targets pass pointers to a variadic function as to any other, and this way the code does
+  /// not grow with their number.
   void emitRun() {
-    size_t inputs = artifact.signature.inputs.size();
-    size_t outputs = artifact.signature.outputs.size();
-    auto arguments = define("run", status, std::vector(1 + inputs + outputs, pointer));
-    llvm::ArrayRef<llvm::Value *> all = arguments;
-    returnRuntimeCall("run", {all[0], spill(all.slice(1, inputs)), spill(all.take_back(outputs))});
+    constexpr int64_t kListWords = 4;
+    llvm::Value *context = define("run", status, {pointer}, /*isVariadic=*/true)[0];
+    builder.GetInsertBlock()->getParent()->addFnAttr(llvm::Attribute::NoImplicitFloat);
+    llvm::Value *list = builder.CreateAlloca(size, int64(kListWords));
+    builder.CreateIntrinsic(llvm::Intrinsic::vastart, {pointer}, {list});
+    returnRuntimeCall("run_arguments", {context, list});
   }
 
   const Artifact &artifact;

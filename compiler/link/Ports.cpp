@@ -7,7 +7,12 @@
 namespace eddy::link {
 
 bool isSequence(const Port &port) {
-  return port.kind == Port::Kind::Sequence || port.kind == Port::Kind::OptionalSequence;
+  return port.kind == Port::Kind::Sequence || port.kind == Port::Kind::OptionalSequence ||
+         port.kind == Port::Kind::MapSequence;
+}
+
+bool holdsMaps(const Port &port) {
+  return port.kind == Port::Kind::Map || port.kind == Port::Kind::MapSequence;
 }
 
 bool isOptional(const Port &port) {
@@ -26,8 +31,10 @@ std::string typeText(const Port &port) {
   } else {
     dims.emplace_back("...");
   }
+  const char *element = runtime::elementType(port.elementType).name;
   std::string text =
-      fmt::format("{}[{}]", runtime::elementType(port.elementType).name, fmt::join(dims, ", "));
+      holdsMaps(port) ? fmt::format("map<{}, {}>", runtime::elementType(port.keyType).name, element)
+                      : fmt::format("{}[{}]", element, fmt::join(dims, ", "));
   if (isSequence(port))
     text = "sequence<" + text + ">";
   return isOptional(port) ? "optional<" + text + ">" : text;

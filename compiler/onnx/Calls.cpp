@@ -15,7 +15,7 @@ constexpr uint64_t kLeastSaving = 256;
 
 /// The value of a constant argument. A small one is built into the function: it may be a shape.
 TypedAttr constantOf(const std::optional<Datum> &argument) {
-  if (!argument || argument->isOptional() || argument->versions.size() != 1)
+  if (!argument || !argument->isTensor() || argument->versions.size() != 1)
     return {};
   return nn::constantOf(argument->versions[0].value());
 }

@@ -22,10 +22,25 @@ namespace {
 
 using namespace importer;
 
+Metadata metadataOf(const onnx::ModelProto &model) {
+  Metadata metadata{.producerName = model.producer_name(),
+                    .graphName = model.graph().name(),
+                    .graphDescription = model.graph().doc_string(),
+                    .domain = model.domain(),
+                    .description = model.doc_string(),
+                    .irVersion = model.ir_version()};
+  if (model.has_model_version())
+    metadata.version = model.model_version();
+  for (const onnx::StringStringEntryProto &entry : model.metadata_props())
+    metadata.properties[entry.key()] = entry.value();
+  return metadata;
+}
+
 ImportedModel translate(const std::filesystem::path &file, const InputOptions &options,
                         const CustomOperators &customOperators, mlir::MLIRContext &context) {
   ModelFile modelFile = readModelFile(file);
   onnx::ModelProto &model = modelFile.model;
+  Metadata metadata = metadataOf(model);
   // Making the registry also declares the operators that ONNX has no schemas for.
   const Registry &registry = operators();
   normalise(model);
@@ -36,12 +51,13 @@ ImportedModel translate(const std::filesystem::path &file, const InputOptions &o
 
   Origin origin(&context, "the model");
   ImportedModel imported{mlir::ModuleOp::create(Origin::current())};
+  imported.signature.metadata = std::move(metadata);
   ConstantStrings strings(imported.signature.strings);
   Scope body;
   Scope::Entry entry(body);
-  Arguments inputs = declareInputs(graph, options, imported.signature.inputs);
   TensorReader tensors(modelFile, context);
   GraphImporter importer(resolver, graph, tensors, *imported.module);
+  Arguments inputs = declareInputs(graph, options, importer, imported.signature);
   Data outputs = importer.evaluate(graph, inputs, nullptr, "");
   imported.externalFiles = tensors.externalFiles();
   finishFunction(*imported.module, "main", body,

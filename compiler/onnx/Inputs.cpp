@@ -1,13 +1,14 @@
 #include "compiler/onnx/Inputs.h"
 
 #include "compiler/Suggestion.h"
+#include "compiler/onnx/ConstantInputs.h"
 #include "compiler/onnx/Limits.h"
 #include "compiler/onnx/TypeRules.h"
 #include "compiler/onnx/emit/Branch.h"
-#include "compiler/onnx/emit/Kernels.h"
 #include "compiler/onnx/emit/Sequence.h"
-#include "compiler/onnx/model/ConstantStrings.h"
 #include "dialects/nn/Ops.h"
+
+#include <llvm/ADT/SetVector.h>
 
 namespace eddy::importer {
 namespace {
@@ -33,8 +34,12 @@ Dimensions declaredDimensions(const onnx::TensorShapeProto &shape, const InputOp
   return dimensions;
 }
 
-void applyShapeOption(std::optional<Dimensions> &shape, llvm::ArrayRef<int64_t> given) {
-  if (!shape)
+void applyShapeOption(Port &port, llvm::ArrayRef<int64_t> given) {
+  if (port.keyType)
+    reject("--shape gives it a shape, but a map has none");
+  std::optional<Dimensions> &shape = port.shape;
+  // Some exporters write an unknown shape as a scalar's, and onnxruntime takes any for one.
+  if (!shape || shape->empty())
     shape.emplace(given.size());
   if (shape->size() != given.size())
     reject("--shape gives it rank {}, but the model declares {}", given.size(), shape->size());
@@ -50,14 +55,15 @@ void applyShapeOption(std::optional<Dimensions> &shape, llvm::ArrayRef<int64_t> 
 Port makePort(const std::string &name, const DeclaredType &type, const InputOptions &options) {
   using enum Port::Kind;
   Port port{name,
-            type.isOptional   ? (type.isSequence ? OptionalSequence : OptionalTensor)
+            type.key          ? (type.isSequence ? MapSequence : Map)
+            : type.isOptional ? (type.isSequence ? OptionalSequence : OptionalTensor)
             : type.isSequence ? Sequence
                               : Tensor,
             static_cast<int32_t>(type.element)};
+  if (type.key)
+    port.keyType = static_cast<int32_t>(*type.key);
   if (type.shape)
     port.shape = declaredDimensions(*type.shape, options);
-  if (const auto *given = lookUp(options.shapes, name))
-    applyShapeOption(port.shape, *given);
   return port;
 }
 
@@ -89,7 +95,22 @@ Datum addSequence(const Port &port, ElementType element) {
   return sequence;
 }
 
+Tensor addVector(ElementType element) {
+  return {Scope::current().addArgument(ResultType(Scalar(), element).type), element};
+}
+
+Datum addMaps(ElementType key, const DeclaredType &type) {
+  Datum maps(type.element);
+  maps.mapIndex = {addVector(key)};
+  if (type.isSequence)
+    maps.mapIndex.push_back(addVector(ElementType::Int64));
+  maps.versions = {addVector(type.element)};
+  return maps;
+}
+
 Datum addPort(const Port &port, const DeclaredType &type) {
+  if (type.key)
+    return addMaps(*type.key, type);
   if (!type.isOptional)
     return type.isSequence ? addSequence(port, type.element) : addTensor(port, type.element);
   if (type.isSequence) {
@@ -103,84 +124,85 @@ Datum addPort(const Port &port, const DeclaredType &type) {
   return branch(lengthOf(box) > 0, [&] { return itemAt(box, 0); }, [&] { return type.absent(); });
 }
 
-Scalar parseElement(llvm::StringRef text, ElementType type) {
-  unsigned bits = bitWidth(type);
-  if (type == ElementType::String)
-    return {Scalar(ConstantStrings::handleOf(text)).value(), type};
-  if (type == ElementType::Bool && (text == "true" || text == "false"))
-    return text == "true";
-  if (double real = 0; isFloat(type) && !text.getAsDouble(real))
-    return real;
-  if (int64_t number = 0;
-      isSignedInteger(type) && !text.getAsInteger(10, number) && llvm::isIntN(bits, number))
-    return number;
-  if (uint64_t number = 0;
-      !isSignedInteger(type) && !text.getAsInteger(10, number) && llvm::isUIntN(bits, number))
-    return number;
-  reject("--bind gives it '{}', which is not a value of type {}", text.str(), type);
+/// An exporter need not declare what the initializer shows, so nothing here is refused.
+Port portOfInitialized(const onnx::ValueInfoProto &info, const onnx::TensorProto &initializer,
+                       const InputOptions &options) {
+  Port port{.name = info.name(), .elementType = initializer.data_type(), .position = -1};
+  const onnx::TypeProto::Tensor &declared = info.type().tensor_type();
+  port.shape = declaredDimensions(declared.shape(), options);
+  if (std::ssize(*port.shape) != initializer.dims_size())
+    port.shape = Dimensions(initializer.dims_size());
+  return port;
 }
 
-/// A single value fills the whole tensor, and a single dynamic size follows from the count.
-Tensor boundConstant(const Port &port, ElementType type, llvm::StringRef text) {
-  if (port.kind != Port::Kind::Tensor)
-    reject("--bind needs a plain tensor");
-  Shape elements;
-  for (llvm::StringRef item : llvm::split(text, ','))
-    elements.push_back(parseElement(item.trim(), type).to(type));
-  Shape shape = port.shape ? shapeOf(*port.shape) : Shape(elements.size() == 1 ? 0 : 1);
-  Shape fixed = llvm::filter_to_vector<4>(shape, std::mem_fn(&Scalar::exists));
-  if (shape.size() > fixed.size() + 1)
-    reject("--bind needs its shape; give it with --shape");
-  for (Scalar &size : shape)
-    if (!size.exists())
-      size = elements.size() / product(fixed);
-  if (elements.size() == 1 && shape.size() == fixed.size())
-    return filledWith(shape, elements[0]);
-  require(product(shape) == elements.size(), "--bind gives it {} values, but its shape is {}",
-          {elements.size(), shape});
-  return Tensor::fromScalars(elements, shape, type);
+void checkShapeOfInitializer(const onnx::TensorProto &initializer, llvm::ArrayRef<int64_t> given) {
+  if (!llvm::equal(given, initializer.dims(),
+                   [](int64_t size, int64_t own) { return size < 0 || size == own; }))
+    reject("--shape does not fit its initializer, of shape [{}]; --feed makes it a real input",
+           fmt::join(initializer.dims(), ", "));
 }
 
 /// An option that names nothing is a typing mistake, and must not be ignored.
-void checkOptionNames(const Graph &graph, const InputOptions &options,
-                      const std::set<std::string> &dimensionNames) {
-  auto names = llvm::map_to_vector(graph.inputs, [](const Symbol *input) { return input->name; });
-  auto check = [](llvm::StringRef option, const auto &given, llvm::StringRef noun,
-                  const auto &known) {
-    for (const auto &[name, value] : given)
-      if (!llvm::is_contained(known, name))
-        throw Error("{}: there is no {} '{}'{}; the model has: {}", option.str(), noun.str(), name,
-                    suggestion(name, known), known.empty() ? "none" : llvm::join(known, ", "));
-  };
-  check("--shape", options.shapes, "input", names);
-  check("--bind", options.bindings, "input", names);
-  check("--dim", options.dims, "dimension", dimensionNames);
+void checkNames(llvm::StringRef option, const auto &given, llvm::StringRef noun,
+                const llvm::SetVector<llvm::StringRef> &known) {
+  for (const std::string &name : given)
+    if (!known.contains(name))
+      throw Error("{}: there is no {} '{}'{}; the model has: {}", option.str(), noun.str(), name,
+                  suggestion(name, known), known.empty() ? "none" : llvm::join(known, ", "));
+}
+
+void checkOptionNames(const Graph &graph, const InputOptions &options) {
+  llvm::SetVector<llvm::StringRef> inputs, dimensions;
+  for (const onnx::ValueInfoProto &info : graph.proto->input()) {
+    inputs.insert(info.name());
+    for (const auto &dimension : heldType(info.type()).tensor_type().shape().dim())
+      if (!dimension.dim_param().empty())
+        dimensions.insert(dimension.dim_param());
+  }
+  checkNames("--shape", llvm::make_first_range(options.shapes), "input", inputs);
+  checkNames("--bind", llvm::make_first_range(options.bindings), "input", inputs);
+  checkNames("--feed", options.fed, "input", inputs);
+  checkNames("--dim", llvm::make_first_range(options.dims), "dimension", dimensions);
 }
 
 } // namespace
 
-Arguments declareInputs(const Graph &graph, const InputOptions &options, std::vector<Port> &ports) {
+Arguments declareInputs(const Graph &graph, const InputOptions &options, GraphImporter &importer,
+                        Signature &signature) {
+  checkOptionNames(graph, options);
   Arguments arguments;
-  std::set<std::string> dimensionNames;
-  int64_t position = 0;
+  // Inputs that are fed in place of their initializers count on after the others.
+  int64_t nextPosition = 0;
+  int64_t nextFedPosition =
+      llvm::count_if(graph.inputs, [](const Symbol *input) { return !input->initializer; });
   for (auto [symbol, info] : llvm::zip_equal(graph.inputs, graph.proto->input())) {
-    std::optional<Datum> &argument = arguments.emplace_back();
-    const std::string *binding = lookUp(options.bindings, symbol->name);
-    if (symbol->initializer && !binding)
-      continue;
     Origin origin(Scope::context(), fmt::format("input '{}'", symbol->name));
+    std::optional<Datum> &argument = arguments.emplace_back();
+    const onnx::TensorProto *initializer = symbol->initializer;
+    const std::string *binding = lookUp(options.bindings, symbol->name);
+    const std::vector<int64_t> *shape = lookUp(options.shapes, symbol->name);
+    bool isFed = options.fed.contains(symbol->name);
+    if (binding && isFed)
+      reject("--bind and --feed both name it");
+    if (initializer && !binding && !isFed) {
+      if (shape)
+        checkShapeOfInitializer(*initializer, *shape);
+      listInitializedInput(portOfInitialized(info, *initializer, options), *initializer, importer,
+                           signature);
+      continue;
+    }
     DeclaredType type = attributed([&] { return DeclaredType(info.type()); });
     Port port = makePort(symbol->name, type, options);
-    for (const Port::Dimension &dimension : port.shape.value_or(Dimensions()))
-      dimensionNames.insert(dimension.name);
-    port.position = position;
-    position += symbol->initializer ? 0 : 1;
-    argument = binding ? boundConstant(port, type.element, *binding) : addPort(port, type);
-    if (!binding)
-      ports.push_back(port);
+    if (shape)
+      applyShapeOption(port, *shape);
+    else if (initializer && isFed)
+      port.shape = portOfInitialized(info, *initializer, options).shape;
+    port.position = !initializer ? nextPosition++ : isFed ? nextFedPosition++ : -1;
+    if (binding)
+      argument = bindInput(port, llvm::transformOptional(port.shape, shapeOf), *binding, signature);
+    else
+      argument = addPort(signature.inputs.emplace_back(port), type);
   }
-  dimensionNames.erase("");
-  checkOptionNames(graph, options, dimensionNames);
   return arguments;
 }
 

@@ -7,7 +7,8 @@
 namespace eddy::importer {
 
 /// Adds the model's inputs to the current scope, which is that of the main function, and to
-/// `ports`. Returns the values of the graph's inputs, with gaps where an initializer stands in.
-Arguments declareInputs(const Graph &graph, const InputOptions &options, std::vector<Port> &ports);
+/// `signature`. Returns the values of the graph's inputs, with gaps where an initializer stands in.
+Arguments declareInputs(const Graph &graph, const InputOptions &options, GraphImporter &importer,
+                        Signature &signature);
 
 } // namespace eddy::importer

@@ -37,7 +37,7 @@ Data Node::data(size_t first) const {
 
 Tensor Node::input(size_t index) const {
   const Datum &value = datum(index);
-  if (value.isSequence() || value.isOptional())
+  if (!value.isTensor())
     reject("input {} must be a tensor, but is {}", index, value.typeName());
   const Tensor *real = value.versions.begin();
   while (real != &value.versions.back() && !decide(value.rank == real->rank()))

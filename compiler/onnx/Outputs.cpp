@@ -10,8 +10,8 @@ namespace {
 /// Makes `output` optional or not, as declared. Declared sizes are only hints, but the rest of the
 /// type is a promise to the model's users.
 void conform(Datum &output, const DeclaredType &declared) {
-  if (output.element != declared.element || output.isSequence() != declared.isSequence)
-    reject("it is declared as {}, but its value is {}", declared.absent().payloadTypeName(),
+  if (output.payloadTypeName() != declared.payloadTypeName())
+    reject("it is declared as {}, but its value is {}", declared.payloadTypeName(),
            output.payloadTypeName());
   if (declared.isOptional)
     output = wrapInOptional(output);
@@ -21,6 +21,8 @@ void conform(Datum &output, const DeclaredType &declared) {
 
 Port::Kind kindOf(const Datum &output) {
   using enum Port::Kind;
+  if (output.holdsMaps())
+    return output.mapIndex.size() == 1 ? Map : MapSequence;
   if (output.isSequence())
     return output.isOptional() ? OptionalSequence : Sequence;
   if (output.isOptional())
@@ -46,11 +48,13 @@ Datum box(const Datum &output) {
 }
 
 void addResults(const Datum &output, Port::Kind kind, llvm::SmallVectorImpl<mlir::Value> &results) {
+  for (const Tensor &vector : output.mapIndex)
+    results.push_back(vector.value());
   if (kind == Port::Kind::OptionalSequence)
     results.push_back(output.present.value());
   if (output.isSequence())
     results.push_back(output.sequence);
-  else if (kind != Port::Kind::Tensor)
+  else if (kind != Port::Kind::Tensor && !output.holdsMaps())
     results.push_back(box(output).sequence);
   else if (const Tensor &tensor = output.versions[0]; tensor.rank() == 0)
     results.push_back(tensor.stored({}).value());
@@ -77,7 +81,9 @@ llvm::SmallVector<mlir::Value> declareOutputs(const Graph &graph, const Data &ou
     Port &port =
         ports.emplace_back(info.name(), kindOf(output), static_cast<int32_t>(output.element));
     port.position = static_cast<int64_t>(position);
-    if (ShapeSet shapes = Form::of(output).shapes; shapes.size() == 1)
+    if (output.holdsMaps())
+      port.keyType = static_cast<int32_t>(output.mapIndex[0].type());
+    else if (ShapeSet shapes = Form::of(output).shapes; shapes.size() == 1)
       port.shape = dimensionsOf(shapes[0], declaredShape);
     addResults(output, port.kind, results);
   }

@@ -62,18 +62,39 @@ std::vector<onnx::TypeProto> inputTypes(const Node &node) {
   return types;
 }
 
-DeclaredType::DeclaredType(const onnx::TypeProto &type) : isOptional(type.has_optional_type()) {
-  const onnx::TypeProto &held = isOptional ? type.optional_type().elem_type() : type;
-  isSequence = held.has_sequence_type();
-  const onnx::TypeProto &item = isSequence ? held.sequence_type().elem_type() : held;
+const onnx::TypeProto &heldType(const onnx::TypeProto &type) {
+  const onnx::TypeProto &held = type.has_optional_type() ? type.optional_type().elem_type() : type;
+  return held.has_sequence_type() ? held.sequence_type().elem_type() : held;
+}
+
+DeclaredType::DeclaredType(const onnx::TypeProto &type)
+    : isOptional(type.has_optional_type()),
+      isSequence((isOptional ? type.optional_type().elem_type() : type).has_sequence_type()) {
+  const onnx::TypeProto &held = heldType(type);
+  bool isMap = held.has_map_type() && !isOptional;
+  const onnx::TypeProto &item = isMap ? held.map_type().value_type() : held;
   if (!item.has_tensor_type())
-    throw Error("the type must be a tensor, a sequence of tensors, or an optional one of these");
+    throw Error("the type must be a tensor, a sequence of tensors, an optional one of these, a map "
+                "or a sequence of maps");
   element = elementTypeFromCode(item.tensor_type().elem_type());
-  if (item.tensor_type().has_shape())
-    shape = &item.tensor_type().shape();
+  if (!isMap) {
+    shape = item.tensor_type().has_shape() ? &item.tensor_type().shape() : nullptr;
+    return;
+  }
+  using enum ElementType;
+  key = elementTypeFromCode(held.map_type().key_type());
+  if (!llvm::is_contained({Int64, String}, *key) ||
+      !llvm::is_contained({Float, Double, Int64, String}, element))
+    throw Error("a map must be from int64 or string to float, double, int64 or string");
+}
+
+std::string DeclaredType::payloadTypeName() const {
+  return typeNameOf(element, isSequence, /*isOptional=*/false, key);
 }
 
 Datum DeclaredType::absent() const {
+  if (key)
+    reject("an optional cannot hold {}", payloadTypeName());
   Datum nothing = isSequence ? emptySequence(element) : Datum(element);
   nothing.present = false;
   return nothing;

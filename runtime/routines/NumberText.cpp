@@ -12,7 +12,7 @@
 namespace eddy::runtime {
 namespace {
 
-constexpr size_t kLongestNumber = 32;
+constexpr size_t kLongestNumber = 48;
 
 /// The C library has this one built in, so it is neither allocated nor freed.
 locale_t plainLocale() { return newlocale(LC_ALL_MASK, "C", nullptr); }
@@ -21,13 +21,19 @@ int print(char *text, int64_t number) { return snprintf(text, kLongestNumber, "%
 
 int print(char *text, uint64_t number) { return snprintf(text, kLongestNumber, "%lu", number); }
 
+int printReal(char *text, double number, bool hasDecimals) {
+  locale_t previous = uselocale(plainLocale());
+  int length = snprintf(text, kLongestNumber, hasDecimals ? "%f" : "%.8g", number);
+  uselocale(previous);
+  return length;
+}
+
+int print(char *text, float number) { return printReal(text, number, true); }
+
 int print(char *text, double number) {
   if (!__builtin_isfinite(number))
     return snprintf(text, kLongestNumber, "%s", number > 0 ? "INF" : number < 0 ? "-INF" : "NaN");
-  locale_t previous = uselocale(plainLocale());
-  int length = snprintf(text, kLongestNumber, "%.8g", number);
-  uselocale(previous);
-  return length;
+  return printReal(text, number, false);
 }
 
 template <typename Number>
@@ -85,6 +91,10 @@ void eddy_rt_format_int64(State *state, const int64_t *numbers, int64_t count, i
 }
 
 void eddy_rt_format_uint64(State *state, const uint64_t *numbers, int64_t count, int64_t *strings) {
+  format(contextOf(state), numbers, count, strings);
+}
+
+void eddy_rt_format_decimals(State *state, const float *numbers, int64_t count, int64_t *strings) {
   format(contextOf(state), numbers, count, strings);
 }
 

@@ -1,9 +1,11 @@
-// Binary files: .npy, .pb, weights, a library's description, and the WAV files of the example.
+// Binary files: .npy, .npz, .pb, weights, a library's description, and the WAV files of the
+// example.
 #include "compiler/link/Description.h"
 #include "runtime/Context.h"
 #include "test/fuzzers/Fuzzing.h"
 #include "tools/eddyc/data/Elements.h"
 #include "tools/eddyc/data/Npy.h"
+#include "tools/eddyc/data/Npz.h"
 #include "tools/eddyc/data/Protobuf.h"
 #include "tools/eddyc/render/Plan.h"
 
@@ -38,9 +40,15 @@ void readNpy(StringRef bytes) {
     expect(textOf(decodeNpy(*saved, values)) == text, "a saved .npy reads the same");
 }
 
+void readNpz(StringRef bytes) {
+  Npz archive(llvm::MemoryBuffer::getMemBufferCopy(bytes));
+  for (const auto &[name, place] : archive.arrays())
+    readNpy(archive.read(place)->getBuffer());
+}
+
 template <int32_t Kind, bool IsOptional>
 void readProtobuf(StringRef bytes) {
-  eddy_port port{.name = "x", .kind = Kind, .optional = IsOptional};
+  eddy_port port{.name = "x", .kind = Kind, .optional = IsOptional, .type = EDDY_FLOAT32};
   Values values;
   eddy_value value = decodeProtobuf(bytes, port, values);
   expect(textOf(decodeProtobuf(encodeProtobuf(value, "x"), port, values)) == textOf(value),
@@ -90,6 +98,9 @@ constexpr Parser kParsers[] = {{'n', readNpy},
                                {'T', readProtobuf<EDDY_TENSOR, true>},
                                {'s', readProtobuf<EDDY_SEQUENCE, false>},
                                {'S', readProtobuf<EDDY_SEQUENCE, true>},
+                               {'m', readProtobuf<EDDY_MAP_BY_STRING, false>},
+                               {'M', readProtobuf<EDDY_MAP_SEQUENCE_BY_INT64, false>},
+                               {'z', readNpz},
                                {'w', mapWeights},
                                {'d', renderDescription},
                                {'a', readWav}};

@@ -70,6 +70,13 @@ def data():
     yield b"s" + numpy_helper.from_list(items).SerializeToString()
     yield b"S" + numpy_helper.from_optional(items).SerializeToString()
     yield b"T" + numpy_helper.from_optional(items[0]).SerializeToString()
+    scalars = numpy_helper.from_list(items[1:])
+    yield b"m" + onnx.MapProto(key_type=8, string_keys=[b"a"], values=scalars).SerializeToString()
+    yield b"M" + numpy_helper.from_list([{1: items[1], 2: items[1]}]).SerializeToString()
+    for save in np.savez, np.savez_compressed:
+        file = io.BytesIO()
+        save(file, *items)
+        yield b"z" + file.getvalue()
     yield b"w" + struct.pack("<8s4Q24x16s", b"EDDYWGTS", 1, 16, 1, 2, b"sixteen letters!")
     plan = json.loads(eddyc("inspect", ROOT / "test/compatibility/collatz.mlir", "--format=json"))
     for function in plan["functions"]:

@@ -1,6 +1,5 @@
 #include "compiler/link/PendingFile.h"
 #include "tools/eddyc/Session.h"
-#include "tools/eddyc/data/Inputs.h"
 
 #include <chrono>
 #include <fstream>
@@ -55,10 +54,10 @@ int64_t peakResidentBytes() {
 void BenchCommand::execute(const Source &source) const {
   int64_t residentBefore = peakResidentBytes();
   Clock::time_point start = Clock::now();
-  Session session(source, threads);
+  Sessions sessions(source, threads);
   double loading = microseconds(Clock::now() - start);
+  auto [session, values] = sessions.prepare(inputs);
   std::optional<ProfileView> profile = session.profile(trace);
-  Values values = gatherInputs(inputs, session.inputPorts());
   double startUp = loading + timeCalls(session, values.views(), {1, 0s}).front();
   timeCalls(session, values.views(), kWarmUp);
   int64_t resident = peakResidentBytes() - residentBefore;

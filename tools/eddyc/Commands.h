@@ -27,9 +27,9 @@ struct Source {
 };
 
 struct InputFiles {
-  /// Each is NAME=FILE.
+  /// Each is NAME=FILE, or an .npz archive.
   std::vector<std::string> named;
-  /// An ONNX test data set.
+  /// An ONNX test data set, or an .npz archive.
   std::filesystem::path dataSet;
 };
 

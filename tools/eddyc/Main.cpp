@@ -79,6 +79,10 @@ void addModelFlags(CLI::App &app, CompileOptions &options) {
   addSettings(app, "--dim", "NAME=SIZE", inputs.dims, parseSize, "Fix a named dimension");
   addSettings(app, "--bind", "INPUT=V,V,...", inputs.bindings, parseText,
               "Replace an input by a constant");
+  app.add_option("--feed", inputs.fed, "Take an input in each run although it has an initializer")
+      ->allow_extra_args(false)
+      ->type_name("INPUT")
+      ->group(kModelFlags);
   app.add_option("--cpu", options.cpu, "native, or one of LLVM's names, such as x86-64-v3")
       ->type_name("NAME")
       ->capture_default_str()
@@ -131,9 +135,10 @@ void addTraceFlag(CLI::App &app, std::filesystem::path &trace) {
 }
 
 void addInputFlags(CLI::App &app, InputFiles &inputs) {
-  CLI::Option *named = app.add_option("--input", inputs.named, "An input, from a .npy or .pb file");
-  named->type_name("NAME=FILE");
-  app.add_option("--data", inputs.dataSet, "An ONNX test data set, with input_K.pb")
+  CLI::Option *named = app.add_option(
+      "--input", inputs.named, "An input from a .npy, .npz or .pb file, or several from an .npz");
+  named->type_name("[NAME=]FILE");
+  app.add_option("--data", inputs.dataSet, "An ONNX test data set, with input_K.pb, or an .npz")
       ->type_name("DIR")
       ->excludes(named);
 }
@@ -235,7 +240,7 @@ private:
             "  eddyc verify net.so --data test_data_set_*\n"
             "  eddyc verify net.onnx --data test_data_set_0 --rtol 0 --atol 1e-6");
     app.add_option("--data", verify.dataSets,
-                   "ONNX test data sets, with input_K.pb and output_K.pb")
+                   "ONNX test data sets, with input_K.pb and output_K.pb, or .npz files")
         ->required()
         ->type_name("DIR");
     app.add_option("--rtol", verify.relativeTolerance, "Tolerance, relative to the expected value")

@@ -2,7 +2,6 @@
 #include "dialects/Text.h"
 #include "tools/eddyc/Session.h"
 #include "tools/eddyc/data/Elements.h"
-#include "tools/eddyc/data/Inputs.h"
 #include "tools/eddyc/data/Npy.h"
 #include "tools/eddyc/data/Protobuf.h"
 
@@ -22,12 +21,23 @@ std::string abridge(int64_t count, int64_t shown, llvm::function_ref<std::string
   return fmt::format("{{{}}}", fmt::join(parts, ", "));
 }
 
+std::string entriesOf(const eddy_value &map) {
+  return abridge(elementCount(map.items[0]), kShownElements, [&](int64_t at) {
+    return elementText(map.items[0], at) + ": " + elementText(map.items[1], at);
+  });
+}
+
 std::string summary(const eddy_value &value) {
   if (value.kind == EDDY_OPTIONAL)
     return value.count ? summary(*value.items) : "none";
+  if (value.kind == EDDY_MAP)
+    return fmt::format("map of {} {}", elementCount(value.items[0]), entriesOf(value));
   if (value.kind == EDDY_SEQUENCE)
     return fmt::format("sequence of {} ", value.count) +
-           abridge(value.count, kShownItems, [&](int64_t at) { return typeText(value.items[at]); });
+           abridge(value.count, kShownItems, [&](int64_t at) {
+             const eddy_value &item = value.items[at];
+             return item.kind == EDDY_MAP ? entriesOf(item) : typeText(item);
+           });
   return typeText(value) + " " + abridge(elementCount(value), kShownElements, [&](int64_t at) {
            return elementText(value, at);
          });
@@ -43,9 +53,9 @@ void save(const std::filesystem::path &folder, const eddy_port &port, const eddy
 } // namespace
 
 void RunCommand::execute(const Source &source) const {
-  Session session(source, threads, seed);
+  Sessions sessions(source, threads, seed);
+  auto [session, values] = sessions.prepare(inputs);
   std::optional<ProfileView> profile = session.profile(trace);
-  Values values = gatherInputs(inputs, session.inputPorts());
   std::span<const eddy_value> outputs = session.run(values.views());
 
   std::error_code failure;

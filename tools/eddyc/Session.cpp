@@ -2,6 +2,7 @@
 
 #include "compiler/link/Description.h"
 #include "tools/eddyc/TemporaryFolder.h"
+#include "tools/eddyc/data/ConstantInputs.h"
 
 #include <dlfcn.h>
 
@@ -65,6 +66,11 @@ void Session::compileAndLoad(const CompileOptions &options) {
   load(folder / "model.so");
 }
 
+GivenInputs Session::gather(const InputFiles &files) const {
+  return gatherInputs(files, {signature->inputs, signature->input_count},
+                      constantInputsOf(description), outputPorts());
+}
+
 std::span<const eddy_value> Session::run(std::span<const eddy_value> inputs) {
   if (runValues(context.get(), inputs.data(), inputs.size(), outputs.data(), outputs.size()))
     throw Error("{}", message(context.get()));
@@ -77,6 +83,26 @@ std::optional<ProfileView> Session::profile(const std::filesystem::path &trace) 
   if (!trace.empty())
     throw UsageError("--trace needs a model with --profile, or a library compiled with it");
   return std::nullopt;
+}
+
+Sessions::Sessions(const Source &source, int threads, uint64_t seed)
+    : source(source), threads(threads), seed(seed) {
+  sessions.try_emplace({}, source, threads, seed);
+}
+
+Sessions::Call Sessions::prepare(const InputFiles &files) {
+  Session &first = sessions.at({});
+  auto [values, overridden] = first.gather(files);
+  if (overridden.empty())
+    return {first, std::move(values)};
+  if (source.isLibrary())
+    throw Error("a value is given for input '{0}', but the library has that input's initializer "
+                "built in; compile the model with --feed {0}",
+                *overridden.begin());
+  Source fed = source;
+  fed.options.inputs.fed.insert(overridden.begin(), overridden.end());
+  Session &session = sessions.try_emplace(overridden, fed, threads, seed).first->second;
+  return {session, session.gather(files).values};
 }
 
 } // namespace eddy::cli

@@ -2,6 +2,7 @@
 
 #include "runtime/eddy.h"
 #include "tools/eddyc/Commands.h"
+#include "tools/eddyc/data/Inputs.h"
 #include "tools/eddyc/render/Profile.h"
 
 #include <memory>
@@ -15,12 +16,9 @@ public:
   /// A model is first compiled to a temporary library.
   Session(const Source &source, int threads, uint64_t seed = 0);
 
-  std::span<const eddy_port> inputPorts() const {
-    return {signature->inputs, signature->input_count};
-  }
-  std::span<const eddy_port> outputPorts() const {
-    return {signature->outputs, signature->output_count};
-  }
+  Ports outputPorts() const { return {signature->outputs, signature->output_count}; }
+
+  GivenInputs gather(const InputFiles &files) const;
 
   /// The result is valid until the next run.
   std::span<const eddy_value> run(std::span<const eddy_value> inputs);
@@ -42,6 +40,27 @@ private:
   eddy_status (*runValues)(void *, const eddy_value *, size_t, eddy_value *, size_t) = nullptr;
   const char *(*message)(const void *) = nullptr;
   std::vector<eddy_value> outputs;
+};
+
+/// Compiles a model again when a run is given an input that its initializer stood in for.
+class Sessions {
+public:
+  Sessions(const Source &source, int threads, uint64_t seed = 0);
+
+  struct Call {
+    Session &session;
+    Values inputs;
+  };
+
+  /// Reads the inputs, and finds a session that takes them all.
+  Call prepare(const InputFiles &files);
+
+private:
+  const Source &source;
+  int threads;
+  uint64_t seed;
+  /// By the inputs that they take in place of initializers.
+  std::map<std::set<std::string>, Session> sessions;
 };
 
 } // namespace eddy::cli

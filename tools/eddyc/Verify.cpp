@@ -28,6 +28,8 @@ public:
   Difference compare(const eddy_value &got, const eddy_value &want) {
     if (got.kind == EDDY_TENSOR)
       return compareTensors(got, want);
+    if (got.kind == EDDY_MAP)
+      return compareMaps(got, want);
     if (got.count != want.count)
       return fmt::format("has {} items, expected {}", got.count, want.count);
     for (size_t item = 0; item < got.count; ++item)
@@ -41,14 +43,14 @@ public:
 
 private:
   /// How far an element is beyond the tolerance. Only floats have one, and NaN equals NaN.
-  double excess(const eddy_value &got, const eddy_value &want, int64_t index) {
+  double excess(const eddy_value &got, int64_t index, const eddy_value &want, int64_t place) {
     if (got.type == EDDY_STRING)
-      return elementString(got, index) == elementString(want, index) ? 0 : 1;
+      return elementString(got, index) == elementString(want, place) ? 0 : 1;
     double actual = elementNumber(got, index);
-    double expected = elementNumber(want, index);
+    double expected = elementNumber(want, place);
     double error = std::abs(actual - expected);
     if (!isFloat(got.type))
-      return elementBits(got, index) == elementBits(want, index) ? 0 : std::max(error, 1.0);
+      return elementBits(got, index) == elementBits(want, place) ? 0 : std::max(error, 1.0);
     if (actual == expected || (std::isnan(actual) && std::isnan(expected)))
       return 0;
     if (!std::isfinite(error))
@@ -67,7 +69,7 @@ private:
     int64_t worst = 0;
     double worstExcess = 0;
     for (int64_t index = 0; index < count; ++index) {
-      double beyond = excess(got, want, index);
+      double beyond = excess(got, index, want, index);
       wrong += beyond > 0;
       if (beyond > worstExcess) {
         worst = index;
@@ -81,13 +83,31 @@ private:
                        elementText(want, worst));
   }
 
+  /// The order of the entries does not matter.
+  Difference compareMaps(const eddy_value &got, const eddy_value &want) {
+    std::map<std::string, int64_t> indices;
+    for (int64_t index : llvm::seq(elementCount(got.items[0])))
+      indices[elementText(got.items[0], index)] = index;
+    for (int64_t place : llvm::seq(elementCount(want.items[0]))) {
+      std::string key = elementText(want.items[0], place);
+      auto entry = indices.extract(key);
+      if (!entry)
+        return fmt::format("lacks the key {}", key);
+      if (excess(got.items[1], entry.mapped(), want.items[1], place) > 0)
+        return fmt::format("has {} for the key {}, expected {}",
+                           elementText(got.items[1], entry.mapped()), key,
+                           elementText(want.items[1], place));
+    }
+    return indices.empty() ? "" : fmt::format("has the unexpected key {}", indices.begin()->first);
+  }
+
   const VerifyCommand &command;
 };
 
-bool verifyDataSet(const VerifyCommand &command, Session &session,
+bool verifyDataSet(const VerifyCommand &command, Sessions &sessions,
                    const std::filesystem::path &folder) {
-  Values inputs = readDataSet(folder, "input", session.inputPorts());
-  Values expected = readDataSet(folder, "output", session.outputPorts());
+  auto [session, inputs] = sessions.prepare({.dataSet = folder});
+  Values expected = readExpectedOutputs(folder, session.outputPorts());
   std::span<const eddy_value> outputs = session.run(inputs.views());
 
   Comparer comparer(command);
@@ -110,10 +130,10 @@ void VerifyCommand::execute(const Source &source) const {
   for (double tolerance : {relativeTolerance, absoluteTolerance})
     if (!std::isfinite(tolerance) || tolerance < 0)
       throw UsageError("a tolerance cannot be {}", tolerance);
-  Session session(source, threads, seed);
+  Sessions sessions(source, threads, seed);
   int failures = 0;
   for (const std::filesystem::path &folder : dataSets)
-    failures += !verifyDataSet(*this, session, folder);
+    failures += !verifyDataSet(*this, sessions, folder);
   if (failures > 0)
     throw Error("mismatch in {} of {} data sets", failures, dataSets.size());
 }

@@ -91,7 +91,7 @@ Datum forRealVersion(const Datum &tensor, function_ref<Datum(const Tensor &)> bo
 }
 
 Scalar itemOf(const Datum &tensor) {
-  if (tensor.isSequence() || tensor.isOptional())
+  if (!tensor.isTensor())
     reject("a single value is expected, not {}", tensor.typeName());
   if (tensor.versions.size() == 1)
     return tensor.versions[0].item();

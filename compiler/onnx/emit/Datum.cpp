@@ -11,11 +11,11 @@ using namespace mlir;
 namespace eddy::importer {
 namespace {
 
-std::string typeNameOf(ElementType element, bool isSequence, bool isOptional) {
-  std::string name = fmt::format("tensor({})", element);
-  if (isSequence)
-    name = "seq(" + name + ")";
-  return isOptional ? "optional(" + name + ")" : name;
+std::string typeNameOf(const Form &form) {
+  if (form.mapIndexTypes.empty())
+    return importer::typeNameOf(form.element, form.isSequence, form.isOptional);
+  return importer::typeNameOf(form.element, form.mapIndexTypes.size() > 1, form.isOptional,
+                              form.mapIndexTypes[0]);
 }
 
 /// One way by which a shape arrives.
@@ -85,9 +85,23 @@ Value takeSlot(ValueRange &slots) {
 
 } // namespace
 
-std::string Datum::typeName() const { return typeNameOf(element, isSequence(), isOptional()); }
+std::string typeNameOf(ElementType element, bool isSequence, bool isOptional,
+                       std::optional<ElementType> key) {
+  std::string name = fmt::format("tensor({})", element);
+  if (key)
+    name = fmt::format("map({},{})", *key, name);
+  if (isSequence)
+    name = "seq(" + name + ")";
+  return isOptional ? "optional(" + name + ")" : name;
+}
 
-std::string Datum::payloadTypeName() const { return typeNameOf(element, isSequence(), false); }
+std::string Datum::typeName() const { return typeNameOf(Form::of(*this)); }
+
+std::string Datum::payloadTypeName() const {
+  Form form = Form::of(*this);
+  form.isOptional = false;
+  return typeNameOf(form);
+}
 
 Datum wrapInOptional(Datum datum) {
   if (!datum.isOptional())
@@ -113,14 +127,16 @@ Form Form::of(const Datum &datum) {
   for (const Tensor &version : datum.versions)
     form.shapes.emplace_back(version.shape());
   form.isUnrounded = llvm::any_of(datum.versions, std::mem_fn(&Tensor::isUnrounded));
+  for (const Tensor &vector : datum.mapIndex)
+    form.mapIndexTypes.push_back(vector.type());
   return form;
 }
 
 Form Form::join(const Form &lhs, Scope &lhsScope, const Form &rhs, Scope &rhsScope) {
-  if (lhs.element != rhs.element || lhs.isSequence != rhs.isSequence)
-    reject("one of its values is {} on one path and {} on another",
-           typeNameOf(lhs.element, lhs.isSequence, lhs.isOptional),
-           typeNameOf(rhs.element, rhs.isSequence, rhs.isOptional));
+  if (lhs.element != rhs.element || lhs.isSequence != rhs.isSequence ||
+      lhs.mapIndexTypes != rhs.mapIndexTypes)
+    reject("one of its values is {} on one path and {} on another", typeNameOf(lhs),
+           typeNameOf(rhs));
   std::map<size_t, SmallVector<Arrival, 2>> byRank;
   for (const Shape &shape : lhs.shapes)
     byRank[shape.size()].push_back({&shape, &lhsScope});
@@ -128,6 +144,7 @@ Form Form::join(const Form &lhs, Scope &lhsScope, const Form &rhs, Scope &rhsSco
     byRank[shape.size()].push_back({&shape, &rhsScope});
   Form form{lhs.element, lhs.isSequence, lhs.isOptional || rhs.isOptional};
   form.isUnrounded = lhs.isUnrounded || rhs.isUnrounded;
+  form.mapIndexTypes = lhs.mapIndexTypes;
   for (const auto &[rank, arrivals] : byRank) {
     Shape &shape = form.shapes.emplace_back();
     for (size_t axis : llvm::seq(rank))
@@ -155,6 +172,8 @@ SmallVector<Type> Form::slotTypes() const {
   MLIRContext *context = Scope::context();
   Type scalar = toMlir(storage(), context);
   SmallVector<Type> types;
+  for (ElementType type : mapIndexTypes)
+    types.push_back(slotType(Scalar(), type));
   if (isOptional)
     types.push_back(toMlir(ElementType::Bool, context));
   if (isSequence) {
@@ -175,6 +194,8 @@ SmallVector<Type> Form::slotTypes() const {
 
 SmallVector<Value> Form::pack(const Datum &datum) const {
   SmallVector<Value> slots;
+  for (const Tensor &vector : datum.mapIndex)
+    packTensor(vector, Scalar(), slots);
   if (isOptional)
     slots.push_back(wrapInOptional(datum).present.value());
   if (isSequence) {
@@ -198,6 +219,8 @@ SmallVector<Value> Form::pack(const Datum &datum) const {
 
 Datum Form::unpack(ValueRange &slots) const {
   Datum datum(element);
+  for (ElementType type : mapIndexTypes)
+    datum.mapIndex.emplace_back(takeSlot(slots), type);
   if (isOptional)
     datum.present = {takeSlot(slots), ElementType::Bool};
   if (isSequence) {

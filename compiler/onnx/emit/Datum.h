@@ -8,7 +8,12 @@ namespace eddy::importer {
 /// is not always the same is a scalar that does not exist.
 using ShapeSet = llvm::SmallVector<Shape, 1>;
 
-/// Any ONNX value: a tensor or a sequence, either of which may be optional.
+/// As ONNX's schemas spell it: `optional(seq(tensor(float)))`. With a `key`, it is of maps.
+std::string typeNameOf(ElementType element, bool isSequence, bool isOptional,
+                       std::optional<ElementType> key = {});
+
+/// Any ONNX value: a tensor or a sequence, either of which may be optional, a map, or a sequence of
+/// maps.
 struct Datum {
   Datum(const Tensor &tensor) // NOLINT(google-explicit-constructor)
       : element(tensor.type()), versions({tensor}) {}
@@ -17,7 +22,8 @@ struct Datum {
 
   bool isSequence() const { return static_cast<bool>(sequence); }
   bool isOptional() const { return present.exists(); }
-  /// As ONNX's schemas spell it: `optional(seq(tensor(float)))`.
+  bool holdsMaps() const { return !mapIndex.empty(); }
+  bool isTensor() const { return !isSequence() && !isOptional() && !holdsMaps(); }
   std::string typeName() const;
   /// The same without `optional`.
   std::string payloadTypeName() const;
@@ -33,6 +39,10 @@ struct Datum {
 
   mlir::Value sequence;
   ShapeSet itemShapes;
+
+  /// Maps have all their values in one vector, as the only version. This has the vector of their
+  /// keys and, for a sequence of maps, that of their ends; see runtime/Maps.h.
+  llvm::SmallVector<Tensor, 0> mapIndex;
 };
 
 using Data = llvm::SmallVector<Datum, 2>;
@@ -69,6 +79,7 @@ struct Form {
   bool isOptional = false;
   /// Of the tensor, or of the sequence's items.
   ShapeSet shapes;
+  llvm::SmallVector<ElementType, 2> mapIndexTypes;
   bool isUnrounded = false;
 
 private:

@@ -60,7 +60,7 @@ void recall(Form &form, ArrayRef<std::vector<int64_t>> shapes) {
 }
 
 void requireStackable(const Datum &scanned) {
-  if (scanned.isSequence() || scanned.isOptional())
+  if (!scanned.isTensor())
     reject("a scan output must be a tensor, but one is {}", scanned.typeName());
 }
 

@@ -46,7 +46,7 @@ Scalar lengthOf(const Datum &sequence) {
 }
 
 Datum insertItem(const Datum &sequence, const Datum &tensor, const Scalar &position) {
-  if (tensor.element != sequence.element || tensor.isSequence() || tensor.isOptional())
+  if (tensor.element != sequence.element || !tensor.isTensor())
     reject("cannot put {} into {}", tensor.typeName(), sequence.typeName());
   return forRealVersion(tensor, [&](const Tensor &item) {
     Scope &scope = Scope::current();

@@ -291,10 +291,7 @@ void Resolver::reportUnsupported() const {
   std::string list;
   for (const auto &[name, user] : unsupported)
     list += fmt::format("\n  {}, first used by {}", name, user);
-  if (unsupported.contains("ai.onnx.ml.ZipMap"))
-    list += "\nZipMap only turns scores into maps; export without it (skl2onnx: zipmap=False)";
-  else if (llvm::any_of(unsupported,
-                        [](auto &entry) { return llvm::is_contained(entry.first, '.'); }))
+  if (llvm::any_of(unsupported, [](auto &entry) { return llvm::is_contained(entry.first, '.'); }))
     list += "\n--custom-op binds an operator of another domain to a function of your own";
   throw Error("unsupported operators:{}", list);
 }

@@ -1,5 +1,7 @@
 // Operators that change the element type.
 
+#include "compiler/onnx/operators/Cast.h"
+
 #include "compiler/onnx/emit/Bits.h"
 #include "compiler/onnx/emit/Minifloats.h"
 #include "compiler/onnx/operators/Expansion.h"
@@ -16,17 +18,6 @@ Tensor formatNumbers(const Tensor &numbers) {
   return routine(fmt::format("format_{}", wide),
                  {cast(numbers, wide).value(), numbers.count().value()}, numbers.shape(),
                  String)[0];
-}
-
-/// Gives a type from which the conversion to `type` loses nothing more than it must.
-Tensor parseNumbers(const Tensor &strings, ElementType type) {
-  ElementType wide = isFloat(type) || type == Bool ? Double : Int64;
-  auto results = routine(fmt::format("parse_{}", wide), {strings.value(), strings.count().value()},
-                         strings.shape(), {wide, Int64});
-  requireNone(
-      results[1], [](const Scalar &failed) { return failed >= 0; },
-      "the string at position {} is not a number");
-  return results[0];
 }
 
 Tensor narrow(const Node &node, const Tensor &x, ElementType type) {
@@ -70,6 +61,16 @@ Tensor expandBitCast(Node &node) {
 }
 
 } // namespace
+
+Tensor parseNumbers(const Tensor &strings, ElementType type) {
+  ElementType wide = isFloat(type) || type == Bool ? Double : Int64;
+  auto results = routine(fmt::format("parse_{}", wide), {strings.value(), strings.count().value()},
+                         strings.shape(), {wide, Int64});
+  requireNone(
+      results[1], [](const Scalar &failed) { return failed >= 0; },
+      "the string at position {} is not a number");
+  return results[0];
+}
 
 void addCastOperators(Registry &registry) {
   std::string limits = "floats become strings of 8 significant digits";

@@ -58,17 +58,6 @@ std::string routineSuffix(ElementType type) {
                      bitWidth(type));
 }
 
-/// The `k` largest or smallest along an axis, and their positions. Ties keep their order.
-llvm::SmallVector<Tensor, 2> topK(const Tensor &x, int64_t axis, const Scalar &k,
-                                  bool wantsLargest) {
-  Tensor wide = cast(x, x.type() == ElementType::Bool ? ElementType::UInt8 : computeType(x.type()));
-  llvm::SmallVector<mlir::Value> arguments{wide.value()};
-  arguments.append(valuesOf({product(x.shape().take_front(axis)), x.size(axis),
-                             product(x.shape().drop_front(axis + 1)), k, wantsLargest ? 1 : 0}));
-  return routine("top_k_" + routineSuffix(wide.type()), arguments, replaced(x.shape(), axis, k),
-                 {wide.type(), ElementType::Int64});
-}
-
 Data expandTopK(Node &node) {
   Tensor x = node.input(0);
   Scalar k = node.hasInput(1) ? node.scalar(1) : node.integer("k");
@@ -155,6 +144,16 @@ Data expandUnique(Node &node) {
 }
 
 } // namespace
+
+llvm::SmallVector<Tensor, 2> topK(const Tensor &x, int64_t axis, const Scalar &k,
+                                  bool wantsLargest) {
+  Tensor wide = cast(x, x.type() == ElementType::Bool ? ElementType::UInt8 : computeType(x.type()));
+  llvm::SmallVector<mlir::Value> arguments{wide.value()};
+  arguments.append(valuesOf({product(x.shape().take_front(axis)), x.size(axis),
+                             product(x.shape().drop_front(axis + 1)), k, wantsLargest ? 1 : 0}));
+  return routine("top_k_" + routineSuffix(wide.type()), arguments, replaced(x.shape(), axis, k),
+                 {wide.type(), ElementType::Int64});
+}
 
 Tensor locateExtreme(const Tensor &x, int64_t axis, Combine extreme, bool wantsLast) {
   Tensor best = reduceAxes(extreme, x.shape(), axis, computeType(x.type()), x);

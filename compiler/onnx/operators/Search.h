@@ -8,4 +8,8 @@ namespace eddy::importer {
 /// as the extreme, as it does in NumPy.
 Tensor locateExtreme(const Tensor &x, int64_t axis, Combine extreme, bool wantsLast = false);
 
+/// The `k` largest or smallest along an axis, and their positions. Ties keep their order.
+llvm::SmallVector<Tensor, 2> topK(const Tensor &x, int64_t axis, const Scalar &k,
+                                  bool wantsLargest);
+
 } // namespace eddy::importer

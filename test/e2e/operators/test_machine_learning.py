@@ -271,7 +271,7 @@ def test_an_element_of_no_category(tmp_path):
             model_of("int64[n] x", [node("LabelEncoder", keys_floats=[1.0], values_floats=[1.0])]),
             "keys are float",
         ),
-        (model_of("float[n, 1] x", [node("ZipMap", classlabels_int64s=[1])]), "zipmap"),
+        (model_of("float[n, 2] x", [node("ZipMap", classlabels_int64s=[1])]), "has 2 columns"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )

@@ -6,7 +6,7 @@ import numpy as np
 from onnx import TensorProto, helper, numpy_helper
 
 OK, NODE_FAILED, MEMORY_LIMIT, ITERATION_LIMIT, DEPTH_LIMIT, CANCELLED = 0, 3, 5, 6, 7, 8
-TENSOR, SEQUENCE = 1, 2
+TENSOR, SEQUENCE, MAP = 1, 2, 4
 # Only there to end a hang.
 ITERATION_CAP = 200_000_000
 PACKED_BITS = {"int4": 4, "uint4": 4, "float4_e2m1fn": 4, "int2": 2, "uint2": 2}
@@ -85,7 +85,16 @@ def lend(value, keep):
     return Value(TENSOR, element, 0, array.ndim, dims, elements.ctypes.data)
 
 
+def lend_map(keys, values, keep):
+    value = lend([keys, values], keep)
+    value.kind = MAP
+    return value
+
+
 def copy_out(value):
+    if value.kind == MAP:
+        keys, values = (copy_out(item).tolist() for item in (Value * 2).from_address(value.items))
+        return dict(zip(keys, values, strict=True))
     if value.kind == SEQUENCE:
         return [copy_out(item) for item in (Value * value.count).from_address(value.items or 0)]
     array = np.empty(value.dims[: value.rank], helper.tensor_dtype_to_np_dtype(value.type))

@@ -1,4 +1,4 @@
-"""A model's inputs and outputs: an array per tensor, a list per sequence, None for no value."""
+"""A model's inputs and outputs: arrays, lists for sequences, dicts for maps, None for no value."""
 
 import numpy as np
 import onnx
@@ -52,6 +52,9 @@ def assert_same(got, want, rtol=RTOL, atol=ATOL, where="output"):
     """Types, shapes and integers must be equal, and floats close."""
     if want is None or got is None:
         assert got is want, f"{where}: got {got}, expected {want}"
+    elif isinstance(want, dict):
+        assert list(got) == list(want), f"{where}: the keys {list(got)}, expected {list(want)}"
+        assert_same(np.array([*got.values()]), np.array([*want.values()]), rtol, atol, where)
     elif isinstance(want, list):
         assert len(got) == len(want), f"{where}: {len(got)} items, expected {len(want)}"
         for k, (got_item, want_item) in enumerate(zip(got, want, strict=True)):

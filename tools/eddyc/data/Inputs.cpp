@@ -1,76 +1,81 @@
 #include "tools/eddyc/data/Inputs.h"
 
-#include "compiler/Suggestion.h"
+#include "dialects/Text.h"
+#include "tools/eddyc/data/ConstantInputs.h"
 #include "tools/eddyc/data/Elements.h"
 #include "tools/eddyc/data/Npy.h"
 #include "tools/eddyc/data/Protobuf.h"
 
-#include <llvm/Support/MemoryBuffer.h>
+#include <llvm/ADT/StringSet.h>
 
 #include <random>
 
 namespace eddy::cli {
 namespace {
 
-using Ports = std::span<const eddy_port>;
-
 eddy_value decode(std::string_view bytes, const eddy_port &port, Values &values) {
   if (!isNpy(bytes))
     return decodeProtobuf(bytes, port, values);
-  if (port.kind == EDDY_SEQUENCE)
-    throw Error("a sequence needs a .pb file");
+  if (port.kind != EDDY_TENSOR)
+    throw Error("a {} needs a .pb file", eddy_value_kind(&port) == EDDY_MAP ? "map" : "sequence");
   eddy_value tensor = decodeNpy(bytes, values);
   return port.optional ? values.makeOptional(tensor) : tensor;
 }
 
-void addFile(const std::filesystem::path &path, const eddy_port &port, Values &values) {
+eddy_value load(const Stored &stored, const eddy_port &port, Values &values) {
   try {
-    auto file = llvm::MemoryBuffer::getFile(path.string());
-    if (!file)
-      throw Error("{}", file.getError().message());
-    values.add(decode((*file)->getBuffer(), port, values));
+    return decode(stored.read()->getBuffer(), port, values);
   } catch (const Error &error) {
-    throw Error("cannot read '{}' for '{}': {}", path.string(), port.name, error.what());
+    throw Error("cannot read {} for '{}': {}", stored.place, port.name, error.what());
   }
 }
 
-/// Names and paths may both hold an `=`, so the longest input name that fits is the one meant.
-const eddy_port &findPort(llvm::StringRef argument, Ports ports) {
-  if (!argument.contains('='))
-    throw UsageError("--input takes NAME=FILE, not '{}'", argument.str());
-  const eddy_port *found = nullptr;
-  std::vector<std::string> names;
-  for (const eddy_port &port : ports) {
-    names.push_back(fmt::format("'{}'", port.name));
-    if (argument.starts_with(std::string(port.name) + "=") &&
-        (!found || std::strlen(port.name) > std::strlen(found->name)))
-      found = &port;
-  }
-  if (found)
-    return *found;
-  std::string name = argument.split('=').first.str();
-  throw Error("the model has no input '{}'{}; its inputs are: {}", name,
-              suggestion(name, llvm::map_range(ports, std::mem_fn(&eddy_port::name))),
-              fmt::join(names, ", "));
+bool isFolder(const std::filesystem::path &dataSet) {
+  return !dataSet.empty() && !isArchive(dataSet);
 }
 
-Values readNamed(const std::vector<std::string> &arguments, Ports ports) {
-  std::map<const eddy_port *, std::string> paths;
-  for (const std::string &argument : arguments) {
-    const eddy_port &port = findPort(argument, ports);
-    if (!paths.emplace(&port, argument.substr(std::strlen(port.name) + 1)).second)
-      throw UsageError("--input is given twice for '{}'", port.name);
-  }
+[[noreturn]] void reportMissing(const std::filesystem::path &dataSet, const char *role,
+                                const eddy_port &port) {
+  if (dataSet.empty())
+    throw Error("no --input is given for '{}'", port.name);
+  if (isArchive(dataSet))
+    throw Error("'{}' has no array for the {} '{}'", dataSet.string(), role, port.name);
+  throw Error("nothing is given for '{}': no file holds that name, and '{}' is missing or is named "
+              "for another {}",
+              port.name, dataSetFile(dataSet, role, port).string(), role);
+}
+
+Matches matchInputs(const InputFiles &files, Ports ports, Ports outputs) {
+  llvm::StringSet<> outputNames;
+  for (const eddy_port &port : outputs)
+    outputNames.insert(port.name);
+  auto isOutput = [&](llvm::StringRef name) { return outputNames.contains(name); };
+  if (files.dataSet.empty())
+    return matchArguments(files.named, ports, isOutput);
+  return isArchive(files.dataSet) ? matchArchive(files.dataSet, ports, isOutput)
+                                  : matchFolder(files.dataSet, "input", ports);
+}
+
+eddy_port portOf(const ConstantInput &input) {
+  return {.name = input.port.name.c_str(), .kind = EDDY_TENSOR, .position = input.port.position};
+}
+
+bool holdsValueOf(const Stored &stored, const ConstantInput &input) {
   Values values;
-  for (const eddy_port &port : ports) {
-    if (paths.contains(&port))
-      addFile(paths[&port], port, values);
-    else if (port.optional)
-      values.add(eddy_optional(nullptr));
-    else
-      throw Error("no --input is given for '{}'", port.name);
+  return cli::holdsValueOf(load(stored, portOf(input), values), input);
+}
+
+/// A data set has a file for each input without an initializer, and `--bind` overrules that file.
+void checkBound(const Stored &stored, const ConstantInput &input, bool isOverruled) {
+  try {
+    if (!holdsValueOf(stored, input))
+      throw Error("input '{}' is bound to another value than that of {}", input.port.name,
+                  stored.place);
+  } catch (const Error &error) {
+    if (!isOverruled)
+      throw;
+    fmt::print(stderr, "warning: {}; the bound value is used\n", printable(error.what()));
   }
-  return values;
 }
 
 /// Open dimensions are 1. Floats lie in [0, 1); integers are 0 or 1, which most indices can be,
@@ -94,6 +99,18 @@ eddy_value randomTensor(const eddy_port &port, std::mt19937 &random, Values &val
   return values.makeTensor(port.type, std::move(dims), std::move(bytes));
 }
 
+/// A map has one entry.
+eddy_value randomItem(const eddy_port &port, std::mt19937 &random, Values &values) {
+  if (!eddy_key_type(&port))
+    return randomTensor(port, random, values);
+  eddy_dimension open{-1, ""};
+  auto vector = [&](int32_t type) {
+    return randomTensor({.type = type, .rank = 1, .dims = &open}, random, values);
+  };
+  eddy_value keys = vector(eddy_key_type(&port));
+  return values.makeMap(keys, vector(port.type));
+}
+
 Values randomInputs(Ports ports) {
   if (!ports.empty())
     fmt::print(stderr,
@@ -102,9 +119,9 @@ Values randomInputs(Ports ports) {
   std::mt19937 random;
   Values values;
   for (const eddy_port &port : ports) {
-    eddy_value value = randomTensor(port, random, values);
-    if (port.kind == EDDY_SEQUENCE)
-      value = values.makeSequence({value, randomTensor(port, random, values)});
+    eddy_value value = randomItem(port, random, values);
+    if (eddy_value_kind(&port) == EDDY_SEQUENCE)
+      value = values.makeSequence({value, randomItem(port, random, values)});
     values.add(port.optional ? values.makeOptional(value) : value);
   }
   return values;
@@ -112,22 +129,40 @@ Values randomInputs(Ports ports) {
 
 } // namespace
 
-std::filesystem::path dataSetFile(const std::filesystem::path &folder, const char *role,
-                                  const eddy_port &port) {
-  return folder / fmt::format("{}_{}.pb", role, port.position);
+GivenInputs gatherInputs(const InputFiles &files, Ports ports,
+                         std::span<const ConstantInput> constants, Ports outputs) {
+  if (files.dataSet.empty() && files.named.empty())
+    return {randomInputs(ports)};
+  std::vector<eddy_port> all(ports.begin(), ports.end());
+  llvm::append_range(all, llvm::map_range(constants, portOf));
+  Matches matches = matchInputs(files, all, outputs);
+
+  GivenInputs given;
+  for (auto [port, match] : llvm::zip_first(ports, matches)) {
+    if (!match && !port.optional)
+      reportMissing(files.dataSet, "input", port);
+    given.values.add(match ? load(*match, port, given.values) : eddy_optional(nullptr));
+  }
+  for (auto [input, match] : llvm::zip_equal(constants, llvm::drop_begin(matches, ports.size()))) {
+    if (match && input.isBound)
+      checkBound(*match, input, isFolder(files.dataSet) && input.port.position >= 0);
+    else if (match && !holdsValueOf(*match, input))
+      given.overridden.insert(input.port.name);
+  }
+  return given;
 }
 
-Values readDataSet(const std::filesystem::path &folder, const char *role, Ports ports) {
+Values readExpectedOutputs(const std::filesystem::path &dataSet, Ports ports) {
+  Matches matches = isArchive(dataSet)
+                        ? matchArchive(dataSet, ports, [](llvm::StringRef) { return true; })
+                        : matchFolder(dataSet, "output", ports);
   Values values;
-  for (const eddy_port &port : ports)
-    addFile(dataSetFile(folder, role, port), port, values);
+  for (auto [port, match] : llvm::zip_equal(ports, matches)) {
+    if (!match)
+      reportMissing(dataSet, "output", port);
+    values.add(load(*match, port, values));
+  }
   return values;
-}
-
-Values gatherInputs(const InputFiles &files, Ports ports) {
-  if (!files.dataSet.empty())
-    return readDataSet(files.dataSet, "input", ports);
-  return files.named.empty() ? randomInputs(ports) : readNamed(files.named, ports);
 }
 
 } // namespace eddy::cli

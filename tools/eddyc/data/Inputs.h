@@ -1,19 +1,26 @@
+// The values that a run is given, and those that it is expected to give.
 #pragma once
 
+#include "compiler/Signature.h"
 #include "tools/eddyc/Commands.h"
+#include "tools/eddyc/data/Matching.h"
 #include "tools/eddyc/data/Values.h"
 
 namespace eddy::cli {
 
-/// `role` is "input" or "output".
-std::filesystem::path dataSetFile(const std::filesystem::path &folder, const char *role,
-                                  const eddy_port &port);
+struct GivenInputs {
+  /// One for each port.
+  Values values;
+  /// The inputs that are given a value which may differ from their initializer.
+  std::set<std::string> overridden;
+};
 
-/// Returns one value per port, like the function below.
-Values readDataSet(const std::filesystem::path &folder, const char *role,
-                   std::span<const eddy_port> ports);
+/// Reads the files, or makes seeded random values if there are none. An archive may also hold
+/// arrays that are named for `outputs`.
+GivenInputs gatherInputs(const InputFiles &files, Ports ports,
+                         std::span<const ConstantInput> constants, Ports outputs);
 
-/// Reads the files, or makes seeded random values if there are none.
-Values gatherInputs(const InputFiles &files, std::span<const eddy_port> ports);
+/// One value for each port.
+Values readExpectedOutputs(const std::filesystem::path &dataSet, Ports ports);
 
 } // namespace eddy::cli

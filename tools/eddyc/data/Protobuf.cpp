@@ -4,8 +4,11 @@
 #include "runtime/ElementTypes.h"
 #include "tools/eddyc/data/Elements.h"
 
+#include <google/protobuf/unknown_field_set.h>
 #include <llvm/ADT/Sequence.h>
 #include <onnx/onnx-data.pb.h>
+
+#include <set>
 
 namespace eddy::cli {
 namespace {
@@ -35,10 +38,47 @@ eddy_value decode(const onnx::TensorProto &tensor, Values &values) {
   return values.makeTensor(type, dims, std::move(bytes));
 }
 
-eddy_value decode(const onnx::SequenceProto &sequence, Values &values) {
+eddy_value decodeKeys(const onnx::MapProto &map, Values &values) {
+  if (map.key_type() == EDDY_STRING)
+    return values.makeStrings({map.string_keys_size()},
+                              {map.string_keys().begin(), map.string_keys().end()});
+  return values.makeTensor(EDDY_INT64, {map.keys_size()}, lowBytes(map.keys(), EDDY_INT64));
+}
+
+/// Each value is a tensor of its own.
+eddy_value decode(const onnx::MapProto &map, const eddy_port &port, Values &values) {
+  std::string bytes;
+  for (const onnx::TensorProto &tensor : map.values().tensor_values()) {
+    eddy_value value = decode(tensor, values);
+    if (value.type != port.type || elementCount(value) != 1)
+      throw Error("a value of its map must be one {}, but is {}",
+                  runtime::elementType(port.type).name, typeText(value));
+    bytes += bytesOf(value);
+  }
+  int64_t count = map.values().tensor_values_size();
+  eddy_value keys = map.keys().empty() && map.string_keys().empty()
+                        ? values.makeTensor(eddy_key_type(&port), {0}, "")
+                        : decodeKeys(map, values);
+  if (elementCount(keys) != count)
+    throw Error("its map has {} keys, but {} values", elementCount(keys), count);
+  std::set<std::string> seen;
+  for (int64_t index : llvm::seq(count))
+    if (!seen.insert(elementText(keys, index)).second)
+      throw Error("its map has the key {} twice", elementText(keys, index));
+  return values.makeMap(keys, values.makeTensor(port.type, {count}, std::move(bytes)));
+}
+
+eddy_value decode(const onnx::SequenceProto &sequence, const eddy_port &port, Values &values) {
+  bool ofMaps = eddy_key_type(&port) != 0;
+  if (!(ofMaps ? sequence.tensor_values().empty() : sequence.map_values().empty()) ||
+      !sequence.sequence_values().empty() || !sequence.optional_values().empty() ||
+      !sequence.sparse_tensor_values().empty())
+    throw Error("its sequence must hold only {}", ofMaps ? "maps" : "tensors");
   std::vector<eddy_value> items;
   for (const onnx::TensorProto &tensor : sequence.tensor_values())
     items.push_back(decode(tensor, values));
+  for (const onnx::MapProto &map : sequence.map_values())
+    items.push_back(decode(map, port, values));
   return values.makeSequence(std::move(items));
 }
 
@@ -61,10 +101,32 @@ void encode(const eddy_value &value, onnx::TensorProto &tensor) {
     tensor.add_string_data(std::string(elementString(value, index)));
 }
 
+void encode(const eddy_value &value, onnx::MapProto &map) {
+  const eddy_value &keys = value.items[0];
+  const eddy_value &values = value.items[1];
+  map.set_key_type(keys.type);
+  map.mutable_values()->set_elem_type(onnx::SequenceProto::TENSOR);
+  for (int64_t index : llvm::seq(elementCount(keys))) {
+    if (keys.type == EDDY_STRING)
+      map.add_string_keys(std::string(elementString(keys, index)));
+    else
+      map.add_keys(static_cast<int64_t>(elementBits(keys, index)));
+    const char *element =
+        static_cast<const char *>(values.data) + index * byteSize(values.type, {});
+    encode(eddy_tensor(values.type, 0, nullptr, element),
+           *map.mutable_values()->add_tensor_values());
+  }
+}
+
 void encode(const eddy_value &value, onnx::SequenceProto &sequence) {
-  sequence.set_elem_type(onnx::SequenceProto::TENSOR);
-  for (const eddy_value &item : std::span(value.items, value.count))
-    encode(item, *sequence.add_tensor_values());
+  bool ofMaps = value.count > 0 && value.items->kind == EDDY_MAP;
+  sequence.set_elem_type(ofMaps ? onnx::SequenceProto::MAP : onnx::SequenceProto::TENSOR);
+  for (const eddy_value &item : std::span(value.items, value.count)) {
+    if (ofMaps)
+      encode(item, *sequence.add_map_values());
+    else
+      encode(item, *sequence.add_tensor_values());
+  }
 }
 
 void encode(const eddy_value &value, onnx::OptionalProto &optional) {
@@ -92,22 +154,43 @@ std::string serialize(const eddy_value &value, const std::string &name) {
 } // namespace
 
 eddy_value decodeProtobuf(std::string_view bytes, const eddy_port &port, Values &values) {
+  if (eddy_value_kind(&port) == EDDY_MAP)
+    return decode(parse<onnx::MapProto>(bytes), port, values);
   if (!port.optional)
     return port.kind == EDDY_TENSOR ? decode(parse<onnx::TensorProto>(bytes), values)
-                                    : decode(parse<onnx::SequenceProto>(bytes), values);
+                                    : decode(parse<onnx::SequenceProto>(bytes), port, values);
   auto optional = parse<onnx::OptionalProto>(bytes);
   if (port.kind == EDDY_TENSOR ? optional.has_sequence_value() : optional.has_tensor_value())
     throw Error("its optional holds the wrong kind of value for '{}'", port.name);
   if (optional.has_tensor_value())
     return values.makeOptional(decode(optional.tensor_value(), values));
   if (optional.has_sequence_value())
-    return values.makeOptional(decode(optional.sequence_value(), values));
+    return values.makeOptional(decode(optional.sequence_value(), port, values));
   return eddy_optional(nullptr);
+}
+
+ProtobufNames namesInProtobuf(std::string_view bytes) {
+  ProtobufNames names;
+  google::protobuf::UnknownFieldSet fields;
+  if (bytes.size() > INT_MAX || !fields.ParseFromArray(bytes.data(), bytes.size()))
+    return names;
+  for (int index : llvm::seq(fields.field_count())) {
+    const google::protobuf::UnknownField &field = fields.field(index);
+    if (field.type() != google::protobuf::UnknownField::TYPE_LENGTH_DELIMITED)
+      continue;
+    if (field.number() == onnx::TensorProto::kNameFieldNumber)
+      names.ofTensor = field.length_delimited();
+    if (field.number() == onnx::SequenceProto::kNameFieldNumber)
+      names.ofContainer = field.length_delimited();
+  }
+  return names;
 }
 
 std::string encodeProtobuf(const eddy_value &value, const std::string &name) {
   if (value.kind == EDDY_TENSOR)
     return serialize<onnx::TensorProto>(value, name);
+  if (value.kind == EDDY_MAP)
+    return serialize<onnx::MapProto>(value, name);
   return value.kind == EDDY_SEQUENCE ? serialize<onnx::SequenceProto>(value, name)
                                      : serialize<onnx::OptionalProto>(value, name);
 }

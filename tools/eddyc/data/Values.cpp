@@ -5,6 +5,8 @@
 
 #include <llvm/Support/MathExtras.h>
 
+#include <array>
+
 namespace eddy::cli {
 
 eddy_value Values::makeTensor(int32_t type, std::vector<int64_t> dims, std::string bytes) {
@@ -32,6 +34,10 @@ eddy_value Values::makeStrings(std::vector<int64_t> dims, std::vector<std::strin
 eddy_value Values::makeSequence(std::vector<eddy_value> items) {
   const std::vector<eddy_value> *kept = keep(std::move(items));
   return eddy_sequence(kept->size(), kept->data());
+}
+
+eddy_value Values::makeMap(const eddy_value &keys, const eddy_value &values) {
+  return eddy_map(keep(std::array{keys, values})->data());
 }
 
 eddy_value Values::makeOptional(const eddy_value &item) { return eddy_optional(keep(item)); }

@@ -16,6 +16,7 @@ public:
   eddy_value makeTensor(int32_t type, std::vector<int64_t> dims, std::string bytes);
   eddy_value makeStrings(std::vector<int64_t> dims, std::vector<std::string> strings);
   eddy_value makeSequence(std::vector<eddy_value> items);
+  eddy_value makeMap(const eddy_value &keys, const eddy_value &values);
   eddy_value makeOptional(const eddy_value &item);
 
   void add(const eddy_value &value) { list.push_back(value); }

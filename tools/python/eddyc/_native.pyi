@@ -1,9 +1,9 @@
 from collections.abc import Sequence
 from typing import Any
 
-# The name, ONNX's element type, whether it is a sequence, whether it is optional, and the size and
-# name of each dimension.
-_Port = tuple[str, int, bool, bool, list[tuple[int, str]]]
+# The name, ONNX's element type, the type of its maps' keys or 0, whether it is a sequence, whether
+# it is optional, and the size and name of each dimension.
+_Port = tuple[str, int, int, bool, bool, list[tuple[int, str]]]
 
 version: str
 

@@ -1,6 +1,7 @@
 """ONNX's types in NumPy's terms, and the inputs that the extension cannot lend as they are."""
 
 import importlib
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -44,19 +45,32 @@ class Port:
 
     name: str
     type: str
-    """As in "tensor(float)" or "optional(seq(tensor(int64)))"."""
+    """As in "tensor(float)", "optional(seq(tensor(int64)))" or "map(string,tensor(float))"."""
     shape: list[int | str | None]
-    """A size, a name or None for each dimension. Empty for a sequence, and for an open rank."""
+    """A size, a name or None for each dimension. Empty for a sequence, a map or an open rank."""
 
     @classmethod
     def _from_library(
-        cls, name: str, element: int, sequence: bool, optional: bool, dims: list[tuple[int, str]]
+        cls,
+        name: str,
+        element: int,
+        key: int,
+        sequence: bool,
+        optional: bool,
+        dims: list[tuple[int, str]],
     ) -> Self:
         text = f"tensor({_ELEMENT_TYPES[element][0]})"
+        text = f"map({_ELEMENT_TYPES[key][0]},{text})" if key else text
         text = f"seq({text})" if sequence else text
         text = f"optional({text})" if optional else text
         shape = [size if size >= 0 else label or None for size, label in dims]
         return cls(name, text, [] if sequence else shape)
+
+    @classmethod
+    def _from_description(cls, entry: Mapping[str, Any]) -> Self:
+        """For a bound input, or one that has an initializer."""
+        element, *_ = _ELEMENT_TYPES.get(entry["element_type"], ("undefined",))
+        return cls(entry["name"], f"tensor({element})", list(entry.get("shape", [])))
 
 
 class _WrongType(Exception):
@@ -81,6 +95,37 @@ def to_dense_array(value: Any, name: str, element: int) -> NDArray[Any]:
         raise InputError(f"input '{name}' must be {wanted}, but {found}") from None
     except (BufferError, OverflowError, RuntimeError, TypeError, ValueError) as error:
         raise InputError(f"input '{name}' cannot be read as a tensor: {error}") from error
+
+
+def to_vectors(value: Any, name: str, key: int, element: int) -> tuple[NDArray[Any], NDArray[Any]]:
+    """Gives a map's keys and its values."""
+    if value is None:
+        raise InputError(f"no value is given for input '{name}'")
+    if not isinstance(value, Mapping):
+        raise InputError(f"input '{name}' takes a dict for each map, not {type(value).__name__}")
+    return _to_vector(list(value), name, key), _to_vector(list(value.values()), name, element)
+
+
+def holds_value(given: Any, entry: Mapping[str, Any]) -> bool:
+    """Whether `given` is known to be what a bound or initialized input was compiled with."""
+    if "value" not in entry:
+        return False
+    array = to_dense_array(given, entry["name"], entry["element_type"])
+    shape, texts = entry["value"]["shape"], entry["value"]["elements"]
+    if (list(array.shape) != shape) if shape else (array.size != 1):
+        return False
+    if array.dtype.kind == "O":
+        return bool(np.all(array.ravel() == _to_strings(texts)))
+    is_float = "float" in array.dtype.name
+    known = np.array([float(text) if is_float else int(text) for text in texts], array.dtype)
+    return array.tobytes() == np.broadcast_to(known, array.size).tobytes()
+
+
+def _to_vector(items: list[Any], name: str, element: int) -> NDArray[Any]:
+    vector = to_dense_array(items, name, element)
+    if vector.size != len(items):
+        raise InputError(f"the keys and values of input '{name}' must be single numbers or strings")
+    return vector.reshape(-1)
 
 
 def _to_strings(value: Any) -> NDArray[np.object_]:

@@ -109,8 +109,9 @@ nb::list describe(std::span<const eddy_port> ports) {
     nb::list dims;
     for (const eddy_dimension &dimension : std::span(port.dims, std::max(port.rank, 0)))
       dims.append(nb::make_tuple(dimension.size, toText(dimension.name)));
-    described.append(nb::make_tuple(toText(port.name), port.type, port.kind == EDDY_SEQUENCE,
-                                    port.optional != 0, dims));
+    described.append(nb::make_tuple(toText(port.name), port.type, eddy_key_type(&port),
+                                    eddy_value_kind(&port) == EDDY_SEQUENCE, port.optional != 0,
+                                    dims));
   }
   return described;
 }

@@ -118,6 +118,44 @@ nb::object copyTensor(const eddy_value &tensor) {
   return array;
 }
 
+/// Python's own numbers or strings, for the keys or the values of a map.
+nb::object copyElement(const eddy_value &vector, int64_t index) {
+  switch (vector.type) {
+  case EDDY_FLOAT32:
+    return nb::float_(static_cast<const float *>(vector.data)[index]);
+  case EDDY_FLOAT64:
+    return nb::float_(static_cast<const double *>(vector.data)[index]);
+  case EDDY_INT64:
+    return nb::int_(static_cast<const int64_t *>(vector.data)[index]);
+  default:
+    const eddy_string &text = static_cast<const eddy_string *>(vector.data)[index];
+    return toText({text.data, text.length});
+  }
+}
+
+/// The maps of a sequence often share their keys, and then their dicts do too.
+class MapCopier {
+public:
+  nb::object copy(const eddy_value &map) {
+    const eddy_value &given = map.items[0];
+    int64_t count = given.dims[0];
+    if (given.data != keyData || count != std::ssize(keys)) {
+      keyData = given.data;
+      keys.clear();
+      for (int64_t index = 0; index < count; ++index)
+        keys.push_back(copyElement(given, index));
+    }
+    nb::dict entries;
+    for (int64_t index = 0; index < count; ++index)
+      entries[keys[index]] = copyElement(map.items[1], index);
+    return entries;
+  }
+
+private:
+  const void *keyData = nullptr;
+  std::vector<nb::object> keys;
+};
+
 } // namespace
 
 void importNumPy() {
@@ -134,9 +172,12 @@ nb::object toPython(const eddy_value &value) {
     return copyTensor(value);
   if (value.kind == EDDY_OPTIONAL)
     return value.count ? toPython(*value.items) : nb::none();
+  MapCopier maps;
+  if (value.kind == EDDY_MAP)
+    return maps.copy(value);
   nb::list items;
   for (const eddy_value &item : std::span(value.items, value.count))
-    items.append(copyTensor(item));
+    items.append(item.kind == EDDY_MAP ? maps.copy(item) : copyTensor(item));
   return items;
 }
 
@@ -149,15 +190,26 @@ eddy_value Loan::lend(nb::handle object, const eddy_port &port) {
 }
 
 eddy_value Loan::lendPresent(nb::handle object, const eddy_port &port) {
-  // The library says so if a tensor is given for a sequence.
+  // The library says so if a single item is given for a sequence.
   bool isList = nb::isinstance<nb::list>(object) || nb::isinstance<nb::tuple>(object);
-  if (port.kind != EDDY_SEQUENCE || !isList)
-    return lendTensor(object, port);
-  nb::tuple tensors(object);
-  std::span items = allocate<eddy_value>(tensors.size());
+  if (eddy_value_kind(&port) != EDDY_SEQUENCE || !isList)
+    return lendItem(object, port);
+  nb::tuple given(object);
+  std::span items = allocate<eddy_value>(given.size());
   for (size_t index = 0; index < items.size(); ++index)
-    items[index] = lendTensor(tensors[index], port);
+    items[index] = lendItem(given[index], port);
   return eddy_sequence(items.size(), items.data());
+}
+
+eddy_value Loan::lendItem(nb::handle object, const eddy_port &port) {
+  int32_t keyType = eddy_key_type(&port);
+  if (!keyType)
+    return lendTensor(object, port);
+  nb::tuple vectors(helper("to_vectors")(object, toText(port.name), keyType, port.type));
+  std::span items = allocate<eddy_value>(2);
+  items[0] = lendArray(vectors[0], keyType);
+  items[1] = lendArray(vectors[1], port.type);
+  return eddy_map(items.data());
 }
 
 eddy_value Loan::lendTensor(nb::handle object, const eddy_port &port) {

@@ -21,7 +21,7 @@ void importNumPy();
 /// Bytes that are not UTF-8 become lone surrogates, as in a file's name.
 nb::object toText(std::string_view bytes);
 
-/// Copies an output into an array, a list of arrays or None.
+/// Copies an output into an array, a dict, a list of either, or None.
 nb::object toPython(const eddy_value &value);
 
 /// Lends Python's objects to one run, and holds all that the values point to. Other threads go on
@@ -43,6 +43,7 @@ private:
   using Foreign = nb::ndarray<nb::ro, nb::c_contig>;
 
   eddy_value lendPresent(nb::handle object, const eddy_port &port);
+  eddy_value lendItem(nb::handle object, const eddy_port &port);
   eddy_value lendTensor(nb::handle object, const eddy_port &port);
   eddy_value lendArray(nb::handle object, int32_t type);
   eddy_value lendForeign(const Foreign &tensor, const eddy_port &port);

@@ -86,6 +86,7 @@ Data classify(const Node &node, const Tensor &scores) {
 void addMachineLearningOperators(Registry &registry) {
   addFeatureOperators(registry);
   addLinearModelOperators(registry);
+  addMapOperators(registry);
   addTreeOperators(registry);
 }
 

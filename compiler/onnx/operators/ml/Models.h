@@ -32,6 +32,7 @@ inline constexpr const char *kProbitLimit = "PROBIT is approximated as in onnxru
 
 void addFeatureOperators(Registry &registry);
 void addLinearModelOperators(Registry &registry);
+void addMapOperators(Registry &registry);
 void addTreeOperators(Registry &registry);
 
 } // namespace eddy::importer
