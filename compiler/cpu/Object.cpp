@@ -64,6 +64,18 @@ std::string compile(llvm::Module &module, const Target &target, llvm::StringRef 
   return std::string(object);
 }
 
+/// Instruction selection takes quadratic time in the length of a block.
+void splitLongBlocks(llvm::Function &function) {
+  constexpr size_t kLongestBlock = 256;
+  for (llvm::BasicBlock *block : llvm::to_vector(llvm::make_pointer_range(function))) {
+    auto movable = llvm::to_vector(llvm::make_pointer_range(
+        llvm::make_range(block->getFirstNonPHIOrDbgOrAlloca(), block->end())));
+    // From the back, so that no instruction moves twice.
+    for (size_t end = movable.size(); end > kLongestBlock; end -= kLongestBlock)
+      block->splitBasicBlock(movable[end - kLongestBlock]);
+  }
+}
+
 void prepareVectorFunction(llvm::Function &function, const Target &target) {
   function.setVisibility(llvm::GlobalValue::HiddenVisibility);
   function.setDoesNotThrow();
@@ -99,6 +111,7 @@ std::string compileToObject(llvm::Module &module, const Target &target) {
     if (function.getInstructionCount() > kMostInstructionsToOptimise) {
       function.addFnAttr(llvm::Attribute::OptimizeNone);
       function.addFnAttr(llvm::Attribute::NoInline);
+      splitLongBlocks(function);
     }
   return compile(module, target, kScalarPipeline);
 }

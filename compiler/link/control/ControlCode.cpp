@@ -2,6 +2,7 @@
 
 #include "compiler/cpu/Codegen.h"
 #include "compiler/link/control/StepLowering.h"
+#include "compiler/link/control/WideCalls.h"
 #include "dialects/plan/Buffers.h"
 #include "runtime/Linkage.h"
 
@@ -73,6 +74,7 @@ void emitProgram(ModuleOp program, Emitter &emitter, StepLowering &lowering) {
   for (func::FuncOp function : program.getOps<func::FuncOp>())
     lowering.lowerFunction(function);
   emitEntry(emitter, program.lookupSymbol<func::FuncOp>(plan::kMainFunction));
+  passWideCallsInMemory(emitter, emitter.body().getParentOfType<ModuleOp>());
 }
 
 std::unique_ptr<llvm::Module> translateControlCode(ModuleOp emitted, llvm::LLVMContext &context) {
