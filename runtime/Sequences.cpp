@@ -35,22 +35,33 @@ Header *makeWritable(State *state, Header *sequence, int64_t length, int64_t str
   return copy;
 }
 
-/// Fails unless every item has the shape of the first, apart from axis `free`.
-void checkJoinable(Core &core, const Block *sequence, int64_t free, const char *where) {
-  const Slot &first = *slotAt(sequence, 0);
-  for (int64_t position = 1; position < header(sequence)->length; ++position) {
+bool addsNothing(const Slot &item, int64_t axis) {
+  return axis >= 0 && axis < item.rank && item.dims[axis] == 0;
+}
+
+/// The first item that is not empty along axis `free`, or else the first. Fails unless each other
+/// such item has the same shape, apart from that axis.
+const Slot &checkJoinable(Core &core, const Block *sequence, int64_t free, const char *where) {
+  int64_t length = header(sequence)->length;
+  int64_t leader = 0;
+  while (leader < length && addsNothing(*slotAt(sequence, leader), free))
+    ++leader;
+  leader = leader == length ? 0 : leader;
+  const Slot &first = *slotAt(sequence, leader);
+  for (int64_t position = 0; position < length; ++position) {
     const Slot &item = *slotAt(sequence, position);
     bool fits = item.rank == first.rank;
     for (int64_t axis = 0; fits && axis < first.rank; ++axis)
-      fits = axis == free || item.dims[axis] == first.dims[axis];
+      fits = axis == free || item.dims[axis] == first.dims[axis] || addsNothing(item, free);
     if (fits)
       continue;
-    append(core, "%s: cannot join item 0 of shape ", where);
+    append(core, "%s: cannot join item %ld of shape ", where, leader);
     appendShape(core, first.dims, first.rank);
     append(core, " with item %ld of shape ", position);
     appendShape(core, item.dims, item.rank);
     unwind(core, EDDY_NODE_FAILED);
   }
+  return first;
 }
 
 /// Sets the rank and dims of a join, and returns its axis, which is not negative.
@@ -65,10 +76,10 @@ int64_t shapeJoin(Core &core, const Block *sequence, int64_t axis, bool stacks, 
     fail(core, EDDY_NODE_FAILED, "%s: cannot join items of rank %ld along axis %ld", where,
          first.rank, axis);
   axis += axis < 0 ? result.rank : 0;
-  checkJoinable(core, sequence, stacks ? -1 : axis, where);
+  const Slot &leader = checkJoinable(core, sequence, stacks ? -1 : axis, where);
 
-  for (int64_t from = 0; from < first.rank; ++from)
-    result.dims[from + (stacks && from >= axis)] = first.dims[from];
+  for (int64_t from = 0; from < leader.rank; ++from)
+    result.dims[from + (stacks && from >= axis)] = leader.dims[from];
   int64_t &total = result.dims[axis] = 0;
   for (int64_t position = 0; position < length; ++position)
     if (__builtin_add_overflow(total, stacks ? 1 : slotAt(sequence, position)->dims[axis],

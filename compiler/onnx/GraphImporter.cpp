@@ -99,7 +99,7 @@ void GraphImporter::importNode(const GraphNode &node, World &world, int &version
     world.failure = fault;
     return;
   } catch (const Undecided &undecided) {
-    world.split(undecided.condition);
+    world.split(undecided.condition, undecided.staysOpen);
   }
   if (++versions > kMaxVersionsOfNode)
     reject("its ranks and axes depend on data in more than {} ways; give constant ones",

@@ -11,7 +11,13 @@ namespace eddy::importer {
 
 bool decide(const Scalar &condition) {
   if (!condition.constant())
-    throw Undecided(condition);
+    throw Undecided(condition, /*staysOpen=*/false);
+  return condition.isTrue();
+}
+
+bool specialise(const Scalar &condition) {
+  if (!condition.constant())
+    throw Undecided(condition, /*staysOpen=*/true);
   return condition.isTrue();
 }
 

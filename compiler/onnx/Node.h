@@ -8,10 +8,11 @@ namespace eddy::importer {
 class GraphImporter;
 class World;
 
-/// Thrown by `decide`.
+/// Thrown by `decide` and `specialise`.
 struct Undecided : std::exception {
-  explicit Undecided(const Scalar &condition) : condition(condition) {}
+  Undecided(const Scalar &condition, bool staysOpen) : condition(condition), staysOpen(staysOpen) {}
   Scalar condition;
+  bool staysOpen;
 };
 
 /// The value of a condition on which a rank or an axis depends. If it is known only at run time,
@@ -20,6 +21,9 @@ struct Undecided : std::exception {
 bool decide(const Scalar &condition);
 /// The same for an integer that lies within the given bounds, inclusive.
 int64_t decide(const Scalar &integer, int64_t least, int64_t most);
+/// Like `decide`, but the rest of the graph is imported in each arm too, and so keeps the sizes
+/// that follow from the answer. That costs little only if one arm is likely to fail soon.
+bool specialise(const Scalar &condition);
 
 /// The values given to a node, with gaps where one is omitted.
 using Arguments = llvm::SmallVector<std::optional<Datum>, 0>;

@@ -32,8 +32,9 @@ void World::forget(const Symbol *symbol) {
   }
 }
 
-void World::split(const Scalar &condition) {
+void World::split(const Scalar &condition, bool staysOpen) {
   fork = std::make_unique<Fork>(condition);
+  forkStaysOpen = staysOpen;
   auto open = [&](bool taken) {
     Scope::Entry entry(fork->arm(taken));
     return std::make_unique<World>(this);
@@ -69,7 +70,7 @@ void World::close(bool insist) {
     bool failing = whenTrue->failure.has_value();
     fork->abandon(failing, *fault);
     values.insert_range((failing ? whenFalse : whenTrue)->values);
-  } else if (insist || armsAgree()) {
+  } else if (insist || (!forkStaysOpen && armsAgree())) {
     mergeArms();
   } else {
     return;

@@ -20,8 +20,8 @@ public:
   /// Drops a value here and in every open arm.
   void forget(const Symbol *symbol);
 
-  /// Opens a branch on `condition`.
-  void split(const Scalar &condition);
+  /// Opens a branch on `condition`. One that stays open does not close because its arms agree.
+  void split(const Scalar &condition, bool staysOpen);
   /// Visits the innermost open arms that have not failed, or this world if nothing is open. The
   /// visitor may split the world it is given.
   void forEachLeaf(llvm::function_ref<void(World &)> visit);
@@ -43,6 +43,7 @@ private:
   Scope &emitsInto;
   llvm::DenseMap<const Symbol *, Datum> values;
   std::unique_ptr<Fork> fork;
+  bool forkStaysOpen = false;
   std::unique_ptr<World> whenTrue, whenFalse;
 };
 

@@ -26,7 +26,8 @@ void forEachWord(eddy_string text, int64_t maxSplits, Visit visit) {
 
 template <typename Visit>
 void forEachPart(eddy_string text, eddy_string delimiter, int64_t maxSplits, Visit visit) {
-  if (delimiter.length == 0)
+  // The empty string has no words, and as in onnxruntime no parts either.
+  if (delimiter.length == 0 || text.length == 0)
     return forEachWord(text, maxSplits, visit);
   for (; maxSplits > 0; --maxSplits) {
     const void *found = memmem(text.data, text.length, delimiter.data, delimiter.length);

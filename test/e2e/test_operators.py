@@ -155,6 +155,6 @@ def test_lstm_with_every_input(check):
     )
 
 
-def test_operator_defined_by_its_schema(check):
-    model = build("(float[N, 3] x) => (float[N, 3] y) { y = Selu <alpha = 2.0> (x) }")
-    check(model, [(noise(7, 3),)])
+def test_centring_takes_a_shape_of_int32(check):
+    model = build("(float[A, B] x, int32[2] s) => (float[C, D] y) { y = CenterCropPad (x, s) }")
+    check(model, [(ramp(5, 2), [2, 5])], lambda x, s: [np.pad(x[1:3], ((0, 0), (1, 2)))])

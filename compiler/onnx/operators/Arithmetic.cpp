@@ -50,18 +50,42 @@ Scalar realPower(const Scalar &base, const Scalar &exponent) {
   return apply<mlir::math::PowFOp>(base, exponent);
 }
 
+/// A float holds only even integers from 2^24 on, so the sign is taken from the exponent itself.
+Scalar wholePower(const Scalar &base, const Scalar &exponent) {
+  Scalar real = exponent.to(base.type());
+  if ((abs(real) < 0x1p24).isTrue())
+    return realPower(base, real);
+  Scalar magnitude = realPower(abs(base), real);
+  return select(exponent % 2 == 0, magnitude, apply<mlir::math::CopySignOp>(magnitude, base));
+}
+
 Tensor expandPow(Node &node) {
   llvm::SmallVector<Tensor, 2> inputs = operandsOf(node);
-  return elementwise(inputs, inputs[0].type(), [](Scalars e) { return power(e[0], e[1]); });
+  return elementwise(inputs, inputs[0].type(), [](Scalars e) {
+    // Rounding a double exponent to the base's type can change the sign too, or make it whole.
+    std::optional<double> known = e[1].constantReal();
+    bool needsDouble = e[0].type() == ElementType::Float && e[1].type() == ElementType::Double &&
+                       (!known || known != e[1].to(ElementType::Float).constantReal());
+    return power(needsDouble ? e[0].to(ElementType::Double) : e[0], e[1]);
+  });
+}
+
+double largestFinite(ElementType type) {
+  auto stored = mlir::cast<mlir::FloatType>(toMlir(type, Scope::context()));
+  return llvm::APFloat::getLargest(stored.getFloatSemantics()).convertToDouble();
 }
 
 Tensor expandClip(Node &node) {
   Tensor x = node.input(0);
-  auto bound = [&](size_t index, llvm::StringRef name) {
-    return node.hasInput(index) ? node.scalar(index) : node.has(name) ? node.real(name) : Scalar();
+  // The default bounds are finite, and so clip an infinity.
+  auto bound = [&](size_t index, llvm::StringRef name, double sign) {
+    return node.hasInput(index) ? node.scalar(index)
+           : node.has(name)     ? node.real(name)
+           : isFloat(x.type())  ? sign * largestFinite(x.type())
+                                : Scalar();
   };
-  Scalar low = bound(1, "min");
-  Scalar high = bound(2, "max");
+  Scalar low = bound(1, "min", -1);
+  Scalar high = bound(2, "max", 1);
   return map(x.shape(), x.type(), [&](Scalars index) {
     Scalar y = x(index);
     if (low.exists())
@@ -80,17 +104,25 @@ Tensor expandMean(Node &node) {
 } // namespace
 
 Scalar power(const Scalar &base, const Scalar &exponent) {
-  if (isFloat(base.type()))
-    return realPower(base, exponent.to(base.type()));
-  Scalar rounded =
-      realPower(base.to(ElementType::Double), exponent.to(ElementType::Double)).to(base.type());
-  if (isFloat(exponent.type()))
+  Scalar real = isFloat(base.type()) ? base : base.to(ElementType::Double);
+  Scalar rounded = (isFloat(exponent.type()) ? realPower(real, exponent.to(real.type()))
+                                             : wholePower(real, exponent))
+                       .to(base.type());
+  if (isFloat(base.type()) || isFloat(exponent.type()))
     return rounded;
   // Doubles are not exact beyond 2^53. With a greater exponent, only 0, 1 and -1 stay in range.
   constexpr int kExponentBits = 6;
   Scalar wide = exponent.to(ElementType::Int64);
   return select(wide >= 0 && wide < (1 << kExponentBits),
                 powerBySquaring(base, wide, kExponentBits), rounded);
+}
+
+Scalar saturated(const Scalar &value, ElementType type) {
+  if (isFloat(type) || value.type() == type)
+    return value;
+  Scalar highest = Scalar::highest(type);
+  return select(value >= highest.to(value.type()), highest,
+                max(value, Scalar::lowest(type).to(value.type())).to(type));
 }
 
 void addArithmeticOperators(Registry &registry) {

@@ -114,15 +114,20 @@ Tensor Attention::masked(const Tensor &scores) const {
     Scalar score = scores(i);
     auto withMask = [&] {
       Scalar entry = (*mask)(i);
-      return entry.type() == ElementType::Bool ? select(entry, score, hidden)
-                                               : score + entry.to(type);
+      if (entry.type() == ElementType::Bool)
+        return select(entry, score, hidden);
+      return select(entry.to(type) == hidden, hidden, score + entry.to(type));
     };
     if (mask)
       score = ifElse(mask->size(4).isSameAs(k.size(2)) || i[4] < mask->size(4), withMask,
                      [&] { return hidden; });
     if (lengths)
       score = select(i[4] < (*lengths)(i[0]), score, hidden);
-    return node.flag("is_causal") ? select(i[4] <= pastLength + i[3], score, hidden) : score;
+    if (!node.flag("is_causal"))
+      return score;
+    // In a cache that is kept outside the node, the queries are the last of the valid positions.
+    Scalar before = lengths && !node.hasInput(PastKey) ? (*lengths)(i[0]) - q.size(2) : pastLength;
+    return select(i[4] <= before + i[3], score, hidden);
   });
 }
 
@@ -140,8 +145,10 @@ Data Attention::standard() const {
   stages.push_back(masked(stages.back()));
   bool isPrecise =
       node.has("softmax_precision") && node.elementType("softmax_precision") == ElementType::Double;
+  // A query that may see no key gives zeros. A causal mask alone leaves each query the first key.
+  auto normalise = node.hasInput(Mask) || node.hasInput(ValidLengths) ? maskedSoftmax : softmax;
   stages.push_back(
-      cast(softmax(cast(stages.back(), isPrecise ? ElementType::Double : type), {4}), type));
+      cast(normalise(cast(stages.back(), isPrecise ? ElementType::Double : type), {4}), type));
   int64_t shown = node.integer("qk_matmul_output_mode");
   if (shown < 0 || shown >= std::ssize(stages))
     reject("qk_matmul_output_mode cannot be {}", shown);
@@ -172,7 +179,8 @@ Tensor Attention::flexible() const {
   if (!isFloat(precision))
     reject("softmax_precision cannot be {}", precision);
   Tensor scores = modified("score_mod", cast(scaledProducts(), precision));
-  return weighValues(cast(modified("prob_mod", softmax(scores, {4})), type));
+  Tensor weights = (node.has("score_mod") ? maskedSoftmax : softmax)(scores, {4});
+  return weighValues(cast(modified("prob_mod", weights), type));
 }
 
 } // namespace

@@ -14,10 +14,18 @@ Data expandIf(Node &node) {
   return {};
 }
 
-/// Within the body the condition is true. It keeps its shape, which exporters often make [1].
+/// The counter or the condition, as a scalar or of shape [1]. onnxruntime goes by the body's
+/// declaration; without one, the rank is `fallback`.
+Tensor asBodyInput(const Node &node, int index, const Scalar &value, int64_t fallback) {
+  const auto &declared = node.subgraph("body").proto->input(index).type().tensor_type();
+  int64_t rank = declared.has_shape() ? std::min(declared.shape().dim_size(), 1) : fallback;
+  return filledWith(Shape(rank, 1), value);
+}
+
+/// Within the body the condition is true.
 Tensor conditionInBody(const Node &node) {
   bool hasOneRank = node.hasInput(1) && node.datum(1).versions.size() == 1;
-  return filledWith(Shape(hasOneRank ? node.datum(1).versions[0].rank() : 0, 1), true);
+  return asBodyInput(node, 1, true, hasOneRank ? node.datum(1).versions[0].rank() : 0);
 }
 
 Scalar readCondition(const Node &node, const Datum &output) {
@@ -38,7 +46,7 @@ Data expandLoop(Node &node) {
   size_t carried = loop.initial.size();
   llvm::SmallVector<bool> staysOptional(carried, true);
   std::optional<Data> results = loop.run([&](const Scalar &counter, const Data &values) {
-    Data inputs{Tensor::fromScalar(counter), conditionInBody(node)};
+    Data inputs{asBodyInput(node, 0, counter, 0), conditionInBody(node)};
     inputs.append(values);
     Data outputs = node.evaluate("body", inputs);
     llvm::ArrayRef<Datum> rest = llvm::ArrayRef(outputs).drop_front();

@@ -1,3 +1,4 @@
+#include "compiler/onnx/emit/Branch.h"
 #include "compiler/onnx/operators/Expansion.h"
 
 namespace eddy::importer {
@@ -42,10 +43,12 @@ struct Operand {
 class Einsum {
 public:
   explicit Einsum(const Node &node);
+  Shape shape() const { return sizesOf(result); }
+  Scalar hasFixedStrides() const;
   Tensor compute();
 
 private:
-  void noteSize(int64_t label, const Scalar &size);
+  void noteSizes(const Operand &operand);
   void readResult(llvm::StringRef term, int64_t ellipsisRank);
   void inferResult();
   Shape sizesOf(const Labels &labels) const;
@@ -72,27 +75,38 @@ Einsum::Einsum(const Node &node) {
     int64_t rank = ellipsisRank(term, tensor.rank());
     widestEllipsis = std::max(widestEllipsis, rank);
     operands.push_back({tensor, labelsOf(term, rank)});
-    for (auto [label, size] : llvm::zip_equal(operands.back().labels, tensor.shape()))
-      noteSize(label, size);
+    noteSizes(operands.back());
   }
   if (left.size() == equation.size())
     inferResult();
   else
     readResult(right, widestEllipsis);
-  for (Operand &operand : operands)
-    operand.tensor =
-        stretch(reshape(operand.tensor, operand.tensor.shape()), sizesOf(operand.labels));
 }
 
-/// A letter broadcasts only from a fixed size of 1, which keeps the strides of a product fixed.
-void Einsum::noteSize(int64_t label, const Scalar &size) {
-  Scalar &known = sizes.try_emplace(label, size).first->second;
-  if (isEllipsis(label) || known.is(1) || size.is(1))
+/// A label broadcasts between operands, but not along the diagonal of one.
+void Einsum::noteSizes(const Operand &operand) {
+  Scalars shape = operand.tensor.shape();
+  for (auto [label, size] : llvm::zip_equal(operand.labels, shape)) {
+    Scalar &known = sizes.try_emplace(label, size).first->second;
+    if (!isEllipsis(label)) {
+      std::string message =
+          fmt::format("the label '{:c}' has the sizes {{}} and {{}}", static_cast<char>(label));
+      const Scalar &first = shape[positionsOf(label, operand.labels)[0]];
+      require(first == size, message, {first, size});
+      require(known == size || known == 1 || size == 1, message, {known, size});
+    }
     known = broadcastShapes(known, size)[0];
-  else
-    require(known == size,
-            fmt::format("the label '{:c}' has the sizes {{}} and {{}}", static_cast<char>(label)),
-            {known, size});
+  }
+}
+
+/// Whether no axis that is summed or comes last turns out to be broadcast at run time.
+Scalar Einsum::hasFixedStrides() const {
+  Scalar areFixed = true;
+  for (const Operand &operand : operands)
+    for (auto [label, size] : llvm::zip_equal(operand.labels, operand.tensor.shape()))
+      if (!size.is(1) && (label == operand.labels.back() || !llvm::is_contained(result, label)))
+        areFixed = areFixed && size == sizes.at(label);
+  return areFixed;
 }
 
 void Einsum::readResult(llvm::StringRef term, int64_t ellipsisRank) {
@@ -162,6 +176,9 @@ Operand Einsum::takeNext(const Labels &partner) {
 }
 
 Tensor Einsum::compute() {
+  for (Operand &operand : operands)
+    operand.tensor =
+        stretch(reshape(operand.tensor, operand.tensor.shape()), sizesOf(operand.labels));
   // First each operand goes round the queue, and loses the axes that only it has.
   for (size_t left = operands.size(); left > 0; --left)
     operands.push_back(contract(takeNext({})));
@@ -171,12 +188,16 @@ Tensor Einsum::compute() {
   return transpose(product.tensor, positionsOf(result, product.labels));
 }
 
+Tensor expandEinsum(Node &node) {
+  Einsum einsum(node);
+  auto compute = [&] { return Einsum(einsum).compute(); };
+  // The same product twice: the usual case knows its sizes to be equal, and gets the faster kernel.
+  Tensor product = branch(einsum.hasFixedStrides(), compute, compute).versions[0];
+  return cast(reshape(product, einsum.shape()), node.datum(0).element);
+}
+
 } // namespace
 
-void addEinsumOperators(Registry &registry) {
-  registry.add(
-      "Einsum", [](Node &node) { return cast(Einsum(node).compute(), node.datum(0).element); },
-      "a lettered axis broadcasts only from a fixed size of 1");
-}
+void addEinsumOperators(Registry &registry) { registry.add("Einsum", expandEinsum); }
 
 } // namespace eddy::importer

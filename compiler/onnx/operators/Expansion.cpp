@@ -16,6 +16,16 @@ Tensor alignedWith(const Tensor &x, int64_t axis, int64_t rank) {
   return reshape(x, joined(x.shape(), Shape(trailing, 1)));
 }
 
+Shape distinctAxes(Scalars axes, int64_t rank) {
+  Shape distinct;
+  for (const Scalar &axis : axes) {
+    Scalar position = checkedAxes(axis, rank)[0];
+    if (llvm::none_of(distinct, [&](const Scalar &other) { return other.isSameAs(position); }))
+      distinct.push_back(position);
+  }
+  return checkedAxes(distinct, rank);
+}
+
 void requireNone(const Tensor &tensor, llvm::function_ref<Scalar(const Scalar &)> isBad,
                  llvm::StringRef message, llvm::ArrayRef<Detail> details) {
   auto check = [&](const Scalar &isFine, const Scalar &example) {

@@ -35,6 +35,9 @@ inline auto combining(Scalar (*function)(Scalar, Scalar),
   };
 }
 
+/// As `checkedAxes`, but an axis that is known to repeat an earlier one is left out.
+Shape distinctAxes(Scalars axes, int64_t rank);
+
 /// Checks that no element of `tensor` is one for which `isBad` holds. The message may show one such
 /// integer as its first detail; `details` follow it.
 void requireNone(const Tensor &tensor, llvm::function_ref<Scalar(const Scalar &)> isBad,

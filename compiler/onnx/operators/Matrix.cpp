@@ -18,6 +18,9 @@ Tensor expandMatMul(Node &node) {
 Tensor expandGemm(Node &node) {
   auto matrix = [&](size_t index, llvm::StringRef role, llvm::StringRef transposed) {
     Tensor tensor = node.input(index);
+    // onnxruntime takes a vector for A as one row.
+    if (index == 0 && tensor.rank() == 1)
+      tensor = unsqueeze(tensor, 0);
     requireRank(tensor, 2, role);
     return node.flag(transposed) ? transpose(tensor, {1, 0}) : tensor;
   };

@@ -8,15 +8,26 @@ namespace {
 
 Axes axesFrom(int64_t first, int64_t rank) { return llvm::to_vector(llvm::seq(first, rank)); }
 
+Tensor peaksOf(const Tensor &x, const Axes &axes) {
+  return reduceAxes(Combine::Max, x.shape(), axes, computeType(x.type()), x);
+}
+
 /// What Softmax and LogSoftmax share. Subtracting the maximum keeps the exponentials finite.
 struct Exponentials {
-  Exponentials(const Tensor &x, const Axes &axes)
-      : x(x), axes(axes),
-        peaks(reduceAxes(Combine::Max, x.shape(), axes, computeType(x.type()), x)),
+  Exponentials(const Tensor &x, const Axes &axes) : Exponentials(x, axes, peaksOf(x, axes)) {}
+  Exponentials(const Tensor &x, const Axes &axes, const Tensor &peaks)
+      : x(x), axes(axes), peaks(peaks),
         terms(map(x.shape(), peaks.type(), [&](Scalars i) { return exp(shifted(i)); })),
         sums(reduceAxes(Combine::Add, x.shape(), axes, peaks.type(), terms)) {}
 
   Scalar shifted(Scalars index) const { return x(index) - peaks(withoutAxes(index, axes)); }
+
+  /// Each term times the `scale` of its row's sum.
+  Tensor scaledBy(Scalar (*scale)(const Scalar &sum)) const {
+    Tensor scales = map(sums.shape(), sums.type(), [&](Scalars i) { return scale(sums(i)); });
+    return map(x.shape(), x.type(),
+               [&](Scalars i) { return terms(i) * scales(withoutAxes(i, axes)); });
+  }
 
   Tensor x;
   Axes axes;
@@ -82,7 +93,8 @@ Data expandLayerNormalization(Node &node) {
           stashed(node, moments.inverseDeviations, moments.axes)};
 }
 
-Data expandSimplifiedLayerNormalization(Node &node) {
+/// onnxruntime calls it SimplifiedLayerNormalization, and gives it a second output.
+Data expandRmsNormalization(Node &node) {
   Tensor x = node.input(0);
   Tensor scale = broadcastTo(node.input(1), x.shape());
   int64_t first = checkedAxis(node.integer("axis"), x.rank());
@@ -116,8 +128,14 @@ Tensor expandGroupNormalization(Node &node) {
   require(groups > 0 && channelsOf(x) % groups == 0, "{} channels do not form {} groups",
           {x.size(1), groups});
   Shape channels{groups, x.size(1) / groups};
-  Tensor scale = reshape(requireShape(node.input(1), x.size(1), "scale"), channels);
-  Tensor bias = reshape(requireShape(node.input(2), x.size(1), "bias"), channels);
+  // Before opset 21, the channels of a group share their parameters.
+  auto parameter = [&](size_t input, llvm::StringRef role) {
+    return node.opset() < 21
+               ? stretch(unsqueeze(requireShape(node.input(input), channels[0], role), 1), channels)
+               : reshape(requireShape(node.input(input), x.size(1), role), channels);
+  };
+  Tensor scale = parameter(1, "scale");
+  Tensor bias = parameter(2, "bias");
   Tensor grouped = reshape(x, joined(x.size(0), channels, x.shape().drop_front(2)));
   Moments moments(grouped, axesFrom(2, grouped.rank()), node.real("epsilon"));
   Tensor y = map(grouped.shape(), x.type(), [&](Scalars i) {
@@ -201,26 +219,36 @@ Tensor expandLrn(Node &node) {
   });
 }
 
+/// Before opset 9 it has flags instead of axes. As in onnxruntime, axes that the input lacks are
+/// ignored, and there is no epsilon: the schema's function has one, but its formula does not.
 Tensor expandMeanVarianceNormalization(Node &node) {
   Tensor x = node.input(0);
-  Axes axes = constantsOf(checkedAxes(scalarsOf(node.integers("axes")), x.rank())).value();
+  Axes listed = node.has("axes")               ? node.integers("axes")
+                : node.flag("across_channels") ? Axes{0, 1, 2, 3}
+                                               : Axes{0, 2, 3};
+  llvm::erase_if(listed, [&](int64_t axis) { return axis >= x.rank(); });
+  Axes axes = constantsOf(distinctAxes(scalarsOf(listed), x.rank())).value();
   llvm::sort(axes);
   Moments moments(x, axes.empty() ? axesFrom(0, x.rank()) : axes, 0);
-  constexpr double kEpsilon = 1e-9;
-  Tensor deviations = map(moments.means.shape(), moments.means.type(),
-                          [&](Scalars i) { return sqrt(moments.variances(i)) + kEpsilon; });
   return map(x.shape(), x.type(), [&](Scalars i) {
-    return moments.centred(i) / deviations(withoutAxes(i, moments.axes));
+    return node.integer("normalize_variance", 1) ? moments.standardised(i) : moments.centred(i);
   });
 }
 
 } // namespace
 
 Tensor softmax(const Tensor &x, const Axes &axes) {
-  Exponentials e(x, axes);
-  Tensor scales = map(e.sums.shape(), e.sums.type(), [&](Scalars i) { return 1 / e.sums(i); });
-  return map(x.shape(), x.type(),
-             [&](Scalars i) { return e.terms(i) * scales(withoutAxes(i, axes)); });
+  return Exponentials(x, axes).scaledBy([](const Scalar &sum) { return 1 / sum; });
+}
+
+Tensor maskedSoftmax(const Tensor &x, const Axes &axes) {
+  Tensor peaks = peaksOf(x, axes);
+  Tensor shifts = map(peaks.shape(), peaks.type(), [&](Scalars i) {
+    return select(peaks(i) == Scalar::lowest(peaks.type()), 0, peaks(i));
+  });
+  return Exponentials(x, axes, shifts).scaledBy([](const Scalar &sum) {
+    return select(sum == 0, 0, 1 / sum);
+  });
 }
 
 Tensor logSoftmax(const Tensor &x, const Axes &axes) {
@@ -240,7 +268,8 @@ void addNormalizationOperators(Registry &registry) {
                [](Node &node) { return logSoftmax(node.input(0), softmaxAxes(node)); });
   registry.add("LpNormalization", expandLpNormalization);
   registry.add("MeanVarianceNormalization", expandMeanVarianceNormalization);
-  registry.add("SimplifiedLayerNormalization", expandSimplifiedLayerNormalization);
+  registry.add("RMSNormalization", expandRmsNormalization);
+  registry.add("SimplifiedLayerNormalization", expandRmsNormalization);
   registry.add("Softmax", [](Node &node) { return softmax(node.input(0), softmaxAxes(node)); });
 }
 

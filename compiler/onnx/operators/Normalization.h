@@ -8,4 +8,7 @@ namespace eddy::importer {
 Tensor softmax(const Tensor &x, const Axes &axes);
 Tensor logSoftmax(const Tensor &x, const Axes &axes);
 
+/// As `softmax`, but a row in which every element is -infinity gives zeros instead of NaN.
+Tensor maskedSoftmax(const Tensor &x, const Axes &axes);
+
 } // namespace eddy::importer

@@ -73,6 +73,29 @@ Tensor expandPad(Node &node) {
                                              : 0.0);
 }
 
+/// The schema's function does not take a shape of int32.
+Tensor expandCenterCropPad(Node &node) {
+  Tensor x = node.input(0);
+  Axes axes = node.has("axes") ? node.integers("axes") : llvm::to_vector(llvm::seq(x.rank()));
+  axes = constantsOf(checkedAxes(scalarsOf(axes), x.rank())).value();
+  Shape sizes = node.list(1);
+  if (sizes.size() != axes.size())
+    fault("it has {} sizes for {} axes", sizes.size(), axes.size());
+  Shape shape(x.shape());
+  for (auto [axis, size] : llvm::zip_equal(axes, sizes))
+    shape[axis] = size;
+  requireValidShape(shape);
+  Shape before(x.rank(), 0);
+  Shape after(x.rank(), 0);
+  for (int64_t axis : axes) {
+    Scalar kept = min(shape[axis], x.size(axis));
+    x = slice(x, axis, (x.size(axis) - kept) / 2, kept);
+    before[axis] = (shape[axis] - kept) / 2;
+    after[axis] = shape[axis] - kept - before[axis];
+  }
+  return reshape(padWithConstant(x, before, after, 0), shape);
+}
+
 } // namespace
 
 Tensor padWithConstant(const Tensor &x, Scalars before, Scalars after, const Scalar &value) {
@@ -90,6 +113,9 @@ Tensor padWithConstant(const Tensor &x, Scalars before, Scalars after, const Sca
   });
 }
 
-void addPadOperators(Registry &registry) { registry.add("Pad", expandPad); }
+void addPadOperators(Registry &registry) {
+  registry.add("CenterCropPad", expandCenterCropPad);
+  registry.add("Pad", expandPad);
+}
 
 } // namespace eddy::importer

@@ -6,7 +6,18 @@ namespace eddy::importer {
 namespace {
 
 Window poolingWindow(const Node &node, const Tensor &x) {
-  return {node, spatialSizes(x), scalarsOf(node.integers("kernel_shape"))};
+  return {node, spatialSizes(x), scalarsOf(node.integers("kernel_shape")), /*isPooling=*/true};
+}
+
+/// Whether element `k` of the kernel meets the input at `at`. A kernel that is larger than its
+/// input has only one window, so the test for that is the same for all windows, which keeps it
+/// cheap.
+Scalar meetsInput(const Window &window, Scalars at, Scalars k) {
+  Scalar meets = window.isInside(at);
+  for (auto [axis, inFirst] : llvm::enumerate(window.inInput(Index(k.size(), 0), k)))
+    if (window.strides[axis] > 1 && window.padAfter[axis].is(0))
+      meets = meets && inFirst < window.input[axis];
+  return meets;
 }
 
 /// Combines `term(output index, input index)` over the positions of each window that lie inside
@@ -17,26 +28,27 @@ Tensor pool(Combine combine, const Tensor &x, const Window &window, const Scalar
                 outside.type(), [&](Scalars index, Scalars k) {
                   Index at = window.inInput(index.drop_front(2), k);
                   return ifElse(
-                      window.isInside(at),
+                      meetsInput(window, at, k),
                       [&] { return term(index, joined(index.take_front(2), at)); },
                       [&] { return outside; });
                 });
 }
 
-/// Where in `x` each maximum first occurs, as a flat position.
+/// Where in `x` each maximum first occurs, as a flat position, or -1 for a window in the padding.
 Tensor locateMaxima(const Node &node, const Tensor &x, const Window &window, const Tensor &maxima) {
   Scalar nowhere = Scalar::highest(ElementType::Int64);
   Tensor rowMajor = pool(Combine::Min, x, window, nowhere, [&](Scalars index, Scalars at) {
     return select(x(at) == maxima(index) || isNaN(x(at)), linearise(at, x.shape()), nowhere);
   });
-  if (!node.flag("storage_order"))
-    return rowMajor;
-  return map(rowMajor.shape(), ElementType::Int64, [&](Scalars index) {
-    Scalar rest = rowMajor(index);
+  auto columnMajor = [&](Scalar rest) {
     Scalar withinPlane = 0;
     for (const Scalar &size : llvm::reverse(window.input))
       withinPlane = withinPlane * size + std::exchange(rest, rest / size) % size;
     return rest * product(window.input) + withinPlane;
+  };
+  return map(rowMajor.shape(), ElementType::Int64, [&](Scalars index) {
+    Scalar at = rowMajor(index);
+    return select(at == nowhere, -1, node.flag("storage_order") ? columnMajor(at) : at);
   });
 }
 
@@ -57,16 +69,21 @@ Tensor expandAveragePool(Node &node) {
   Tensor sums = pool(Combine::Add, x, window, Scalar(0).to(computeType(x.type())),
                      [&](Scalars, Scalars at) { return x(at); });
   bool countsPadding = node.flag("count_include_pad");
+  // A window beyond the padding is cut short, except by onnxruntime's kernel for old opsets.
+  bool countsAll = countsPadding && node.opset() < 19 && !node.flag("ceil_mode");
   Tensor counts = reduce(Combine::Add, window.output, window.kernel, sums.type(),
                          [&](Scalars index, Scalars k) {
                            Index at = window.inInput(index, k);
                            if (!countsPadding)
-                             return window.isInside(at);
+                             return meetsInput(window, at, k);
                            Scalar isCounted = true;
                            for (auto [axis, size] : llvm::enumerate(window.input))
                              isCounted = isCounted && at[axis] < size + window.padAfter[axis];
-                           return isCounted;
+                           return countsAll || isCounted;
                          });
+  // A dilated window can miss the input, and then gives zero.
+  if (llvm::any_of(window.dilations, [](int64_t dilation) { return dilation > 1; }))
+    counts = map(counts.shape(), counts.type(), [&](Scalars i) { return max(counts(i), 1); });
   return map(sums.shape(), x.type(), [&](Scalars i) { return sums(i) / counts(i.drop_front(2)); });
 }
 

@@ -127,8 +127,9 @@ Data expandDropout(Node &node) {
   constexpr int64_t kFirstOpsetWithBoolMask = 10;
   ElementType maskType = node.opset() < kFirstOpsetWithBoolMask ? x.type() : Bool;
   Scalar trains = node.hasInput(2) ? node.scalar(2) : node.integer("is_test", 1) == 0;
+  // Before opset 12 nothing specifies the mask of an inference, and onnxruntime clears it.
   if (trains.is(0))
-    return {x, filledWith(x.shape(), Scalar(1).to(maskType))};
+    return {x, filledWith(x.shape(), Scalar(node.opset() >= 12).to(maskType))};
 
   ElementType type = computeType(x.type());
   Scalar given = node.hasInput(1) ? node.scalar(1) : node.has("ratio") ? node.real("ratio") : 0.5;

@@ -1,31 +1,10 @@
 #include "compiler/onnx/operators/RecurrentLayer.h"
 
+#include "compiler/onnx/operators/Activations.h"
 #include "compiler/onnx/operators/Expansion.h"
 
 namespace eddy::importer {
 namespace {
-
-struct ActivationKind {
-  llvm::StringLiteral name;
-  /// The defaults of the parameters that it takes.
-  std::optional<double> alpha, beta;
-  Scalar (*apply)(const Scalar &x, double alpha, double beta);
-};
-
-using S = const Scalar &;
-constexpr ActivationKind kActivations[] = {
-    {"Relu", {}, {}, [](S x, double, double) { return relu(x); }},
-    {"Tanh", {}, {}, [](S x, double, double) { return tanh(x); }},
-    {"Sigmoid", {}, {}, [](S x, double, double) { return sigmoid(x); }},
-    {"Affine", 1, 0, [](S x, double a, double b) { return a * x + b; }},
-    {"LeakyRelu", 0.01, {}, [](S x, double a, double) { return select(x < 0, a * x, x); }},
-    {"ThresholdedRelu", 1, {}, [](S x, double a, double) { return select(x > a, x, 0); }},
-    {"ScaledTanh", 1, 1, [](S x, double a, double b) { return a * tanh(b * x); }},
-    {"HardSigmoid", 0.2, 0.5, [](S x, double a, double b) { return clamp(a * x + b, 0, 1); }},
-    {"Elu", 1, {}, [](S x, double a, double) { return select(x < 0, a * (exp(x) - 1), x); }},
-    {"Softsign", {}, {}, [](S x, double, double) { return x / (1 + abs(x)); }},
-    {"Softplus", {}, {}, [](S x, double, double) { return softplus(x); }},
-};
 
 /// The activations of all directions. Each takes its parameters off the front of the two lists.
 llvm::SmallVector<Activation> readActivations(const Node &node, const RecurrentCell &cell,
@@ -45,10 +24,8 @@ llvm::SmallVector<Activation> readActivations(const Node &node, const RecurrentC
   };
   llvm::SmallVector<Activation> activations;
   for (int i = 0, alphas = 0, betas = 0; activations.size() < count; ++i) {
-    const ActivationKind *kind = llvm::find_if(kActivations, [&](const ActivationKind &k) {
-      return k.name.equals_insensitive(nameOf(i));
-    });
-    if (kind == std::end(kActivations))
+    const ActivationKind *kind = findActivation(nameOf(i));
+    if (!kind)
       reject("'{}' is not an activation", nameOf(i).str());
     double alpha = take("activation_alpha", alphas, kind->alpha);
     double beta = take("activation_beta", betas, kind->beta);
@@ -157,6 +134,13 @@ Data Layer::runDirection(int64_t index) const {
   Data results = loop.runInfallible([&](const Scalar &counter, const Data &states) {
     return step(direction, projected, isBackward ? x.size(0) - 1 - counter : counter, states);
   });
+  // A sequence without steps ends in zeros, as in onnxruntime.
+  for (size_t state : llvm::seq(cell.states))
+    if (Tensor last = results[state].versions[0];
+        node.hasInput(5 + state) && (lengths || !(x.size(0) > 0).isTrue()))
+      results[state] = map(stateShape, last.type(), [&](Scalars i) {
+        return select((lengths ? (*lengths)(i[0]) : x.size(0)) > 0, last(i), 0);
+      });
   if (isBackward && node.wantsOutput(0))
     results.back() = reverse(results.back().versions[0], 0);
   return results;

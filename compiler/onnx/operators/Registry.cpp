@@ -12,7 +12,9 @@ const Operator *Registry::find(const onnx::OpSchema &schema) const {
 const Registry &operators() {
   static const Registry instance = [] {
     declareMicrosoftOperators();
+    declareRetiredOperators();
     Registry registry;
+    addActivationOperators(registry);
     addArithmeticOperators(registry);
     addAttentionOperators(registry);
     addCastOperators(registry);
@@ -37,6 +39,8 @@ const Registry &operators() {
     addReductionOperators(registry);
     addReshapeOperators(registry);
     addResizeOperators(registry);
+    addRetiredOperators(registry);
+    addRotaryOperators(registry);
     addSamplingOperators(registry);
     addScanOperators(registry);
     addSearchOperators(registry);

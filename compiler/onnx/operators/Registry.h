@@ -33,6 +33,7 @@ private:
 const Registry &operators();
 
 // One for each family: a file of this folder, or a folder within it.
+void addActivationOperators(Registry &registry);
 void addArithmeticOperators(Registry &registry);
 void addAttentionOperators(Registry &registry);
 void addCastOperators(Registry &registry);
@@ -57,6 +58,8 @@ void addRecurrentOperators(Registry &registry);
 void addReductionOperators(Registry &registry);
 void addReshapeOperators(Registry &registry);
 void addResizeOperators(Registry &registry);
+void addRetiredOperators(Registry &registry);
+void addRotaryOperators(Registry &registry);
 void addSamplingOperators(Registry &registry);
 void addScanOperators(Registry &registry);
 void addSearchOperators(Registry &registry);
@@ -69,5 +72,7 @@ void addTransposedConvolutionOperators(Registry &registry);
 
 /// Gives ONNX the schemas and functions of onnxruntime's fused operators.
 void declareMicrosoftOperators();
+/// Gives it back those of the operators that it has removed or deprecated.
+void declareRetiredOperators();
 
 } // namespace eddy::importer

@@ -1,26 +1,13 @@
 // Operators that keep the elements and their order.
 
 #include "compiler/onnx/operators/Expansion.h"
-
-#include <mlir/Dialect/Arith/IR/Arith.h>
+#include "compiler/onnx/operators/Sizes.h"
 
 namespace eddy::importer {
 namespace {
 
-/// Splits products into their factors.
-Shape factorsOf(Scalars sizes) {
-  constexpr size_t kMostFactors = 4 * kMaxRank;
-  Shape pending(sizes);
-  Shape factors;
-  while (!pending.empty()) {
-    Scalar next = pending.pop_back_val();
-    auto multiply = next.value().getDefiningOp<mlir::arith::MulIOp>();
-    if (!multiply || factors.size() + pending.size() > kMostFactors)
-      factors.push_back(next);
-    else
-      pending.append({{multiply.getLhs(), next.type()}, {multiply.getRhs(), next.type()}});
-  }
-  return factors;
+bool isAmong(const Scalar &size, Scalars sizes) {
+  return llvm::any_of(sizes, [&](const Scalar &one) { return one.isSameAs(size); });
 }
 
 /// The ratio of two element counts with the common factors cancelled, so that a size inferred for
@@ -43,21 +30,40 @@ struct Ratio {
   Scalar numerator, denominator;
 };
 
-/// A requested size of 0 stands for the input's size along the same axis.
-Scalar resolveZero(const Scalar &requested, const Tensor &x, int64_t axis) {
+/// A requested size of 0 stands for the input's size along the same axis. `infers` tells whether
+/// another size may be -1.
+Scalar resolveZero(const Scalar &requested, const Tensor &x, int64_t axis, bool infers) {
   if (axis >= x.rank()) {
     require(requested != 0, "size {} is 0, but the input has only {} axes to copy from",
             {axis, x.rank()});
     return requested;
   }
+  Scalar copying = select(requested == 0, x.size(axis), requested);
   if (requested.constant() || !(requested >= 0).isTrue())
-    return select(requested == 0, x.size(axis), requested);
-  // This is the size of some tensor. Keeping it as it is keeps it equal to that size, and
-  // everything inferred from it constant.
-  require(requested != 0 || x.size(axis) == 0,
-          "a computed size is 0, which would copy the input's size {}; set allowzero",
-          {x.size(axis)});
-  return requested;
+    return copying;
+  // The size of some tensor is worth keeping as it is, since that keeps what is inferred from it
+  // constant. A factor that the input has on this axis makes no difference by being 0.
+  Shape factors = factorsOf(requested);
+  llvm::erase_if(factors, [&](const Scalar &factor) {
+    return (factor > 0).isTrue() || isAmong(factor, factorsOf(x.size(axis)));
+  });
+  // One that it has elsewhere is 0 only for an empty input.
+  Shape own = withBroadcastOperands(factorsOf(x.shape()));
+  if (!llvm::all_of(factors, [&](const Scalar &factor) {
+        return (factor >= 0).isTrue() && isAmong(factor, own);
+      }))
+    return copying;
+  if (!infers) {
+    // A copy then fits only if a second axis is empty too, which is not worth a second program.
+    require(requested != 0 || x.size(axis) == 0,
+            "cannot reshape {}: size {} is 0, which copies the input's; set allowzero",
+            {x.shape(), axis});
+    return requested;
+  }
+  // Later nodes mostly fail on the shape that a copy gives, so that arm is soon only a check.
+  bool isPositive =
+      llvm::all_of(factors, [](const Scalar &factor) { return specialise(factor > 0); });
+  return isPositive ? requested : x.size(axis);
 }
 
 Tensor expandReshape(Node &node) {
@@ -67,9 +73,10 @@ Tensor expandReshape(Node &node) {
   Shape given;
   Scalar inferred = 0;
   Scalar isValid = true;
+  bool infers = llvm::any_of(requested, [](const Scalar &size) { return !(size == -1).is(0); });
   for (auto [axis, size] : llvm::enumerate(shape)) {
     if (!node.flag("allowzero"))
-      size = resolveZero(size, x, static_cast<int64_t>(axis));
+      size = resolveZero(size, x, static_cast<int64_t>(axis), infers);
     given.push_back(select(size == -1, 1, size));
     inferred = inferred + (size == -1).to(ElementType::Int64);
     isValid = isValid && size >= -1;
@@ -81,7 +88,7 @@ Tensor expandReshape(Node &node) {
     requireValidShape(given);
   Scalar divides = ratio.numerator % ratio.denominator == 0;
   for (const Scalar &size : given)
-    divides = divides && size != 0;
+    divides = divides && size > 0;
   Scalar matches =
       (ratio.numerator == ratio.denominator).isTrue() ? Scalar(true) : x.count() == product(given);
   require(select(inferred == 1, divides, matches), "cannot reshape {} to {}",
@@ -116,11 +123,11 @@ Shape positionsAmongOthers(Scalars axes, int64_t rank) {
 
 Tensor expandSqueeze(Node &node) {
   Tensor x = node.input(0);
-  std::optional<Shape> listed = node.listOrAttribute(1, "axes");
-  if (!listed || (listed->empty() && !node.hasInput(1)))
+  Shape listed = node.listOrAttribute(1, "axes").value_or(Shape());
+  if (listed.empty())
     return reshape(x, llvm::filter_to_vector<4>(
                           x.shape(), [](const Scalar &size) { return !decide(size == 1); }));
-  Shape axes = checkedAxes(*listed, x.rank());
+  Shape axes = distinctAxes(listed, x.rank());
   int64_t rank = x.rank() - std::ssize(axes);
 
   Shape positions = positionsAmongOthers(axes, x.rank());
@@ -150,9 +157,7 @@ Tensor expandUnsqueeze(Node &node) {
 void addReshapeOperators(Registry &registry) {
   registry.add("Flatten", expandFlatten);
   registry.add("Identity", [](Node &node) { return node.datum(0); });
-  registry.add("Reshape", expandReshape,
-               "without allowzero, a size taken from a tensor's shape may be 0 only where the "
-               "input's size is 0 too");
+  registry.add("Reshape", expandReshape);
   registry.add("Squeeze", expandSqueeze);
   registry.add("Unsqueeze", expandUnsqueeze);
 }

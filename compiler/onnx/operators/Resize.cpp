@@ -1,5 +1,6 @@
 // Resizing works on one axis at a time, from tables of the positions and weights along that axis.
 
+#include "compiler/onnx/operators/Arithmetic.h"
 #include "compiler/onnx/operators/Expansion.h"
 #include "compiler/onnx/operators/Interpolation.h"
 
@@ -15,6 +16,8 @@ struct Scaling {
   Scalar numerator, denominator;
   /// The part that `tf_crop_and_resize` takes, between 0 and 1.
   Scalar start, end;
+  /// Whether each element stays where it is, whatever the coordinate transformation would say.
+  Scalar isCopied = false;
 
   Scalar scale() const { return numerator / denominator; }
   Scalar unscaled(const Scalar &length) const { return length * denominator / numerator; }
@@ -31,6 +34,7 @@ private:
   Shape readReals(size_t input, size_t count, llvm::StringRef role) const;
   void scaleBy(Scalars scales);
   void scaleTo(Scalars sizes);
+  Scalar transformed(const Scaling &along, const Scalar &at) const;
   Scalar coordinate(const Scaling &along, const Scalar &position) const;
   Scalar nearest(const Scaling &along, const Scalar &position) const;
   Scalar filter(const Scalar &distance) const;
@@ -42,7 +46,7 @@ private:
   const Node &node;
   Tensor x = node.input(0);
   /// Upsample, and Resize before it had any choice of coordinates.
-  bool isLegacy = node.opset() < 11;
+  bool isLegacy = !node.has("coordinate_transformation_mode");
   llvm::StringRef mode = node.choice("mode", {"nearest", "linear", "cubic", "bilinear"});
   bool isLinear = mode.ends_with("linear");
   llvm::StringRef transformation =
@@ -82,14 +86,15 @@ Resize::Resize(const Node &node) : node(node) {
   for (auto [position, along] : llvm::enumerate(scalings)) {
     along.start = region[position];
     along.end = region[axes.size() + position];
+    Scalar keepsScale = along.numerator.isSameAs(along.denominator)
+                            ? Scalar(true)
+                            : along.isCopied || along.numerator == along.denominator;
+    along.isCopied = keepsScale && along.start == 0 && along.end == 1;
     shape[along.axis] = along.to;
     require(along.from > 0 || along.to == 0, "cannot resize an empty axis to {}", {along.to});
   }
   requireValidShape(shape);
-  llvm::erase_if(scalings, [](const Scaling &along) {
-    return along.numerator.isSameAs(along.denominator) &&
-           (along.start == 0 && along.end == 1).isTrue();
-  });
+  llvm::erase_if(scalings, [](const Scaling &along) { return along.isCopied.isTrue(); });
 }
 
 Shape Resize::readReals(size_t input, size_t count, llvm::StringRef role) const {
@@ -100,6 +105,7 @@ Shape Resize::readReals(size_t input, size_t count, llvm::StringRef role) const 
 void Resize::scaleBy(Scalars scales) {
   if (scales.size() != scalings.size())
     fault("it has {} scales for {} axes", scales.size(), scalings.size());
+  Scalar keepsShape = true;
   for (auto [along, scale] : llvm::zip_equal(scalings, scales)) {
     require(scale > 0, "the scale of axis {} is not positive", {along.axis});
     along.numerator = scale;
@@ -110,7 +116,14 @@ void Resize::scaleBy(Scalars scales) {
     double known = scale.constantReal().value_or(0);
     bool isWhole = known >= 1 && known <= 1024 && known == std::floor(known);
     along.to = isWhole ? along.from * static_cast<int64_t>(known) : length.to(ElementType::Int64);
+    along.isCopied = scale >= 1 && scale < 2 && along.to == along.from;
+    keepsShape = keepsShape && along.isCopied;
   }
+  // Scales that are too close to 1 to change any size give a copy, as in onnxruntime and PyTorch.
+  // With antialiasing, onnxruntime decides that for each axis.
+  if (!node.flag("antialias"))
+    for (Scaling &along : scalings)
+      along.isCopied = keepsShape;
 }
 
 void Resize::scaleTo(Scalars sizes) {
@@ -139,9 +152,7 @@ void Resize::scaleTo(Scalars sizes) {
   }
 }
 
-/// Where a position of the result lies in the input.
-Scalar Resize::coordinate(const Scaling &along, const Scalar &position) const {
-  Scalar at = real(position);
+Scalar Resize::transformed(const Scaling &along, const Scalar &at) const {
   Scalar last = real(along.from - 1);
   Scalar centred = along.unscaled(at + 0.5) - 0.5;
   if (transformation == "half_pixel")
@@ -156,7 +167,12 @@ Scalar Resize::coordinate(const Scaling &along, const Scalar &position) const {
     return along.unscaled(at + 0.5);
   Scalar span = (along.end - along.start) * last;
   Scalar alone = crops ? span / 2 : 0.0;
-  return along.start * last + select(along.to > 1, at * span / (along.exactLength() - 1), alone);
+  return along.start * last + select(along.to > 1, at * span / real(along.to - 1), alone);
+}
+
+/// Where a position of the result lies in the input.
+Scalar Resize::coordinate(const Scaling &along, const Scalar &position) const {
+  return select(along.isCopied, real(position), transformed(along, real(position)));
 }
 
 Scalar Resize::nearest(const Scaling &along, const Scalar &position) const {
@@ -236,11 +252,14 @@ Tensor Resize::interpolateAll() const {
     y = interpolate(y, along);
   if (isFloat(x.type()))
     return cast(y, x.type());
+  // onnxruntime truncates a plain linear interpolation. A result that only a rounding error keeps
+  // from being whole must not lose 1 by that.
+  bool truncates = isLinear && !node.flag("antialias");
+  double error = isWide ? 0x1p-50 : 0x1p-21;
   return map(shape, x.type(), [&](Scalars i) {
-    Scalar lowest = Scalar::lowest(x.type());
-    Scalar highest = Scalar::highest(x.type());
-    return select(y(i) >= highest.to(y.type()), highest,
-                  roundToEven(max(y(i), lowest.to(y.type()))).to(x.type()));
+    Scalar whole = roundToEven(y(i));
+    return saturated(select(!truncates || abs(y(i) - whole) <= abs(whole) * error, whole, y(i)),
+                     x.type());
   });
 }
 

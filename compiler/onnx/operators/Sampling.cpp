@@ -117,6 +117,31 @@ Tensor expandGridSample(Node &node) {
   return moveAxis(cast(y, x.type()), x.rank() - 1, 1);
 }
 
+/// The schema's function drops a batch or a spatial axis of size 1.
+Tensor expandAffineGrid(Node &node) {
+  Shape size = node.list(1);
+  if (size.size() != 4 && size.size() != 5)
+    fault("size must have 4 or 5 values, but has {}", size.size());
+  Scalars spatial = Scalars(size).drop_front(2);
+  size_t rank = spatial.size();
+  Tensor theta = requireShape(node.input(0), {size[0], rank, rank + 1}, "theta");
+  Shape shape = joined(size[0], spatial, Scalar(rank));
+  requireValidShape(shape);
+  ElementType type = computeType(theta.type());
+  // Between -1 and 1. With aligned corners, onnxruntime puts a single point at 1.
+  auto normalised = [&](const Scalar &position, const Scalar &count) {
+    Scalar twice = 2 * position.to(type);
+    return node.flag("align_corners") ? select(count > 1, twice / (count - 1).to(type) - 1, 1)
+                                      : (twice + 1) / count.to(type) - 1;
+  };
+  return map(shape, theta.type(), [&](Scalars i) {
+    Scalar sum = theta({i[0], i.back(), rank});
+    for (auto [axis, count] : llvm::enumerate(spatial))
+      sum = sum + theta({i[0], i.back(), rank - 1 - axis}) * normalised(i[1 + axis], count);
+    return sum;
+  });
+}
+
 /// What each element of the kernel meets, as `[N, output..., kernel..., C]`.
 Tensor deformedWindows(const Node &node, const Tensor &x, const Window &window) {
   size_t rank = window.kernel.size();
@@ -182,6 +207,7 @@ Tensor expandDeformConv(Node &node) {
 } // namespace
 
 void addSamplingOperators(Registry &registry) {
+  registry.add("AffineGrid", expandAffineGrid);
   registry.add("DeformConv", expandDeformConv);
   registry.add("GridSample", expandGridSample);
 }

@@ -9,6 +9,9 @@ namespace {
 
 Tensor expandArgExtreme(const Node &node, Combine extreme) {
   Tensor x = node.input(0);
+  // onnxruntime does not look at the axis of a scalar.
+  if (x.rank() == 0)
+    return Tensor::fromScalar(0);
   int64_t axis = checkedAxis(node.integer("axis"), x.rank());
   require(x.size(axis) > 0 || product(erased(x.shape(), axis)) == 0,
           "axis {} of the shape {} is empty", {axis, x.shape()});

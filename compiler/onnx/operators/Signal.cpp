@@ -2,6 +2,8 @@
 
 #include "compiler/onnx/operators/Expansion.h"
 
+#include <numbers>
+
 namespace eddy::importer {
 namespace {
 
@@ -123,10 +125,27 @@ Tensor expandMelWeightMatrix(Node &node) {
   });
 }
 
+/// The window `a0 - a1 cos(x) + a2 cos(2x)`. The schemas' functions compute it in single precision,
+/// whatever the type of the result.
+auto cosineWindow(double a0, double a1, double a2) {
+  return [=](Node &node) {
+    Scalar size = node.scalar(0).to(ElementType::Int64);
+    requireValidShape(size);
+    Scalar period = (node.flag("periodic") ? size : size - 1).to(ElementType::Double);
+    return map(size, node.elementType("output_datatype"), [&](Scalars i) {
+      Scalar angle = 2 * std::numbers::pi * i[0].to(period.type()) / period;
+      return a0 - a1 * cos(angle) + a2 * cos(2 * angle);
+    });
+  };
+}
+
 } // namespace
 
 void addSignalOperators(Registry &registry) {
+  registry.add("BlackmanWindow", cosineWindow(0.42, 0.5, 0.08));
   registry.add("DFT", expandDft);
+  registry.add("HammingWindow", cosineWindow(25.0 / 46, 21.0 / 46, 0));
+  registry.add("HannWindow", cosineWindow(0.5, 0.5, 0));
   registry.add("MelWeightMatrix", expandMelWeightMatrix);
   registry.add("STFT", expandStft);
 }

@@ -1,6 +1,7 @@
 // Operators that take tensors apart, reorder or repeat their axes, and put them together.
 
 #include "compiler/onnx/operators/Expansion.h"
+#include "compiler/onnx/operators/Sizes.h"
 
 namespace eddy::importer {
 namespace {
@@ -22,7 +23,10 @@ Tensor expandSlice(Node &node) {
     require(step != 0, "a step is zero");
     Scalar last = select(step > 0, size, size - 1);
     Scalar start = clamp(fromFront(starts[axis], size), 0, last);
-    Scalar end = clamp(fromFront(ends[axis], size), select(step > 0, 0, -1), last);
+    // onnxruntime takes the greatest integer for "to the far end" in either direction.
+    Scalar runsToFront = step < 0 && (ends[axis] == INT64_MAX || ends[axis] == INT32_MAX);
+    Scalar end =
+        clamp(select(runsToFront, -1, fromFront(ends[axis], size)), select(step > 0, 0, -1), last);
     shape.push_back(countSteps(start, end, step));
     // A step that is never taken may be large enough to overflow a stride.
     bool isModest = (step > INT32_MIN && step < INT32_MAX).isTrue();
@@ -60,20 +64,47 @@ Data expandSplit(Node &node) {
   return pieces;
 }
 
+/// Whether a size is positive, or is the broadcast of one that is. The new keys of a decoder are
+/// such a piece, and the cache keeps their batch size if that is not left to the run to choose.
+bool countsAsFilled(const Scalar &size) {
+  return llvm::any_of(withBroadcastOperands(size),
+                      [](const Scalar &one) { return (one > 0).isTrue(); });
+}
+
+/// The shape of a piece that is not empty along `axis`, or else that of the first.
+Shape shapeOfFilledPiece(llvm::ArrayRef<Tensor> pieces, int64_t axis) {
+  for (const Tensor &piece : pieces)
+    if (countsAsFilled(piece.size(axis)))
+      return Shape(piece.shape());
+  Shape shape(pieces[0].shape());
+  for (const Tensor &piece : llvm::reverse(pieces))
+    for (auto [size, own] : llvm::zip_equal(shape, piece.shape()))
+      size = select(piece.size(axis) > 0, own, size);
+  return shape;
+}
+
+/// As in onnxruntime, an input that adds nothing to the axis may have any other sizes.
 Tensor expandConcat(Node &node) {
   llvm::SmallVector<Tensor, 2> pieces = node.inputs();
   int64_t axis = checkedAxis(node.integer("axis"), pieces[0].rank());
-  Shape first(pieces[0].shape());
-  Scalar total = first[axis];
+  for (const Tensor &piece : pieces)
+    requireRank(piece, pieces[0].rank(), "each input");
+  Shape common = shapeOfFilledPiece(pieces, axis);
+  Scalar total = 0;
   Scalar fits = true;
-  for (Tensor &piece : llvm::drop_begin(pieces)) {
-    requireRank(piece, std::ssize(first), "each input");
-    piece = requireShape(piece, replaced(first, axis, piece.size(axis)), "an input");
+  for (const Tensor &piece : pieces) {
+    Shape shape = replaced(common, axis, piece.size(axis));
+    Scalar agrees = true;
+    for (auto [expected, found] : llvm::zip_equal(shape, piece.shape()))
+      agrees = agrees && expected == found;
+    require(agrees || piece.size(axis) == 0, "an input must have the shape {}, but has {}",
+            {shape, piece.shape()});
     total = total + piece.size(axis);
     fits = fits && total <= kMaxSize;
   }
   require(fits, "the joined axis is longer than {}", {kMaxSize});
-  pieces[0] = reshape(pieces[0], first);
+  for (Tensor &piece : pieces)
+    piece = reshape(piece, replaced(common, axis, piece.size(axis)));
   return concat(pieces, axis);
 }
 
@@ -149,6 +180,7 @@ Tensor expandSpaceToDepth(Node &node) {
 void addSliceOperators(Registry &registry) {
   registry.add("Concat", expandConcat);
   registry.add("DepthToSpace", expandDepthToSpace);
+  registry.add("DynamicSlice", expandSlice);
   registry.add("Expand", expandExpand);
   registry.add("Slice", expandSlice);
   registry.add("SpaceToDepth", expandSpaceToDepth);

@@ -65,7 +65,10 @@ void TransposedConvolution::placeAlong(size_t axis) {
   // Some exporters list the batch and the channels too.
   if (!requested.empty() && requested.size() != rank && requested.size() != rank + 2)
     fault("output_shape has {} values for {} spatial axes", requested.size(), rank);
-  output.push_back(requested.empty() ? size * window.strides[axis]
+  // As in shape inference, SAME does not extend the result of a kernel below the stride.
+  Scalar extended = size * window.strides[axis];
+  bool fillsStride = (window.span(kernel, axis) + extra >= window.strides[axis]).isTrue();
+  output.push_back(requested.empty() ? (fillsStride ? extended : min(extended, whole))
                                      : Scalar(llvm::ArrayRef(requested).take_back(rank)[axis]));
   start.push_back(window.shareBefore(max(whole - output.back(), 0)));
 }
@@ -166,7 +169,7 @@ Tensor expandCol2Im(Node &node) {
   return cast(sums, columns.type());
 }
 
-/// The indices count within the shape that the window implies. `output_shape` only extends that.
+/// The indices count within `output_shape` or, without it, the shape that the window implies.
 Tensor expandMaxUnpool(Node &node) {
   Tensor x = node.input(0);
   Scalars pooled = spatialSizes(x);
@@ -175,20 +178,15 @@ Tensor expandMaxUnpool(Node &node) {
   Shape kernel = scalarsOf(node.integers("kernel_shape", pooled.size(), 0));
   Shape shape(x.shape().take_front(2));
   for (auto [axis, size] : llvm::enumerate(pooled)) {
-    int64_t padding = node.hasInput(2) ? 0 : window.pads[axis] + window.pads[pooled.size() + axis];
+    int64_t padding = window.pads[axis] + window.pads[pooled.size() + axis];
     requireValidShape({size, window.strides[axis]});
     shape.push_back((size - 1) * window.strides[axis] + window.span(kernel, axis) - padding);
   }
+  if (node.hasInput(2))
+    shape = node.list(2);
+  if (std::ssize(shape) != x.rank())
+    fault("output_shape has {} values for rank {}", shape.size(), x.rank());
   requireValidShape(shape);
-  Shape wanted = node.hasInput(2) ? node.list(2) : shape;
-  if (wanted.size() != shape.size())
-    fault("output_shape has {} values for rank {}", wanted.size(), shape.size());
-  requireValidShape(wanted);
-  Shape after;
-  for (auto [size, target] : llvm::zip_equal(shape, wanted)) {
-    size = min(size, target);
-    after.push_back(target - size);
-  }
 
   Scalar count = product(shape);
   requireNone(indices, [&](const Scalar &index) { return index < 0 || index >= count; },
@@ -196,7 +194,7 @@ Tensor expandMaxUnpool(Node &node) {
   Tensor flat =
       scatter(filledWith(count, Scalar(0).to(x.type())), x.shape(), 0,
               [&](Scalars i, const Destination &to) { to.store(indices(i), x.stored(i)); });
-  return padWithConstant(reshape(flat, shape), Shape(shape.size(), 0), after, 0);
+  return reshape(flat, shape);
 }
 
 } // namespace

@@ -17,7 +17,7 @@ WindowAttributes::WindowAttributes(const Node &node, size_t rank)
 }
 
 Scalar WindowAttributes::shareBefore(const Scalar &total) const {
-  return autoPad == "SAME_UPPER" ? total / 2 : total - total / 2;
+  return autoPad == "SAME_UPPER" ? total / 2 : (total + 1) / 2;
 }
 
 Scalar WindowAttributes::span(Scalars kernel, size_t axis) const {
@@ -32,38 +32,44 @@ Index WindowAttributes::inPadded(Scalars outputIndex, Scalars kernelIndex) const
   return index;
 }
 
-Window::Window(const Node &node, Scalars input, Scalars kernel)
+Window::Window(const Node &node, Scalars input, Scalars kernel, bool isPooling)
     : WindowAttributes(node, input.size()), input(input), kernel(kernel),
-      mayOverhang(node.flag("ceil_mode")) {
+      mayOverhang(input.size()) {
   size_t rank = input.size();
   if (kernel.size() != rank)
     fault("its kernel has {} spatial axes, but its input has {}", kernel.size(), rank);
   padBefore = scalarsOf(llvm::ArrayRef(pads).take_front(rank));
   padAfter = scalarsOf(llvm::ArrayRef(pads).take_back(rank));
   for (size_t axis : llvm::seq(rank))
-    placeAlong(axis, mayOverhang && autoPad == "NOTSET");
+    placeAlong(axis, isPooling, node.flag("ceil_mode"));
 }
 
-void Window::placeAlong(size_t axis, bool roundsUp) {
+void Window::placeAlong(size_t axis, bool isPooling, bool roundsUp) {
   const Scalar &size = input[axis];
   int64_t stride = strides[axis];
   Scalar covered = span(kernel, axis);
   if (padsToSame()) {
     output.push_back(divideRoundingUp(size, stride));
-    Scalar total = max((output.back() - 1) * stride + covered - size, 0);
+    Scalar total = (output.back() - 1) * stride + covered - size;
+    // Where strides skip elements the padding can be negative, and then it crops a pooling's input.
+    if (!isPooling || (covered >= stride).isTrue())
+      total = max(total, 0);
     padBefore[axis] = shareBefore(total);
     padAfter[axis] = total - padBefore[axis];
     return;
   }
   Scalar room = size + (padBefore[axis] + padAfter[axis] - covered);
-  require(room > (roundsUp ? -stride : -1),
+  // As in shape inference, the division truncates: a pooling that lacks less than a stride has one
+  // window, and one that lacks less than two has none.
+  require(room > (isPooling ? -2 * stride : -1),
           "a kernel of shape {} does not fit an input of shape {}", {kernel, input});
+  mayOverhang[axis] = roundsUp && !(room % stride).is(0);
   if (!roundsUp) {
     output.push_back(room / stride + 1);
     return;
   }
   // A window that would start in the padding after the input is left out.
-  Scalar last = (room + (stride - 1)) / stride;
+  Scalar last = select(room > 0, room + (stride - 1), room) / stride;
   output.push_back(select(last * stride >= size + padBefore[axis], last, last + 1));
 }
 
@@ -77,7 +83,8 @@ Index Window::inInput(Scalars outputIndex, Scalars kernelIndex) const {
 Scalar Window::isInside(Scalars inputIndex) const {
   Scalar inside = true;
   for (auto [axis, at] : llvm::enumerate(inputIndex))
-    inside = inside && at >= 0 && ((padAfter[axis].is(0) && !mayOverhang) || at < input[axis]);
+    inside =
+        inside && at >= 0 && ((padAfter[axis].is(0) && !mayOverhang[axis]) || at < input[axis]);
   return inside;
 }
 

@@ -23,8 +23,8 @@ struct WindowAttributes {
 /// How the kernel of a convolution or pooling slides over the spatial axes of its input.
 class Window : public WindowAttributes {
 public:
-  /// Also reads `ceil_mode`.
-  Window(const Node &node, Scalars input, Scalars kernel);
+  /// A pooling also reads `ceil_mode`, and its kernel may be larger than its input.
+  Window(const Node &node, Scalars input, Scalars kernel, bool isPooling = false);
 
   /// As `inPadded`, but in the input itself. The position may lie outside.
   Index inInput(Scalars outputIndex, Scalars kernelIndex) const;
@@ -34,10 +34,10 @@ public:
   Shape padBefore, padAfter;
 
 private:
-  void placeAlong(size_t axis, bool roundsUp);
+  void placeAlong(size_t axis, bool isPooling, bool roundsUp);
 
-  /// With `ceil_mode`, the last window may reach beyond the padding.
-  bool mayOverhang = false;
+  /// For each axis, whether the last window may reach beyond the padding.
+  llvm::SmallVector<bool> mayOverhang;
 };
 
 /// The sizes after the batch and channel axes. Faults if there are none.

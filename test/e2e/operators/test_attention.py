@@ -44,9 +44,11 @@ def test_modifiers_see_the_enclosing_graph(check):
     def formula(q, k, bias):
         k = k.repeat(2, axis=1)
         weights = np.exp(q @ k.swapaxes(2, 3) / np.sqrt(8) + bias)
-        return [weights / weights.sum(3, keepdims=True) @ k]
+        return [weights / np.maximum(weights.sum(3, keepdims=True), 1e-30) @ k]
 
-    check(model, [(noise(1, 4, 7, 8), noise(1, 2, 17, 8), noise(7, 17))], formula)
+    bias = noise(7, 17)
+    bias[3] = -np.inf  # This query sees no key, and gives zeros.
+    check(model, [(noise(1, 4, 7, 8), noise(1, 2, 17, 8), bias)], formula)
 
 
 def test_rotary_embedding(nodes):

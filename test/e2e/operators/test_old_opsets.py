@@ -5,6 +5,7 @@ import numpy as np
 import onnx
 import pytest
 
+from operators.edges.batch import model_of, run_compiled
 from operators.harness import noise
 from support.eddyc import eddyc, eddyc_error
 from support.models import build
@@ -32,6 +33,22 @@ def test_attributes_that_became_inputs(check):
         y = Reshape <shape = [4, 3]> (both)
     }"""
     check(build(text, 1, ir=3), [(noise(2, 3),)], lambda x: [np.hstack([x, x]).reshape(4, 3)])
+
+
+@pytest.mark.parametrize(
+    ("opset", "line", "expected"),
+    [
+        (1, "ImageScaler <scale = 2.0, bias = [1.0]> (x)", [3, 7]),
+        (3, "MeanVarianceNormalization (x)", [-1, 1]),
+        (7, "GivenTensorFill <values = [4.0, 5.0]> (x)", [4, 5]),
+        (13, "Upsample (x, $[1, 1, 1, 2.0])", [1, 1, 3, 3]),
+        (13, "Scatter <axis = 3> (x, $[[[[1]]]], $[[[[7.0]]]])", [1, 7]),
+    ],
+)
+def test_removed_and_deprecated_operators(tmp_path, opset, line, expected):
+    model = model_of("float[1, 1, 1, N] x", [line], opset)
+    ((y,),) = run_compiled(model, [([[[[1, 3]]]],)], tmp_path)
+    assert y.tolist() == [[[expected]]]
 
 
 @pytest.mark.parametrize(

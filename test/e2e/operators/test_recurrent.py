@@ -20,9 +20,9 @@ def test_gru_and_rnn(nodes):
     model.check([(noise(t, len(n), 5), n, noise(2, len(n), 9)) for t, n in cases])
 
 
-def test_an_empty_sequence_keeps_its_state(check):
+def test_an_empty_sequence_ends_in_zeros(check):
     text = """(float[3, 1, 5] x, int32[1] lengths, float[2, 1, 9] start) => (float[2, 1, 9] h) {
         "", h = GRU <direction = "bidirectional"> (x, w, r, b, lengths, start)
     }"""
     start = noise(2, 1, 9)
-    check(build(text, **weights(3, "")), [(noise(3, 1, 5), [0], start)], lambda *_: [start])
+    check(build(text, **weights(3, "")), [(noise(3, 1, 5), [0], start)], lambda *_: [0 * start])

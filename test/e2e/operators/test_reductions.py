@@ -1,5 +1,9 @@
-import numpy as np
+from fractions import Fraction
 
+import numpy as np
+import pytest
+
+from operators.edges.data import drawn, edges
 from operators.harness import integers, noise, specification, spiked, variants
 
 SHAPES = [(1, 1, 1), (2, 7, 17), (9, 3, 8), (1, 65, 2)]
@@ -10,8 +14,8 @@ def test_reductions(nodes):
     template = "Reduce{kind} <keepdims = {keep}> (x, {axes})"
     lines = variants(template, 9, kind=kinds, keep=[0, 1], axes=["vec1", "vec_neg1", "ends"])
     model = nodes("float[A, B, C] x", lines, ends=[0, 2])
-    model.check([(noise(*shape),) for shape in SHAPES])
-    model.check([(spiked(3, 9, 8),), (noise(2, 0, 3),)], specification)
+    model.check([(noise(*shape),) for shape in [*SHAPES, (2, 0, 3)]])
+    model.check([(spiked(3, 9, 8),)], specification)
 
 
 def test_log_sum_exp_does_not_overflow(nodes):
@@ -32,3 +36,16 @@ def test_running_sums_take_their_axis_at_run_time(nodes):
 def test_running_sums_of_integers(nodes):
     lines = ["CumSum (x, one)", "CumSum <exclusive = 1, reverse = 1> (x, zero)"]
     nodes("int64[A, B] x", lines).check([(integers(-(2**55), 2**55, 9, 17),)])
+
+
+@pytest.mark.parametrize("name", ["int32", "uint32", "int64", "uint64"])
+def test_integer_means_are_exact(nodes, name):
+    x = drawn(edges(name), 99, 7)
+    (means,) = nodes(f"{name}[A, B] x", ["ReduceMean <keepdims = 0> (x, vec1)"]).run(x)
+    assert means.tolist() == [int(Fraction(sum(row), 7)) for row in x.tolist()]
+
+
+def test_the_error_of_a_running_sum_does_not_grow(nodes):
+    x = np.full(1_000_000, 0.1, np.float32)
+    (sums,) = nodes("float[N] x", ["CumSum (x, zero)"]).run(x)
+    np.testing.assert_allclose(sums, x.cumsum(dtype=np.float64), rtol=1e-6)

@@ -107,6 +107,7 @@ def test_splitting(nodes):
 
     def split(x, delimiter, limit):
         rows = [(text if delimiter else text.strip()).split(delimiter, limit) for text in x.flat]
+        rows = [row if text else [] for row, text in zip(rows, x.flat, strict=True)]
         width = max(map(len, rows), default=0)
         padded = strings(*(row + [""] * (width - len(row)) for row in rows))
         counts = np.array([len(row) for row in rows], np.int64)

@@ -48,7 +48,11 @@ Tensor expandLinearRegressor(Node &node) {
 Data expandLinearClassifier(Node &node) {
   int64_t count = lengthOfList(optionalList(node, {"intercepts"}).value_or(classLabels(node)));
   Tensor scores = linearScores(node, samplesOf(node, Float), count, "intercepts");
-  return classify(node, count == 1 ? withFirstClass(scores, 0) : scores);
+  Data results = classify(node, count == 1 ? withFirstClass(scores, 0) : scores);
+  // onnxruntime makes two raw scores add up to 1, although it still decides by the sign.
+  if (count == 1 && postTransformOf(node) == PostTransform::None)
+    results[1] = withFirstClass(scores, 1);
+  return results;
 }
 
 /// The kernel's value for each sample and each of the `count` support vectors.

@@ -1,0 +1,1 @@
+"""The comparison of every operator with onnxruntime on edge values."""
