@@ -7,9 +7,6 @@ namespace eddy {
 /// Where a size is not known, costs are estimated as if it were this.
 inline constexpr double kTypicalSize = 61;
 
-/// The attribute of a product that would magnify the rounding of its weights.
-inline constexpr llvm::StringLiteral kExact = "exact";
-
 /// The attribute of a product, and of its kernel, whose weights should not displace others.
 inline constexpr llvm::StringLiteral kStreamed = "streamed";
 

@@ -168,7 +168,7 @@ struct PackWeights : impl::PackWeightsPassBase<PackWeights> {
     size_t columns = walk->shape.size() - (nest.extents.size() - columnAxis);
     int64_t width = panelBits / sum.getIntOrFloatBitWidth();
 
-    bool halves = half && sum.isF32() && read.getType().isF32() && !nest.op()->hasAttr(kExact);
+    bool halves = half && sum.isF32() && read.getType().isF32();
     bool paired = pairs && read.getType().isInteger(16) && product->first.getType().isInteger(16) &&
                   columns + 1 < walk->shape.size() && walk->shape.back() % 2 == 0;
     SmallVector<int64_t> key{walk->offset, static_cast<int64_t>(columns), width, halves, paired};

@@ -76,10 +76,11 @@ def with_changed(place, value):
         (WEIGHTS * 50).round(),
         with_changed(7, (WEIGHTS[7] * 50).round() / 16),
         with_changed((..., 2, 2), 0),
+        with_changed((slice(20), slice(16)), 0),
         with_changed((39, 5, 1, 1), 1e7),
         with_changed((39, 5, 1, 1), np.inf),
     ],
-    ids=["integers", "one_exact_filter", "masked", "outlier", "infinite"],
+    ids=["integers", "one_exact_filter", "masked", "grouped", "outlier", "infinite"],
 )
 def test_unusual_weights_are_multiplied_directly(tmp_path, weights):
     library = convolution(tmp_path, weights)

@@ -29,8 +29,10 @@ Tensor afterPast(const Node &node, Input input, llvm::StringRef role, const Tens
     return incoming;
   Tensor past = node.input(input);
   requireRank(past, 4, role);
-  return concat({requireShape(past, replaced(incoming.shape(), 2, past.size(2)), role), incoming},
-                2);
+  // A cache of 16-bit floats stays narrow.
+  return concat(
+      {requireShape(past, replaced(incoming.shape(), 2, past.size(2)), role), rounded(incoming)},
+      2);
 }
 
 /// The steps of attention. Scores are `[batch, key heads, group, queries, keys]`.

@@ -109,7 +109,9 @@ Tensor padWithConstant(const Tensor &x, Scalars before, Scalars after, const Sca
       const Scalar &at = source.emplace_back(index[axis] - before[axis]);
       isInside = isInside && at >= 0 && (after[axis].is(0) || at < size);
     }
-    return ifElse(isInside, [&] { return x.stored(source); }, [&] { return value.to(x.type()); });
+    ElementType type = storageFor(value, x.storage());
+    return ifElse(
+        isInside, [&] { return x.stored(source).to(type); }, [&] { return value.to(type); });
   });
 }
 

@@ -53,7 +53,7 @@ bool isOrdinary(ArrayRef<float> filter, size_t channels) {
     return false;
   auto counts = [&](float weight) { return weight >= largest * kLeastShare; };
   for (; !filter.empty(); filter = filter.drop_front(channels))
-    if (2 * static_cast<size_t>(llvm::count_if(filter.take_front(channels), counts)) < channels)
+    if (3 * static_cast<size_t>(llvm::count_if(filter.take_front(channels), counts)) < 2 * channels)
       return false;
   return true;
 }
