@@ -43,8 +43,7 @@ struct Stage {
   void (*addPasses)(OpPassManager &passes, const Settings &settings);
 };
 
-link::InProcess loadModule(StringRef text, const Signature &signature,
-                           const eddy_allocator &allocator);
+link::InProcess loadModule(StringRef text, const Signature &signature);
 
 const std::array kStages{
     Stage{"import", [](OpPassManager &, const Settings &) {}},
@@ -222,11 +221,10 @@ private:
 };
 
 /// With the baseline's instructions, results depend on neither the processor nor the target.
-link::InProcess loadModule(StringRef text, const Signature &signature,
-                           const eddy_allocator &allocator) {
+link::InProcess loadModule(StringRef text, const Signature &signature) {
   CompileOptions options;
   cpu::Target host = cpu::Target::lookup("", "native").baseline();
-  return {Compilation({options, host}, text, signature).buildArtifact(), host, allocator};
+  return {Compilation({options, host}, text, signature).buildArtifact(), host};
 }
 
 std::vector<std::string> userFunctions(const CompileOptions &options) {

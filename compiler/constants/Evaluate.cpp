@@ -29,6 +29,22 @@ Value unreshaped(Value tensor) {
   return reshape ? unreshaped(reshape.getSource()) : tensor;
 }
 
+/// The pieces of a large concatenation are computed apart, so that they can be sliced.
+nn::ConcatOp asLargeConcat(Value tensor) {
+  auto concat = tensor.getDefiningOp<nn::ConcatOp>();
+  return concat && bytesOf(concat.getType()) >= kSlicedFromBytes ? concat : nullptr;
+}
+
+SetVector<Value> findValuesToCompute(ArrayRef<Value> roots) {
+  SetVector<Value> values;
+  for (Value root : llvm::map_range(roots, unreshaped))
+    if (nn::ConcatOp concat = asLargeConcat(root))
+      values.insert_range(llvm::make_filter_range(concat.getPieces(), std::not_fn(nn::constantOf)));
+    else
+      values.insert(root);
+  return values;
+}
+
 /// The values that would take all their work again for each slice, since fusion stops at them.
 DenseSet<Value> findIndivisible(ArrayRef<Operation *> ops) {
   DenseSet<Value> indivisible;
@@ -68,6 +84,14 @@ private:
   DenseMap<void *, std::shared_ptr<const void>> owners;
 };
 
+void runSlice(const link::InProcess &loaded, const Program &program, int64_t slice,
+              link::OutputUser use) {
+  std::vector<eddy_value> inputs{eddy_tensor(EDDY_INT64, 0, nullptr, &slice)};
+  llvm::append_range(inputs, program.weights);
+  StorageAllocator allocator;
+  loaded.run(allocator.callbacks(), inputs, use);
+}
+
 ArrayRef<char> elementsOf(const eddy_value &output, Type type) {
   return {static_cast<const char *>(output.data), static_cast<size_t>(bytesOf(type))};
 }
@@ -96,7 +120,7 @@ private:
 
   Results evaluate(const Expressions &expressions) const {
     DenseSet<Value> indivisible = findIndivisible(expressions.ops);
-    SetVector<Value> all(llvm::from_range, llvm::map_range(expressions.roots, unreshaped));
+    SetVector<Value> all = findValuesToCompute(expressions.roots);
     SetVector<Value> sliced;
     int64_t slicedBytes = 0;
     for (Value value : all)
@@ -116,17 +140,17 @@ private:
 
   void computeInSlices(ArrayRef<Operation *> ops, ArrayRef<Value> values, Results &results) const {
     Program program(ops, values, kSlices);
-    link::InProcess loaded = load(program.text, program.signature, {});
+    link::InProcess loaded = load(program.text, program.signature);
     auto types = llvm::map_to_vector(
         values, [](Value value) { return cast<RankedTensorType>(value.getType()); });
     std::vector<nn::ConstantWriter> writers(types.begin(), types.end());
     for (int64_t number : llvm::seq(kSlices)) {
-      program.inputs[0] = eddy_tensor(EDDY_INT64, 0, nullptr, &number);
-      for (auto [type, writer, output] :
-           llvm::zip_equal(types, writers, loaded.run(program.inputs))) {
-        Slicing slicing(type, kSlices);
-        writer.writeSlice(slicing.axis, slicing.start(number), elementsOf(output, slicing.type));
-      }
+      runSlice(loaded, program, number, [&](ArrayRef<eddy_value> outputs) {
+        for (auto [type, writer, output] : llvm::zip_equal(types, writers, outputs)) {
+          Slicing slicing(type, kSlices);
+          writer.writeSlice(slicing.axis, slicing.start(number), elementsOf(output, slicing.type));
+        }
+      });
     }
     for (auto [value, writer] : llvm::zip_equal(values, writers))
       results[value] = writer.finish();
@@ -134,22 +158,26 @@ private:
 
   void computeWhole(ArrayRef<Operation *> ops, ArrayRef<Value> values, Results &results) const {
     Program program(ops, values, 1);
-    StorageAllocator allocator;
-    link::InProcess loaded = load(program.text, program.signature, allocator.callbacks());
-    int64_t number = 0;
-    program.inputs[0] = eddy_tensor(EDDY_INT64, 0, nullptr, &number);
-    for (auto [value, output] : llvm::zip_equal(values, loaded.run(program.inputs)))
-      results[value] = nn::makeConstant(cast<RankedTensorType>(value.getType()),
-                                        elementsOf(output, value.getType()));
+    runSlice(load(program.text, program.signature), program, 0, [&](ArrayRef<eddy_value> outputs) {
+      for (auto [value, output] : llvm::zip_equal(values, outputs))
+        results[value] = nn::makeConstant(cast<RankedTensorType>(value.getType()),
+                                          elementsOf(output, value.getType()));
+    });
   }
 
   /// A reshape of a constant folds.
   static void replaceRoots(const Expressions &expressions, const Results &results) {
-    for (Operation *op : expressions.ops)
-      if (TypedAttr constant = results.lookup(op->getResult(0))) {
-        OpBuilder builder(op);
-        op->replaceAllUsesWith(arith::ConstantOp::create(builder, op->getLoc(), constant));
-      }
+    DenseSet<Value> roots(llvm::from_range, llvm::map_range(expressions.roots, unreshaped));
+    for (Operation *op : expressions.ops) {
+      Value value = op->getResult(0);
+      TypedAttr constant = results.lookup(value);
+      if (nn::ConcatOp concat = asLargeConcat(value); concat && !constant && roots.contains(value))
+        constant = nn::concatenate(
+            SmallVector<Attribute>(llvm::map_range(concat.getPieces(), nn::constantOf)),
+            static_cast<int64_t>(concat.getAxis()), concat.getType());
+      if (OpBuilder builder(op); constant)
+        value.replaceAllUsesWith(arith::ConstantOp::create(builder, op->getLoc(), constant));
+    }
   }
 
   Loader load;

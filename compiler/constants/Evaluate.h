@@ -7,8 +7,7 @@
 namespace eddy::constants {
 
 /// Compiles the text of a module, to run in this process.
-using Loader = link::InProcess (*)(llvm::StringRef module, const Signature &signature,
-                                   const eddy_allocator &allocator);
+using Loader = link::InProcess (*)(llvm::StringRef module, const Signature &signature);
 
 /// Replaces what `findExpressions` finds by its values. One or two small programs compute them all.
 std::unique_ptr<mlir::Pass> createEvaluateConstantsPass(Loader load);

@@ -83,7 +83,6 @@ Program::Program(ArrayRef<Operation *> ops, ArrayRef<Value> results, int64_t sli
   builder.setInsertionPointToEnd(body);
   Value number = body->addArgument(builder.getI64Type(), loc);
   signature.inputs.push_back({.elementType = EDDY_INT64, .shape = std::vector<Port::Dimension>()});
-  inputs.emplace_back();
 
   IRMapping copies;
   for (Operation *op : neededOps(ops, results)) {
@@ -96,8 +95,8 @@ Program::Program(ArrayRef<Operation *> ops, ArrayRef<Value> results, int64_t sli
     copies.map(value, body->addArgument(value.getType(), loc));
     ArrayRef<int64_t> shape = weight.getShapedType().getShape();
     const Port &port = signature.inputs.emplace_back(portFor(weight.getType()));
-    inputs.push_back(eddy_tensor(port.elementType, static_cast<int32_t>(shape.size()), shape.data(),
-                                 alignedElements(weight)));
+    weights.push_back(eddy_tensor(port.elementType, static_cast<int32_t>(shape.size()),
+                                  shape.data(), alignedElements(weight)));
   }
 
   SmallVector<Value> returned;

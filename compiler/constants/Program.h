@@ -29,8 +29,7 @@ struct Program {
 
   std::string text;
   Signature signature;
-  /// The first is for the caller to set.
-  std::vector<eddy_value> inputs;
+  std::vector<eddy_value> weights;
 };
 
 } // namespace eddy::constants

@@ -40,36 +40,31 @@ std::unique_ptr<llvm::orc::LLJIT> load(const Artifact &artifact, const cpu::Targ
 
 } // namespace
 
-template <typename Function>
-Function *InProcess::find(const char *suffix) const {
-  return checked(jit->lookup(prefix + suffix)).toPtr<Function>();
-}
-
-InProcess::InProcess(const Artifact &artifact, const cpu::Target &host,
-                     const eddy_allocator &allocator)
-    : prefix(artifact.prefix), jit(load(artifact, host)),
-      outputs(artifact.signature.outputs.size()) {
-  eddy_options options = eddy_default_options();
-  options.allocator = allocator;
-  auto *destroy = find<void(void *)>("_destroy");
-  void *created = nullptr;
-  eddy_status status =
-      find<eddy_status(const eddy_options *, void **)>("_create")(&options, &created);
-  context.reset(created, destroy);
-  checkStatus(status);
-}
+InProcess::InProcess(const Artifact &artifact, const cpu::Target &host)
+    : prefix(artifact.prefix), outputCount(artifact.signature.outputs.size()),
+      jit(load(artifact, host)) {}
 
 InProcess::~InProcess() = default;
 
-llvm::ArrayRef<eddy_value> InProcess::run(llvm::ArrayRef<eddy_value> inputs) {
-  checkStatus(find<eddy_status(void *, const eddy_value *, size_t, eddy_value *, size_t)>(
-      "_run_values")(context.get(), inputs.data(), inputs.size(), outputs.data(), outputs.size()));
-  return outputs;
-}
+void InProcess::run(const eddy_allocator &allocator, llvm::ArrayRef<eddy_value> inputs,
+                    OutputUser use) const {
+  auto find = [&](const char *suffix) { return checked(jit->lookup(prefix + suffix)); };
+  auto *create = find("_create").toPtr<eddy_status(const eddy_options *, void **)>();
+  auto *run = find("_run_values")
+                  .toPtr<eddy_status(void *, const eddy_value *, size_t, eddy_value *, size_t)>();
+  auto *message = find("_message").toPtr<const char *(const void *)>();
+  auto *destroy = find("_destroy").toPtr<void(void *)>();
 
-void InProcess::checkStatus(eddy_status status) const {
-  if (status != EDDY_OK)
-    throw Error("{}", find<const char *(const void *)>("_message")(context.get()));
+  eddy_options options = eddy_default_options();
+  options.allocator = allocator;
+  void *context = nullptr;
+  eddy_status status = create(&options, &context);
+  std::unique_ptr<void, void (*)(void *)> owner(context, destroy);
+  std::vector<eddy_value> outputs(outputCount);
+  if (status != EDDY_OK ||
+      run(context, inputs.data(), inputs.size(), outputs.data(), outputs.size()) != EDDY_OK)
+    throw Error("{}", message(context));
+  use(outputs);
 }
 
 } // namespace eddy::link

@@ -3,6 +3,8 @@
 #include "compiler/link/Artifact.h"
 #include "runtime/eddy.h"
 
+#include <llvm/ADT/STLFunctionalExtras.h>
+
 #include <memory>
 
 namespace llvm::orc {
@@ -11,26 +13,24 @@ class LLJIT;
 
 namespace eddy::link {
 
-/// An artifact for this machine, linked in memory, with a context. Failures throw `Error`.
+using OutputUser = llvm::function_ref<void(llvm::ArrayRef<eddy_value> outputs)>;
+
+/// An artifact for this machine, linked in memory. Failures throw `Error`.
 class InProcess {
 public:
-  InProcess(const Artifact &artifact, const cpu::Target &host, const eddy_allocator &allocator);
+  InProcess(const Artifact &artifact, const cpu::Target &host);
   InProcess(const InProcess &) = delete;
   InProcess &operator=(const InProcess &) = delete;
   ~InProcess();
 
-  /// The outputs last until the next run.
-  llvm::ArrayRef<eddy_value> run(llvm::ArrayRef<eddy_value> inputs);
+  /// Runs it in a new context, and lends its outputs to `use`.
+  void run(const eddy_allocator &allocator, llvm::ArrayRef<eddy_value> inputs,
+           OutputUser use) const;
 
 private:
-  template <typename Function>
-  Function *find(const char *suffix) const;
-  void checkStatus(eddy_status status) const;
-
   std::string prefix;
+  size_t outputCount;
   std::unique_ptr<llvm::orc::LLJIT> jit;
-  std::shared_ptr<void> context;
-  std::vector<eddy_value> outputs;
 };
 
 } // namespace eddy::link

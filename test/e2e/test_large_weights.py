@@ -14,6 +14,8 @@ from support.installed import output_of
 from support.models import build, noise
 
 WEIGHT_BYTES = 24 << 20
+# These take no path that the others miss.
+ONLY_IN_BENCHMARK = ["fp32, one weight", "int8, QLinearMatMul", "int8, dequantised for Conv"]
 
 
 @pytest.fixture(scope="module")
@@ -24,7 +26,7 @@ def least_peak(tmp_path_factory):
     return peak_bytes(EDDYC, kind, folder)
 
 
-@pytest.mark.parametrize("name", KINDS)
+@pytest.mark.parametrize("name", [name for name in KINDS if name not in ONLY_IN_BENCHMARK])
 def test_memory_and_results(name, least_peak, tmp_path):
     kind = KINDS[name]
     size = write_model(kind, WEIGHT_BYTES, tmp_path)

@@ -35,6 +35,9 @@ DEQUANTISED = "d# = DequantizeLinear(w#, scale) y# = MatMul(x, d#)"
 INTEGER_PRODUCT = (
     "q#, s#, z# = DynamicQuantizeLinear(x) p# = MatMulInteger(q#, w#, z#) y# = Cast<to = 1>(p#)"
 )
+JOINED = """
+    d# = DequantizeLinear(w#, scale) l#, r# = Split<axis = 1, num_outputs = 2>(d#)
+    j# = Concat<axis = 1>(r#, l#) y# = MatMul(x, j#)"""
 CONVOLUTION = """
     a# = Constant<value_ints = [2, 3]>() f# = Constant<value_ints = [0, -1, 2, 1]>()
     i# = Reshape(x, f#) r# = Reshape(w#, f#) k# = {} c# = Conv(i#, k#) y# = Squeeze(c#, a#)"""
@@ -67,11 +70,8 @@ KINDS = {
     "int8, dequantised": Kind(DEQUANTISED, "int8"),
     "int8, one dequantised weight": Kind(DEQUANTISED, "int8", "raw", layers=1),
     "int8, dequantised for Conv": Kind(CONVOLUTION.format("DequantizeLinear(r#, scale)"), "int8"),
-    "int8, dequantised and joined": Kind(
-        "d# = DequantizeLinear(w#, scale) l#, r# = Split<axis = 1, num_outputs = 2>(d#) "
-        "j# = Concat<axis = 1>(r#, l#) y# = MatMul(x, j#)",
-        "int8",
-    ),
+    "int8, dequantised and joined": Kind(JOINED, "int8"),
+    "int8, one weight dequantised and joined": Kind(JOINED, "int8", layers=1),
 }
 
 

@@ -1,5 +1,6 @@
 #include "passes/kernels/winograd/Guards.h"
 
+#include "dialects/MappedFiles.h"
 #include "dialects/nn/Constants.h"
 
 #include <mlir/Dialect/Utils/IndexingUtils.h>
@@ -36,6 +37,7 @@ std::vector<float> filterOf(const Convolution &convolution, int64_t output) {
         std::memcpy(&weight, bytes + from * sizeof(weight), sizeof(weight));
         filter[to] = std::abs(static_cast<float>(weight));
       });
+  releasePagesAfter(filter.size() * sizeof(Stored));
   return filter;
 }
 
