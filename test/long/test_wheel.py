@@ -47,9 +47,8 @@ def run(request, folder):
         script = f'{mounts}shift {len(hidden)} && exec "$@"'
         shell = ["unshare", "--map-root-user", "--mount", "sh", "-c", script, "sh", *hidden]
         command = [*shell, folder / request.param / "bin" / program, *arguments]
-        return subprocess.run(
-            command, cwd=folder, env={"PATH": os.defpath}, capture_output=True, text=True
-        )
+        variables = {"PATH": os.defpath, "EDDYC_CACHE_MB": "0"}
+        return subprocess.run(command, cwd=folder, env=variables, capture_output=True, text=True)
 
     return run_hiding
 
@@ -73,4 +72,4 @@ def test_command_and_then_a_machine_without_llvm(run, decode):
 
 def test_type_hints_are_installed(folder):
     (package,) = folder.glob("from_wheel/lib/*/site-packages/eddyc")
-    assert {"py.typed", "_native.pyi"} <= {path.name for path in package.iterdir()}
+    assert {"py.typed", "_native.pyi", "capi"} <= {path.name for path in package.iterdir()}

@@ -22,7 +22,7 @@ set_target_properties(nanobind-static PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATC
 
 # Links, so that an edit of the Python source needs no build.
 file(MAKE_DIRECTORY ${package})
-file(GLOB modules CONFIGURE_DEPENDS eddyc/*.py eddyc/*.pyi eddyc/py.typed)
+file(GLOB modules CONFIGURE_DEPENDS eddyc/*.py eddyc/*.pyi eddyc/py.typed eddyc/capi eddyc/transformers)
 foreach(path ${modules} ${CMAKE_RUNTIME_OUTPUT_DIRECTORY})
   cmake_path(GET path FILENAME name)
   cmake_path(RELATIVE_PATH path BASE_DIRECTORY ${package})

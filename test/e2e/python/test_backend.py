@@ -30,11 +30,18 @@ def test_onnx_runner():
 
 def test_prepared_model():
     prepared = eddyc.backend.prepare(build(AFFINE, w=ramp(3, 4)), "CPU:0", bind={"row": 1})
-    for inputs in (FEED["samples"], [FEED["samples"]], {"samples": FEED["samples"]}):
+    for inputs in (
+        FEED["samples"],
+        [FEED["samples"]],
+        {"samples": FEED["samples"]},
+        [*FEED.values()],
+    ):
         outputs = prepared.run(inputs)
         assert_same([outputs[0], outputs["picked"]], [PRODUCT, PRODUCT[1]])
-    with pytest.raises(eddyc.InputError, match="has 1 inputs, but was given 2"):
-        prepared.run(list(FEED.values()))
+    with pytest.raises(eddyc.InputError, match="has 1 inputs, but was given 3"):
+        prepared.run([*FEED.values(), 0])
+    with pytest.raises(eddyc.InputError, match="'row' was bound to another value"):
+        prepared.run([FEED["samples"], 0])
 
 
 def test_run_node():

@@ -148,6 +148,14 @@ def test_weight_file(split, tmp_path):
     assert caught.value.status == eddyc.Status.INVALID_WEIGHTS
 
 
+def test_damaged_weights(split):
+    weights = split.with_suffix(".bin")
+    weights.write_bytes(weights.read_bytes()[:64].ljust(weights.stat().st_size, b"\0"))
+    with pytest.raises(eddyc.LoadError, match="damaged"):
+        eddyc.load(split)
+    assert_same(product_of(eddyc.load(split, trust_weights=True)), 0 * PRODUCT)
+
+
 @pytest.mark.parametrize("protocol", [2, 4, 5])
 def test_pickle_needs_no_file(split, protocol):
     model = eddyc.load(split, memory_limit=1 << 20)
@@ -158,6 +166,18 @@ def test_pickle_needs_no_file(split, protocol):
     with pytest.raises(eddyc.RunError) as caught:
         model.run(None, {**FEED, "samples": ramp(100_000, 3)})
     assert caught.value.status == eddyc.Status.MEMORY_LIMIT
+
+
+def test_a_pickle_in_the_layout_of_version_0_1(split):
+    def file(path):
+        holding = b"cbuiltins\ngetattr\n(ceddyc._files\nOpenFile\nVholding\ntR"
+        return (
+            holding + b"(B" + path.stat().st_size.to_bytes(4, "little") + path.read_bytes() + b"tR"
+        )
+
+    files, options = file(split) + file(split.with_suffix(".bin")), b"(Vthreads\nI2\nd"
+    stored = b"\x80\x03ceddyc._model\nModel\n(" + files + options + b"tR."
+    assert_same(product_of(pickle.loads(stored)), PRODUCT)
 
 
 def test_pickle_out_of_band(split):

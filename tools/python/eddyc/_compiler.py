@@ -6,12 +6,14 @@ import tempfile
 import warnings
 from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any, Protocol, cast
 
 import numpy as np
 
+from eddyc._cache import Request, Result, find_or_compile
 from eddyc._errors import CompileError
-from eddyc._model import FilePath, Model, Options, load
+from eddyc._files import OpenFile
+from eddyc._model import FilePath, Model, Options
 
 PROGRAM = Path(__file__).absolute().parent / "bin/eddyc"
 _LOADER_FAILED = 127
@@ -32,27 +34,60 @@ def compile(
 ) -> Model:
     """Compiles a model and loads it. With `output`, the library and its header are kept there.
 
+    Without `output` and `weights`, the library comes from the compile cache if it is there.
+
     The options are those of `load`, and the flags of `eddyc compile` with `_` for `-`:
     `shape={"x": (1, 3, None)}, dim={"batch": 1}, bind={"sr": 16000}, cpu="x86-64-v3"`.
     """
-    for_loading = {name: options.pop(name) for name in Options.__annotations__ if name in options}
-    flags = [flag for name, value in options.items() for flag in _flags(name, value)]
-    flags += _flags("weights", weights)
-    with tempfile.TemporaryDirectory(prefix="eddyc") as name:
-        folder = Path(name)
-        library = folder / "model.so" if output is None else Path(output).absolute()
-        _run_compiler([_model_file(model, folder), "-o", library, *flags], folder)
-        return load(library, weights=weights, **for_loading)
+    flags, for_loading = split_options(options)
+    source = _source_of(model)
+    if output is None and weights is None:
+        result = compile_cached(source, flags)
+    else:
+        result = _compile(_request(source, flags | {"weights": weights}), output)
+    for text in result.warnings:
+        warnings.warn(text, stacklevel=2)
+    return Model(
+        result.library, None if weights is None else OpenFile.open(Path(weights)), for_loading
+    )
 
 
-def _model_file(model: FilePath | Message | bytes, folder: Path) -> Path:
+def split_options(options: Mapping[str, Any]) -> tuple[dict[str, Any], Options]:
+    """Those for the compiler, and those for loading."""
+    flags = dict(options)
+    for_loading = {name: flags.pop(name) for name in Options.__annotations__ if name in flags}
+    return flags, cast(Options, for_loading)
+
+
+def compile_cached(source: Path | bytes, flags: Mapping[str, Any]) -> Result:
+    return find_or_compile(_request(source, flags), _compile)
+
+
+def _source_of(model: FilePath | Message | bytes) -> Path | bytes:
     if isinstance(model, str | os.PathLike):
         return Path(model).absolute()
     if not isinstance(model, bytes) and not hasattr(model, "SerializeToString"):
         raise TypeError(f"a model is a path, a ModelProto or bytes, not {type(model).__name__}")
-    path = folder / "model.onnx"
-    path.write_bytes(model if isinstance(model, bytes) else model.SerializeToString())
-    return path
+    return model if isinstance(model, bytes) else model.SerializeToString()
+
+
+def _request(source: Path | bytes, flags: Mapping[str, Any]) -> Request:
+    return Request(
+        PROGRAM, source, [text for name in sorted(flags) for text in _flags(name, flags[name])]
+    )
+
+
+def _compile(request: Request, output: FilePath | None = None) -> Result:
+    with tempfile.TemporaryDirectory(prefix="eddyc") as name:
+        folder = Path(name)
+        model = folder / "model.onnx" if isinstance(request.model, bytes) else request.model
+        if isinstance(request.model, bytes):
+            model.write_bytes(request.model)
+        library = folder / "model.so" if output is None else Path(output).absolute()
+        notes = _run_compiler([model, "-o", library, *request.flags], folder)
+        # A temporary library is loaded through its descriptor, since its folder is about to go.
+        path = None if output is None else library
+        return Result(OpenFile(os.open(library, os.O_RDONLY), path), notes)
 
 
 def _flags(name: str, value: Any) -> Iterator[str]:
@@ -81,7 +116,8 @@ def _setting(name: str, value: Any) -> str:
     return ",".join(str(int(item) if isinstance(item, bool | np.bool_) else item) for item in items)
 
 
-def _run_compiler(arguments: list[str | Path], folder: Path) -> None:
+def _run_compiler(arguments: list[str | Path], folder: Path) -> list[str]:
+    """Gives its warnings."""
     done = subprocess.run(
         [PROGRAM, "compile", *arguments],
         stdin=subprocess.DEVNULL,
@@ -95,5 +131,4 @@ def _run_compiler(arguments: list[str | Path], folder: Path) -> None:
     if done.returncode != 0:
         error = error.removesuffix("Run with --help for the options.\n").strip()
         raise CompileError(error or f"the compiler ended with status {done.returncode}\n{notes}")
-    for line in notes.splitlines():
-        warnings.warn(line.removeprefix("warning: "), stacklevel=3)
+    return [line.removeprefix("warning: ") for line in notes.splitlines()]

@@ -33,6 +33,18 @@ class CompileError(Error):
     """The compiler refused a model or an option."""
 
 
+class NoSuchFile(CompileError):
+    """A session's model cannot be opened."""
+
+
+class InvalidProtobuf(CompileError):
+    """A session's file or bytes are not a model."""
+
+
+class UnsupportedError(CompileError):
+    """eddyc cannot do what a setting of onnxruntime's asks for."""
+
+
 class LoadError(Error):
     """A library or its weights cannot be used."""
 

@@ -49,8 +49,11 @@ class OpenFile:
         wrap = pickle.PickleBuffer if int(protocol) >= 5 else bytes
         return self.holding, (wrap(self.contents()),)
 
+    def status(self) -> os.stat_result:
+        return os.fstat(self._descriptor)
+
     def contents(self) -> memoryview:
-        status = os.fstat(self._descriptor)
+        status = self.status()
         if not stat.S_ISREG(status.st_mode) or status.st_size == 0:
             return memoryview(b"")
         return memoryview(mmap.mmap(self._descriptor, 0, access=mmap.ACCESS_READ))
@@ -61,9 +64,15 @@ class OpenFile:
         The loader would take a path that it knows for the library that was there before, so a
         model that is compiled again would give the old results.
         """
-        inode = os.fstat(self._descriptor).st_ino
+        inode = self.status().st_ino
         detour = "".join("/." if bit == "1" else "/" for bit in f"{inode:b}")
         return f"{self.path.parent}{detour}/{self.path.name}"
+
+
+def changed_since(time_ns: int, folder: Path, names: list[str]) -> bool:
+    """Whether one of the files, or a link to it, was written or replaced after that time."""
+    files = [folder / name for name in names]
+    return any(max(file.stat().st_ctime_ns, file.lstat().st_ctime_ns) > time_ns for file in files)
 
 
 def read_description(library: memoryview) -> dict[str, Any]:

@@ -8,9 +8,11 @@ from pathlib import Path
 from typing import Any, TypedDict, Unpack
 
 from eddyc import _native
-from eddyc._errors import Error, LoadError, suggestion
+from eddyc._declarations import ModelMetadata
+from eddyc._errors import Error, InputError, LoadError, suggestion
 from eddyc._files import OpenFile, read_description
-from eddyc._values import Port
+from eddyc._settings import RunOptions
+from eddyc._values import Port, holds_value
 
 FilePath = str | os.PathLike[str]
 
@@ -24,6 +26,7 @@ class Options(TypedDict, total=False):
     iteration_limit: int
     depth_limit: int
     gpu: int
+    trust_weights: bool
 
 
 class Model:
@@ -38,6 +41,13 @@ class Model:
         if not weights and "weight_file" in description:
             weights = OpenFile.open(library.path.with_name(description["weight_file"]))
         self._arguments = library, weights, options
+        self._metadata: dict[str, Any] = description.get("metadata", {})
+        self._external_data: list[str] = description.get("external_data", [])
+        self._initialized = {
+            entry["name"]: entry for entry in description.get("initialized_inputs", [])
+        }
+        bound = {entry["name"]: entry for entry in description.get("bound_inputs", [])}
+        self._constants = self._initialized | bound
         self._session = _open_session(library, description["prefix"], weights, numbers)
         if note := self._session.note():
             warnings.warn(note, stacklevel=3)
@@ -59,22 +69,46 @@ class Model:
     def get_outputs(self) -> list[Port]:
         return [Port._from_library(*port) for port in self._session.outputs()]
 
+    def get_overridable_initializers(self) -> list[Port]:
+        """The inputs that have an initializer. `compile(feed=[...])` lets a run feed them."""
+        return [Port._from_description(entry) for entry in self._initialized.values()]
+
+    def get_modelmeta(self) -> ModelMetadata:
+        return ModelMetadata._from_description(self._metadata)
+
     def run(
         self,
         output_names: Sequence[str] | None,
         input_feed: Mapping[str, Any],
-        run_options: None = None,
+        run_options: RunOptions | None = None,
     ) -> list[Any]:
         """Gives the named outputs, or all for None: each an array, a list of arrays or None."""
-        if run_options is not None:
-            raise TypeError("run_options must be None; `Model.cancel` stops a run")
+        if run_options is not None and not isinstance(run_options, RunOptions):
+            raise TypeError(f"run_options must be eddyc's RunOptions, not {run_options!r}")
         if isinstance(output_names, str):
             raise TypeError(f"output_names must be a list, such as [{output_names!r}]")
         feed = input_feed if type(input_feed) is dict else dict(input_feed)
-        return self._session.run(output_names, feed)
+        if self._constants and not self._constants.keys().isdisjoint(feed):
+            feed = self._without_constants(feed)
+        termination = None if run_options is None else run_options._termination
+        return self._session.run(output_names, feed, termination)
+
+    def _without_constants(self, feed: dict[str, Any]) -> dict[str, Any]:
+        """An input that was compiled in may be fed the value that it has."""
+        for name in self._constants.keys() & feed.keys():
+            entry, given = self._constants[name], feed[name]
+            if given is None or ("value" in entry and holds_value(given, entry)):
+                continue
+            if name in self._initialized:
+                advice = f"compile with feed=[{name!r}], or use an InferenceSession"
+                raise InputError(f"input '{name}' is fixed at its initializer; {advice}")
+            raise InputError(
+                f"input '{name}' was bound to another value when the model was compiled"
+            )
+        return {name: value for name, value in feed.items() if name not in self._constants}
 
     def cancel(self) -> None:
-        """Makes the runs in progress raise `RunError`, at their next loop iteration."""
+        """Makes the runs in progress raise `RunError`, at their next large kernel or loop trip."""
         self._session.cancel()
 
 

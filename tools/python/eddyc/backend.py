@@ -22,14 +22,21 @@ __all__ = [
 
 
 class BackendRep(base.BackendRep):
-    def __init__(self, model: eddyc.Model) -> None:
+    def __init__(self, model: eddyc.Model, declared_inputs: Sequence[str] = ()) -> None:
         self.model = model
+        self._declared_inputs = list(declared_inputs)
         self._input_names = [port.name for port in model.get_inputs()]
         self._outputs = base.namedtupledict("Outputs", [port.name for port in model.get_outputs()])
 
     def run(self, inputs: Any, **kwargs: Any) -> tuple[Any, ...]:
-        """Takes a mapping, a list in the inputs' order, or the only input."""
-        return self._outputs(*self.model.run(None, _by_name(inputs, self._input_names)))
+        """Takes a mapping, a list in the inputs' order, or the only input.
+
+        The list has either all of the bound inputs or none.
+        """
+        is_long = isinstance(inputs, list | tuple) and len(inputs) > len(self._input_names)
+        has_bound = is_long and len(inputs) == len(self._declared_inputs)
+        names = self._declared_inputs if has_bound else self._input_names
+        return self._outputs(*self.model.run(None, _by_name(inputs, names)))
 
 
 class Backend(base.Backend):
@@ -49,7 +56,10 @@ class Backend(base.Backend):
             raise eddyc.CompileError(f"the backend has no device '{device}'")
         # ONNX's test runner hands its tolerances on.
         options = {name: value for name, value in kwargs.items() if name not in ("rtol", "atol")}
-        return BackendRep(eddyc.compile(model, **options))
+        graph = model.graph if isinstance(model, onnx.ModelProto) else onnx.GraphProto()
+        initialized = {tensor.name for tensor in graph.initializer}
+        declared = [info.name for info in graph.input if info.name not in initialized]
+        return BackendRep(eddyc.compile(model, **options), declared)
 
     @classmethod
     def run_node(

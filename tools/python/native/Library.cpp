@@ -3,6 +3,9 @@
 #include <dlfcn.h>
 #include <pthread.h>
 
+#include <set>
+#include <utility>
+
 namespace eddy::python {
 namespace {
 
@@ -10,7 +13,20 @@ namespace {
 uint64_t forks = 0;
 [[maybe_unused]] const int kCountsForks = pthread_atfork(nullptr, nullptr, [] { ++forks; });
 
+/// Never destroyed, since a library may be released while the process exits.
+std::set<Library *> &loadedLibraries() {
+  static auto *libraries = new std::set<Library *>;
+  return *libraries;
+}
+
 } // namespace
+
+void Termination::setRequested(bool value) {
+  requested = value;
+  if (requested)
+    for (Library *library : loadedLibraries())
+      library->cancel(this);
+}
 
 Library::Library(const std::string &path, const std::string &prefix, const eddy_options &given)
     : handle(dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL), dlclose), options(given) {
@@ -34,9 +50,11 @@ Library::Library(const std::string &path, const std::string &prefix, const eddy_
   if (given.weights_path)
     options.weights_path = (weightsPath = given.weights_path).c_str();
   firstMessage = message(idleContext().handle);
+  loadedLibraries().insert(this);
 }
 
 Library::~Library() {
+  loadedLibraries().erase(this);
   for (const Context &context : contexts)
     if (context.forks == forks)
       destroy(context.handle);
@@ -50,25 +68,37 @@ Library::Context &Library::idleContext() {
   // Runs that overlap must not draw the same random numbers.
   eddy_options own = options;
   own.seed += contexts.size();
+  // The first context has checked the weights.
+  own.trust_weights |= !contexts.empty();
   void *created = nullptr;
   eddy_status status = create(&own, &created);
+  if (status == EDDY_INVALID_ARGUMENT && own.trust_weights) {
+    // A library that lacks the option has no checksum either.
+    destroy(std::exchange(created, nullptr));
+    own.trust_weights = 0;
+    status = create(&own, &created);
+  }
   std::unique_ptr<void, void (*)(void *)> owner(created, destroy);
   if (status != EDDY_OK)
     throw Failure(status, message(created));
   return contexts.emplace_back(Context{owner.release(), forks});
 }
 
-void Library::cancel() {
+void Library::cancel(const Termination *only) {
   for (Context &context : contexts) {
-    if (!context.busy)
+    if (!context.busy || (only && context.termination != only))
       continue;
     context.cancelled = true;
+    context.terminated |= only != nullptr;
     cancelContext(context.handle);
   }
 }
 
-Library::Lease::Lease(Library &library) : library(library), context(library.idleContext()) {
+Library::Lease::Lease(Library &library, const Termination *termination)
+    : library(library), context(library.idleContext()) {
   context.busy = true;
+  context.termination = termination;
+  context.terminated = termination && termination->isRequested();
 }
 
 Library::Lease::~Lease() {
@@ -80,6 +110,11 @@ eddy_status Library::Lease::run(std::span<const eddy_value> inputs,
                                 std::span<eddy_value> outputs) const {
   return library.runValues(context.handle, inputs.data(), inputs.size(), outputs.data(),
                            outputs.size());
+}
+
+void Library::Lease::checkTermination() const {
+  if (context.terminated)
+    throw Failure(EDDY_CANCELLED, "the run was cancelled, as its options' terminate flag is set");
 }
 
 bool Library::Lease::resume() const {

@@ -19,6 +19,16 @@ struct Failure : std::runtime_error {
   eddy_status status;
 };
 
+/// While it is requested, the runs that were given it fail, in whichever library they are.
+class Termination {
+public:
+  bool isRequested() const { return requested; }
+  void setRequested(bool value);
+
+private:
+  bool requested = false;
+};
+
 /// Lends a context to each run, and makes another when all are busy.
 class Library {
   struct Context {
@@ -27,6 +37,9 @@ class Library {
     uint64_t forks;
     bool busy = false;
     bool cancelled = false;
+    bool terminated = false;
+    /// That of the run in progress, if it has one.
+    const Termination *termination = nullptr;
   };
 
 public:
@@ -44,13 +57,13 @@ public:
   /// What the first context had to say when it was made, such as that it fell back to another mode.
   const std::string &note() const { return firstMessage; }
 
-  /// Stops the runs that are in progress.
-  void cancel();
+  /// Stops the runs that are in progress: all of them, or those that were given `only`.
+  void cancel(const Termination *only = nullptr);
 
   /// The use of one context. The outputs of its run are valid for as long as it lasts.
   class Lease {
   public:
-    explicit Lease(Library &library);
+    Lease(Library &library, const Termination *termination);
     Lease(const Lease &) = delete;
     Lease &operator=(const Lease &) = delete;
     ~Lease();
@@ -62,6 +75,8 @@ public:
     void interrupt() const { library.cancelContext(context.handle); }
     /// Undoes `interrupt`. Fails if the library's runs were cancelled too.
     bool resume() const;
+    /// Throws `Failure` if the termination is requested, or has been since the lease began.
+    void checkTermination() const;
 
   private:
     Library &library;

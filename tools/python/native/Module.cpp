@@ -41,11 +41,14 @@ eddy_status runWithoutGil(const Library::Lease &lease, std::span<const eddy_valu
 void runToTheEnd(const Library::Lease &lease, std::span<const eddy_value> inputs,
                  std::span<eddy_value> outputs) {
   checkSignals();
+  lease.checkTermination();
   while (eddy_status status = runWithoutGil(lease, inputs, outputs)) {
     checkSignals();
+    lease.checkTermination();
     if (status != EDDY_CANCELLED || !lease.resume())
       throw Failure(status, lease.message());
   }
+  lease.checkTermination();
 }
 
 /// Finds ports by their names. In Python, that would take as long as the rest of a call.
@@ -71,7 +74,7 @@ private:
 struct Session : Library {
   using Library::Library;
 
-  nb::list run(nb::handle wanted, const nb::dict &feed) {
+  nb::list run(nb::handle wanted, const nb::dict &feed, const Termination *termination) {
     Loan loan;
     std::span given = loan.allocate<nb::handle>(inputs().size());
     std::ranges::fill(given, nb::handle(Py_None));
@@ -83,7 +86,7 @@ struct Session : Library {
     std::span positions = outputPositions(wanted, loan);
     std::span results = loan.allocate<eddy_value>(outputs().size());
 
-    Lease lease(*this);
+    Lease lease(*this, termination);
     runToTheEnd(lease, values, results);
     nb::list objects;
     for (size_t position : positions)
@@ -118,7 +121,7 @@ nb::list describe(std::span<const eddy_port> ports) {
 
 void load(Session *session, const nb::bytes &path, const char *prefix, const nb::bytes &weights,
           uint64_t threads, uint64_t seed, uint64_t memoryLimit, uint64_t iterationLimit,
-          uint64_t depthLimit, int32_t gpu) {
+          uint64_t depthLimit, int32_t gpu, uint64_t trustWeights) {
   eddy_options options = eddy_default_options();
   options.threads = threads;
   options.seed = seed;
@@ -126,6 +129,7 @@ void load(Session *session, const nb::bytes &path, const char *prefix, const nb:
   options.iteration_limit = iterationLimit;
   options.depth_limit = depthLimit;
   options.gpu = gpu;
+  options.trust_weights = trustWeights;
   options.weights_path = weights.size() ? weights.c_str() : nullptr;
   new (session) Session(path.c_str(), prefix, options);
 }
@@ -150,13 +154,17 @@ NB_MODULE(_native, module) {
       nb::module_::import_("threading").attr("main_thread")().attr("ident")));
 
   module.attr("version") = EDDY_VERSION;
+  nb::class_<Termination>(module, "Termination")
+      .def(nb::init<>())
+      .def_prop_rw("requested", &Termination::isRequested, &Termination::setRequested);
   nb::class_<Session>(module, "Session")
       .def("__init__", load, "path"_a, "prefix"_a, "weights"_a, "threads"_a = 0, "seed"_a = 0,
-           "memory_limit"_a = 0, "iteration_limit"_a = 0, "depth_limit"_a = 0, "gpu"_a = 0)
+           "memory_limit"_a = 0, "iteration_limit"_a = 0, "depth_limit"_a = 0, "gpu"_a = 0,
+           "trust_weights"_a = 0)
       .def("note", [](const Session &session) { return toText(session.note()); })
       .def("inputs", [](const Session &session) { return describe(session.inputs()); })
       .def("outputs", [](const Session &session) { return describe(session.outputs()); })
-      .def("run", &Session::run, nb::arg().none(), nb::arg())
+      .def("run", &Session::run, nb::arg().none(), nb::arg(), nb::arg().none())
       .def("cancel", [](Session &session) { session.cancel(); });
 }
 

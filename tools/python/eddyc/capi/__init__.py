@@ -1,0 +1,5 @@
+"""The private modules of onnxruntime that libraries import from."""
+
+from eddyc.capi import _pybind_state, onnxruntime_inference_collection, onnxruntime_pybind11_state
+
+__all__ = ["_pybind_state", "onnxruntime_inference_collection", "onnxruntime_pybind11_state"]

@@ -1,0 +1,5 @@
+"""Where onnxruntime defines these classes."""
+
+from eddyc import InferenceSession, IOBinding, OrtValue
+
+__all__ = ["IOBinding", "InferenceSession", "OrtValue"]

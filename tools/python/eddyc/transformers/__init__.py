@@ -1,0 +1,1 @@
+"""The part of `onnxruntime.transformers` that Optimum needs to run a model."""
