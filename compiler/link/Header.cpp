@@ -58,8 +58,9 @@ eddy_status {name}_run_values({name}_context *context,
  * warning from the creation. The context, which may be null, owns the text until its next run. */
 const char *{name}_message(const {name}_context *context);
 
-/* Makes the run in progress fail with EDDY_CANCELLED at its next iteration or recursive call, and
- * so every later run until {name}_clear_cancel. Safe in any thread and in a signal handler. */
+/* Makes the run in progress fail with EDDY_CANCELLED at its next large kernel, iteration or
+ * recursive call, and so every later run until {name}_clear_cancel. Safe in any thread and in a
+ * signal handler. */
 void {name}_cancel({name}_context *context);
 void {name}_clear_cancel({name}_context *context);
 
