@@ -2,6 +2,8 @@
 
 #include "compiler/link/control/StepLowering.h"
 
+#include <mlir/Dialect/ControlFlow/IR/ControlFlowOps.h>
+
 using namespace mlir;
 
 namespace eddy::link {
@@ -52,7 +54,21 @@ void rewriteCall(Emitter &emitter, func::CallOp call) {
   call.erase();
 }
 
+/// Such jumps lead from the entrance and to the exit, and would keep all the values alive.
+void forwardArgumentsOfOnlyJumps(func::FuncOp function) {
+  for (cf::BranchOp jump : function.getOps<cf::BranchOp>()) {
+    Block *target = jump.getDest();
+    if (!target->getSinglePredecessor() || target == jump->getBlock())
+      continue;
+    for (auto [argument, value] : llvm::zip_equal(target->getArguments(), jump.getDestOperands()))
+      argument.replaceAllUsesWith(value);
+    jump.getDestOperandsMutable().clear();
+    target->eraseArguments(0, target->getNumArguments());
+  }
+}
+
 void rewriteBody(Emitter &emitter, func::FuncOp function) {
+  forwardArgumentsOfOnlyJumps(function);
   Block &entry = function.front();
   unsigned count = entry.getNumArguments() - 1;
   Value memory = entry.addArgument(emitter.pointerType(), function.getLoc());
