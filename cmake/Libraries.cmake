@@ -22,9 +22,7 @@ target_precompile_headers(eddy_pch PRIVATE
   <mlir/Dialect/ControlFlow/IR/ControlFlowOps.h>
   <mlir/Dialect/Func/IR/FuncOps.h>
   <mlir/Dialect/LLVMIR/LLVMDialect.h>
-  <mlir/Dialect/Linalg/IR/Linalg.h>
   <mlir/Dialect/Math/IR/Math.h>
-  <mlir/Dialect/MemRef/IR/MemRef.h>
   <mlir/Dialect/SCF/IR/SCF.h>
   <mlir/Dialect/Vector/IR/VectorOps.h>
   <mlir/IR/DialectImplementation.h>
@@ -40,23 +38,53 @@ function(eddy_use_mlir target)
   target_precompile_headers(${target} REUSE_FROM eddy_pch)
 endfunction()
 
-# eddy_add_library(NAME DEPENDENCY... [PRECOMPILE HEADER...]): a library of every source file under
-# the current folder. The headers, if any, are precompiled in place of the shared ones.
-function(eddy_add_library name)
-  cmake_parse_arguments(PARSE_ARGV 1 library "" "" PRECOMPILE)
-  file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
-  add_library(${name} STATIC ${sources})
-  target_link_libraries(${name} PUBLIC eddy_settings ${library_UNPARSED_ARGUMENTS})
+# eddy_add_folder(FOLDER [USES FOLDER...] [LINKS LIBRARY...] [PRECOMPILE HEADER...]): the library of
+# a folder under the current one. Its files may include only from the runtime and from the folders
+# that it uses, directly or not. Those must have been added before, so dependencies point one way.
+function(eddy_add_folder name)
+  cmake_parse_arguments(PARSE_ARGV 1 library "" "" "USES;LINKS;PRECOMPILE")
+  file(RELATIVE_PATH folder ${PROJECT_SOURCE_DIR} ${CMAKE_CURRENT_SOURCE_DIR}/${name})
+  string(MAKE_C_IDENTIFIER eddy/${folder} target)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${name}/*.cpp ${name}/*.h)
+  add_library(${target} STATIC ${sources})
+  target_link_libraries(${target} PUBLIC eddy_settings ${library_LINKS})
   if(library_PRECOMPILE)
-    target_precompile_headers(${name} PRIVATE ${library_PRECOMPILE})
+    target_precompile_headers(${target} PRIVATE ${library_PRECOMPILE})
   else()
-    eddy_use_mlir(${name})
+    eddy_use_mlir(${target})
   endif()
+
+  set(visible runtime ${folder})
+  foreach(used ${library_USES})
+    string(MAKE_C_IDENTIFIER eddy/${used} used)
+    get_target_property(below ${used} EDDY_VISIBLE_FOLDERS)
+    list(APPEND visible ${below})
+    target_link_libraries(${target} PUBLIC ${used})
+  endforeach()
+  list(REMOVE_DUPLICATES visible)
+  set_target_properties(${target} PROPERTIES EDDY_VISIBLE_FOLDERS "${visible}")
+  add_custom_command(TARGET ${target} PRE_LINK VERBATIM
+    COMMAND ${CMAKE_COMMAND} -DROOT=${PROJECT_SOURCE_DIR} -DFOLDER=${folder} "-DVISIBLE=${visible}"
+            -P ${PROJECT_SOURCE_DIR}/cmake/CheckIncludes.cmake)
+endfunction()
+
+# eddy_add_dialect(NAME ...): such a folder, with the code that its Ops.td defines.
+function(eddy_add_dialect name)
+  eddy_add_folder(${ARGV})
+  set(flags -dialect=${name} -typedefs-dialect=${name} -attrdefs-dialect=${name})
+  set(files Dialect Types Attributes Enums Interfaces Ops)
+  set(generators dialect typedef attrdef enum op-interface op)
+  foreach(file generator IN ZIP_LISTS files generators)
+    eddy_tablegen(eddy_dialects_${name} ${name}/Ops.td ${name}/${file}.h.inc -gen-${generator}-decls ${flags})
+    eddy_tablegen(eddy_dialects_${name} ${name}/Ops.td ${name}/${file}.cpp.inc -gen-${generator}-defs ${flags})
+  endforeach()
 endfunction()
 
 # eddy_tablegen(TARGET SOURCE OUTPUT FLAG...): TARGET needs OUTPUT, which mlir-tblgen writes.
 function(eddy_tablegen target source output)
   file(GLOB_RECURSE definitions ${PROJECT_SOURCE_DIR}/dialects/*.td)
+  cmake_path(GET output PARENT_PATH folder)
+  file(MAKE_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/${folder})
   add_custom_command(OUTPUT ${output}
     COMMAND mlir-tblgen ${ARGN} -I${PROJECT_SOURCE_DIR} -I${LLVM_INCLUDE_DIR} --write-if-changed
             ${CMAKE_CURRENT_SOURCE_DIR}/${source} -o ${output}

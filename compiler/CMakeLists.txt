@@ -1,10 +1,22 @@
-add_subdirectory(onnx)
-add_subdirectory(cpu)
-add_subdirectory(link)
-add_subdirectory(gpu)
-add_subdirectory(constants)
+find_package(LLD REQUIRED CONFIG HINTS ${LLVM_DIR}/../lld)
 
-add_library(eddy_compiler STATIC CustomOperator.cpp Description.cpp MlirInput.cpp Pipeline.cpp)
-eddy_use_mlir(eddy_compiler)
-target_link_libraries(eddy_compiler PUBLIC eddy_onnx eddy_passes eddy_cpu eddy_gpu eddy_link
-  eddy_constants onnx)
+eddy_add_folder(target USES dialects/support)
+
+eddy_add_folder(codegen/llvm USES compiler/target passes/support)
+eddy_add_folder(codegen/loops USES compiler/codegen/llvm)
+eddy_add_folder(codegen/control USES compiler/codegen/llvm)
+eddy_add_folder(codegen/cpu USES compiler/codegen/loops)
+eddy_add_folder(codegen/gpu USES compiler/codegen/loops compiler/codegen/control
+  LINKS eddy_runtime_files)
+
+eddy_add_folder(artifact USES compiler/codegen/control LINKS eddy_runtime_files lldELF)
+eddy_add_folder(constants USES compiler/artifact)
+
+eddy_add_folder(frontend/support USES compiler/artifact)
+eddy_add_folder(frontend/mlir USES compiler/frontend/support LINKS onnx)
+# ONNX's headers and the importer's own are most of what an operator family has to parse.
+eddy_add_folder(frontend/onnx USES compiler/frontend/support LINKS onnx
+  PRECOMPILE <onnx/defs/schema.h> <dialects/nn/Ops.h> <compiler/frontend/onnx/operators/Expansion.h>)
+
+eddy_add_folder(driver USES compiler/frontend/mlir compiler/frontend/onnx compiler/constants
+  compiler/codegen/cpu compiler/codegen/gpu ${EDDY_STAGES})

@@ -1,7 +1,7 @@
 # The runtime is built once per target, into files that the compiler carries with it.
 
-file(GLOB sources CONFIGURE_DEPENDS *.cpp routines/*.cpp gpu/*.cpp)
-file(GLOB headers CONFIGURE_DEPENDS *.h routines/*.h gpu/*.h)
+file(GLOB sources CONFIGURE_DEPENDS core/*.cpp os/*.cpp routines/*.cpp gpu/*.cpp)
+file(GLOB headers CONFIGURE_DEPENDS *.h core/*.h os/*.h routines/*.h gpu/*.h)
 set(flags -O2 -fPIC -fvisibility=hidden -ffunction-sections -fdata-sections -fno-exceptions
   -fno-rtti -fno-threadsafe-statics -fno-stack-protector -fstack-clash-protection -nostdinc++
   -Wall -Wextra -Wno-missing-field-initializers -Werror)
@@ -43,7 +43,8 @@ endforeach()
 
 # What runs on a GPU, as bitcode that the compiler links with the kernels.
 file(GLOB device_sources CONFIGURE_DEPENDS gpu/device/*.cpp)
-add_library(eddy_device OBJECT ${device_sources} Failure.cpp Pool.cpp Random.cpp Sequences.cpp Stack.cpp)
+add_library(eddy_device OBJECT ${device_sources}
+  core/Failure.cpp core/Pool.cpp core/Random.cpp core/Sequences.cpp core/Stack.cpp)
 target_include_directories(eddy_device PRIVATE ${PROJECT_SOURCE_DIR} gpu/device/libc)
 target_compile_options(eddy_device PRIVATE ${flags} --target=nvptx64-nvidia-cuda -march=sm_80
   --cuda-feature=+ptx78 -ffreestanding -nostdlibinc -fno-sanitize=all -g0 -ffp-contract=off

@@ -99,7 +99,7 @@ def dialect_blocks(name: str) -> Iterator[str]:
 
 
 def pass_blocks() -> Iterator[str]:
-    definitions = Definitions("passes/Passes.td")
+    definitions = Definitions("passes/support/Passes.td")
     for record in definitions.of_class("Pass"):
         yield from entry(f"## `--{record['argument']}`", record)
         for option in map(definitions.follow, record["options"]):
@@ -111,9 +111,9 @@ def pages() -> dict[Path, str]:
     dialects = ["# Dialects", NOTICE.format("dialects/*/*.td"), DIALECTS_PREFACE]
     for name in "nn", "ctl", "plan":
         dialects += dialect_blocks(name)
-    passes = ["# Passes", NOTICE.format("passes/Passes.td"), PASSES_PREFACE, *pass_blocks()]
+    passes = ["# Passes", NOTICE.format("passes/support/Passes.td"), PASSES_PREFACE, *pass_blocks()]
     tables = subprocess.check_output([EDDYC, "operators"], text=True).strip()
-    operators = ["# Operators", NOTICE.format("compiler/onnx/operators"), OPERATORS_PREFACE, tables]
+    operators = ["# Operators", NOTICE.format("compiler/frontend/onnx/operators"), OPERATORS_PREFACE, tables]
     return {
         ROOT / "docs/operators.md": "\n\n".join(operators) + "\n",
         ROOT / "docs/dialects.md": "\n\n".join(dialects) + "\n",

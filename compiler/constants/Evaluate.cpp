@@ -2,10 +2,10 @@
 
 #include "compiler/constants/Expressions.h"
 #include "compiler/constants/Program.h"
-#include "dialects/MappedFiles.h"
 #include "dialects/nn/Constants.h"
 #include "dialects/nn/Ops.h"
-#include "passes/Rewriting.h"
+#include "dialects/support/MappedFiles.h"
+#include "passes/support/Rewriting.h"
 
 #include <mlir/Transforms/RegionUtils.h>
 
@@ -84,8 +84,8 @@ private:
   DenseMap<void *, std::shared_ptr<const void>> owners;
 };
 
-void runSlice(const link::InProcess &loaded, const Program &program, int64_t slice,
-              link::OutputUser use) {
+void runSlice(const artifact::InProcess &loaded, const Program &program, int64_t slice,
+              artifact::OutputUser use) {
   std::vector<eddy_value> inputs{eddy_tensor(EDDY_INT64, 0, nullptr, &slice)};
   llvm::append_range(inputs, program.weights);
   StorageAllocator allocator;
@@ -140,7 +140,7 @@ private:
 
   void computeInSlices(ArrayRef<Operation *> ops, ArrayRef<Value> values, Results &results) const {
     Program program(ops, values, kSlices);
-    link::InProcess loaded = load(program.text, program.signature);
+    artifact::InProcess loaded = load(program.text, program.signature);
     auto types = llvm::map_to_vector(
         values, [](Value value) { return cast<RankedTensorType>(value.getType()); });
     std::vector<nn::ConstantWriter> writers(types.begin(), types.end());

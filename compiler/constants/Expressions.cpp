@@ -1,8 +1,8 @@
 #include "compiler/constants/Expressions.h"
 
 #include "compiler/constants/Safety.h"
+#include "dialects/analysis/Nest.h"
 #include "dialects/nn/Constants.h"
-#include "passes/kernels/Nest.h"
 
 #include <llvm/ADT/MapVector.h>
 #include <mlir/Dialect/SCF/IR/SCF.h>

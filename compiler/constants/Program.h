@@ -1,7 +1,7 @@
 // The program that computes weights from others.
 #pragma once
 
-#include "compiler/Signature.h"
+#include "compiler/artifact/Signature.h"
 #include "runtime/eddy.h"
 
 #include <mlir/IR/BuiltinTypes.h>

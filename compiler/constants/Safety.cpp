@@ -1,10 +1,10 @@
 #include "compiler/constants/Safety.h"
 
-#include "compiler/cpu/Approximations.h"
-#include "dialects/Ranges.h"
-#include "dialects/Speculation.h"
+#include "compiler/codegen/llvm/Approximations.h"
+#include "dialects/analysis/Nest.h"
+#include "dialects/analysis/Ranges.h"
+#include "dialects/analysis/Speculation.h"
 #include "dialects/nn/Constants.h"
-#include "passes/kernels/Nest.h"
 
 #include <llvm/ADT/TypeSwitch.h>
 #include <mlir/Dialect/Math/IR/Math.h>
@@ -17,7 +17,7 @@ namespace {
 
 /// The other functions come from the C library, whose last bit depends on its version.
 bool isReproducible(Operation *op) {
-  if (cpu::hasApproximation(op))
+  if (codegen::hasApproximation(op))
     return !isa<math::SinOp, math::CosOp>(op);
   return isa<arith::ArithDialect>(op->getDialect()) ||
          isa<math::AbsFOp, math::AbsIOp, math::CeilOp, math::CopySignOp, math::FloorOp,

@@ -1,6 +1,6 @@
 #include "dialects/nn/Constants.h"
 
-#include "dialects/MappedFiles.h"
+#include "dialects/support/MappedFiles.h"
 
 #include <llvm/Support/CheckedArithmetic.h>
 #include <mlir/IR/AsmState.h>

@@ -1,7 +1,7 @@
 #include "dialects/nn/Storage.h"
 
-#include "dialects/Error.h"
-#include "dialects/MappedFiles.h"
+#include "dialects/support/Error.h"
+#include "dialects/support/MappedFiles.h"
 
 #include <llvm/ADT/ScopeExit.h>
 #include <llvm/ADT/SmallString.h>

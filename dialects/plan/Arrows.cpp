@@ -1,6 +1,6 @@
 #include "dialects/plan/Arrows.h"
 
-#include "dialects/Speculation.h"
+#include "dialects/analysis/Speculation.h"
 #include "dialects/plan/Buffers.h"
 
 #include <mlir/Transforms/RegionUtils.h>

@@ -1,5 +1,5 @@
-#include "passes/Passes.h"
-#include "passes/Rewriting.h"
+#include "passes/support/Passes.h"
+#include "passes/support/Rewriting.h"
 
 #include <fmt/format.h>
 
@@ -8,7 +8,7 @@ using namespace mlir;
 namespace eddy {
 
 #define GEN_PASS_DEF_REGIONSTOCALLSPASS
-#include "passes/Passes.h.inc"
+#include "passes/support/Passes.h.inc"
 
 namespace {
 

@@ -1,12 +1,12 @@
-#include "passes/Passes.h"
-#include "passes/Rewriting.h"
+#include "passes/support/Passes.h"
+#include "passes/support/Rewriting.h"
 
 using namespace mlir;
 
 namespace eddy {
 
 #define GEN_PASS_DEF_RESOLVEPARTIALSPASS
-#include "passes/Passes.h.inc"
+#include "passes/support/Passes.h.inc"
 
 namespace {
 

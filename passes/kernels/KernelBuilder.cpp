@@ -1,7 +1,7 @@
 #include "passes/kernels/KernelBuilder.h"
 
-#include "passes/Rewriting.h"
-#include "passes/kernels/Nest.h"
+#include "dialects/analysis/Nest.h"
+#include "passes/support/Rewriting.h"
 
 #include <llvm/ADT/TypeSwitch.h>
 #include <mlir/Dialect/Linalg/IR/Linalg.h>

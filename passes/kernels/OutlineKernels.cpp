@@ -1,9 +1,9 @@
-#include "dialects/Locations.h"
+#include "dialects/analysis/Nest.h"
 #include "dialects/plan/Buffers.h"
-#include "passes/Passes.h"
-#include "passes/Rewriting.h"
+#include "dialects/support/Locations.h"
 #include "passes/kernels/KernelBuilder.h"
-#include "passes/kernels/Nest.h"
+#include "passes/support/Passes.h"
+#include "passes/support/Rewriting.h"
 
 #include <fmt/format.h>
 #include <llvm/ADT/TypeSwitch.h>
@@ -13,7 +13,7 @@ using namespace mlir;
 namespace eddy {
 
 #define GEN_PASS_DEF_OUTLINEKERNELSPASS
-#include "passes/Passes.h.inc"
+#include "passes/support/Passes.h.inc"
 
 namespace {
 

@@ -1,6 +1,6 @@
-#include "passes/CallGroups.h"
-#include "passes/Passes.h"
-#include "passes/Rewriting.h"
+#include "dialects/analysis/CallGroups.h"
+#include "passes/support/Passes.h"
+#include "passes/support/Rewriting.h"
 
 #include <llvm/ADT/MapVector.h>
 #include <llvm/ADT/TypeSwitch.h>
@@ -12,7 +12,7 @@ using namespace mlir;
 namespace eddy {
 
 #define GEN_PASS_DEF_LINKLABELSPASS
-#include "passes/Passes.h.inc"
+#include "passes/support/Passes.h.inc"
 
 namespace {
 

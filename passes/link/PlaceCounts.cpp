@@ -1,6 +1,6 @@
 #include "dialects/plan/Buffers.h"
-#include "passes/Passes.h"
-#include "passes/Rewriting.h"
+#include "passes/support/Passes.h"
+#include "passes/support/Rewriting.h"
 
 #include <llvm/ADT/MapVector.h>
 
@@ -9,7 +9,7 @@ using namespace mlir;
 namespace eddy {
 
 #define GEN_PASS_DEF_PLACECOUNTSPASS
-#include "passes/Passes.h.inc"
+#include "passes/support/Passes.h.inc"
 
 namespace {
 

@@ -1,7 +1,7 @@
+#include "dialects/analysis/Nest.h"
 #include "dialects/nn/Constants.h"
-#include "passes/Passes.h"
-#include "passes/Rewriting.h"
-#include "passes/kernels/Nest.h"
+#include "passes/support/Passes.h"
+#include "passes/support/Rewriting.h"
 
 #include <mlir/IR/IRMapping.h>
 #include <mlir/IR/Matchers.h>
@@ -11,7 +11,7 @@ using namespace mlir;
 namespace eddy {
 
 #define GEN_PASS_DEF_BATCHPROJECTIONSPASS
-#include "passes/Passes.h.inc"
+#include "passes/support/Passes.h.inc"
 
 namespace {
 

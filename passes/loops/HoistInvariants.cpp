@@ -1,8 +1,8 @@
-#include "dialects/Speculation.h"
-#include "passes/Passes.h"
-#include "passes/Rewriting.h"
-#include "passes/kernels/Nest.h"
-#include "passes/loops/Trips.h"
+#include "dialects/analysis/Nest.h"
+#include "dialects/analysis/Speculation.h"
+#include "passes/support/Passes.h"
+#include "passes/support/Rewriting.h"
+#include "passes/support/Trips.h"
 
 #include <mlir/IR/Matchers.h>
 #include <mlir/Transforms/RegionUtils.h>
@@ -12,7 +12,7 @@ using namespace mlir;
 namespace eddy {
 
 #define GEN_PASS_DEF_HOISTINVARIANTSPASS
-#include "passes/Passes.h.inc"
+#include "passes/support/Passes.h.inc"
 
 namespace {
 

@@ -1,7 +1,7 @@
-#include "passes/CallGroups.h"
-#include "passes/Passes.h"
-#include "passes/Rewriting.h"
+#include "dialects/analysis/CallGroups.h"
 #include "passes/plan/Grouping.h"
+#include "passes/support/Passes.h"
+#include "passes/support/Rewriting.h"
 
 #include <llvm/ADT/TypeSwitch.h>
 
@@ -10,7 +10,7 @@ using namespace mlir;
 namespace eddy {
 
 #define GEN_PASS_DEF_BUILDPLANPASS
-#include "passes/Passes.h.inc"
+#include "passes/support/Passes.h.inc"
 
 namespace {
 

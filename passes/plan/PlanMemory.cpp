@@ -1,6 +1,6 @@
+#include "dialects/analysis/CallGroups.h"
 #include "dialects/plan/Buffers.h"
-#include "passes/CallGroups.h"
-#include "passes/Passes.h"
+#include "passes/support/Passes.h"
 
 #include <map>
 
@@ -9,7 +9,7 @@ using namespace mlir;
 namespace eddy {
 
 #define GEN_PASS_DEF_PLANMEMORYPASS
-#include "passes/Passes.h.inc"
+#include "passes/support/Passes.h.inc"
 
 namespace {
 

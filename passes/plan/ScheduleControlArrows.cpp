@@ -1,12 +1,12 @@
 #include "dialects/plan/Arrows.h"
-#include "passes/Passes.h"
+#include "passes/support/Passes.h"
 
 using namespace mlir;
 
 namespace eddy {
 
 #define GEN_PASS_DEF_SCHEDULECONTROLARROWSPASS
-#include "passes/Passes.h.inc"
+#include "passes/support/Passes.h.inc"
 
 namespace {
 

@@ -1,5 +1,5 @@
 #include "dialects/plan/Arrows.h"
-#include "passes/Passes.h"
+#include "passes/support/Passes.h"
 
 #include <random>
 
@@ -8,7 +8,7 @@ using namespace mlir;
 namespace eddy {
 
 #define GEN_PASS_DEF_SHUFFLEACTORSPASS
-#include "passes/Passes.h.inc"
+#include "passes/support/Passes.h.inc"
 
 namespace {
 

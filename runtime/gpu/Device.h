@@ -1,7 +1,7 @@
 // A context's hold on a GPU.
 #pragma once
 
-#include "runtime/Context.h"
+#include "runtime/core/Context.h"
 #include "runtime/gpu/Driver.h"
 #include "runtime/gpu/Program.h"
 

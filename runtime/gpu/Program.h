@@ -1,7 +1,7 @@
 // What the compiler, the host and the device know of a program on a GPU. See docs/gpu.md.
 #pragma once
 
-#include "runtime/Core.h"
+#include "runtime/core/Core.h"
 
 namespace eddy::runtime::gpu {
 
@@ -82,7 +82,7 @@ struct Node {
 
 using HostBatch = void (*)(State *state, const void *arguments);
 
-/// compiler/gpu/HostCode.cpp emits it field by field.
+/// compiler/codegen/gpu/HostCode.cpp emits it field by field.
 struct Program {
   const char *ptx;
   /// The same, but it sets the conditions of graph nodes. Null in the host mode.

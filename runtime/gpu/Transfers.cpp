@@ -1,5 +1,5 @@
 // Inputs on their way to the device, and outputs on their way to the caller.
-#include "runtime/ElementTypes.h"
+#include "runtime/core/ElementTypes.h"
 #include "runtime/gpu/Device.h"
 
 #include <string.h>

@@ -1,6 +1,6 @@
 // The probabilities of classes from those of contests between pairs, by the second method of Wu,
 // Lin and Weng (2004). It minimises p'Qp, where the elements of p add up to 1.
-#include "runtime/Context.h"
+#include "runtime/core/Context.h"
 
 namespace eddy::runtime {
 namespace {

@@ -7,7 +7,7 @@
 //   the addresses of the results
 //
 // A form is an element type, a rank and that many sizes.
-#include "runtime/Context.h"
+#include "runtime/core/Context.h"
 
 #include <string.h>
 

@@ -1,6 +1,6 @@
 // What code that is compiled for AddressSanitizer calls on each tensor of the arena.
-#include "runtime/Linkage.h"
-#include "runtime/Poison.h"
+#include "runtime/core/Linkage.h"
+#include "runtime/core/Poison.h"
 
 #include <string.h>
 

@@ -1,6 +1,6 @@
 #include "runtime/routines/Fourier.h"
 
-#include "runtime/Context.h"
+#include "runtime/core/Context.h"
 
 #include <math.h>
 

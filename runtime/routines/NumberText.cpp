@@ -1,6 +1,6 @@
 #include "runtime/routines/NumberText.h"
 
-#include "runtime/Context.h"
+#include "runtime/core/Context.h"
 
 #include <ctype.h>
 #include <errno.h>

@@ -1,7 +1,7 @@
 // Numbers to strings and back, whatever the program's locale.
 #pragma once
 
-#include "runtime/Linkage.h"
+#include "runtime/core/Linkage.h"
 
 namespace eddy::runtime {
 

@@ -1,6 +1,6 @@
 #include "runtime/routines/Text.h"
 
-#include "runtime/Context.h"
+#include "runtime/core/Context.h"
 
 #include <string.h>
 

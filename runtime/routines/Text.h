@@ -1,8 +1,8 @@
 // Routines on `count` strings, which they take and give as handles.
 #pragma once
 
-#include "runtime/Linkage.h"
-#include "runtime/Utf8.h"
+#include "runtime/core/Linkage.h"
+#include "runtime/core/Utf8.h"
 
 namespace eddy::runtime {
 

@@ -1,6 +1,6 @@
 #include "runtime/routines/TopK.h"
 
-#include "runtime/Context.h"
+#include "runtime/core/Context.h"
 
 namespace eddy::runtime {
 namespace {

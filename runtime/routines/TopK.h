@@ -1,6 +1,6 @@
 #pragma once
 
-#include "runtime/Linkage.h"
+#include "runtime/core/Linkage.h"
 
 /// Calls `X(suffix, type)` for each element type.
 // clang-format off

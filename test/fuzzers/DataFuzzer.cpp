@@ -1,7 +1,7 @@
 // Binary files: .npy, .npz, .pb, weights, a library's description, and the WAV files of the
 // example.
-#include "compiler/link/Description.h"
-#include "runtime/Context.h"
+#include "compiler/artifact/Description.h"
+#include "runtime/core/Context.h"
 #include "test/fuzzers/Fuzzing.h"
 #include "tools/eddyc/data/Elements.h"
 #include "tools/eddyc/data/Npy.h"
@@ -76,7 +76,7 @@ void mapWeights(StringRef bytes) {
 }
 
 void renderDescription(StringRef text) {
-  Plan plan = Plan::from(link::parseDescription(text));
+  Plan plan = Plan::from(artifact::parseDescription(text));
   renderText(plan);
   renderDot(plan);
 }

@@ -1,9 +1,9 @@
 // What the fuzzers share. `Error` is the right answer to a bad input; all else is a finding.
 #pragma once
 
-#include "compiler/Dialects.h"
-#include "compiler/onnx/Import.h"
-#include "dialects/Error.h"
+#include "compiler/driver/Dialects.h"
+#include "compiler/frontend/onnx/Import.h"
+#include "dialects/support/Error.h"
 #include "tools/eddyc/TemporaryFolder.h"
 
 #include <mlir/IR/Verifier.h>

@@ -1,8 +1,8 @@
 // Text: patterns, strings and numbers at run time, option values, equations, .onnxtxt and .mlir.
-#include "compiler/MlirInput.h"
-#include "compiler/onnx/model/ModelFile.h"
-#include "compiler/onnx/operators/strings/Automaton.h"
-#include "runtime/Context.h"
+#include "compiler/frontend/mlir/MlirInput.h"
+#include "compiler/frontend/onnx/model/ModelFile.h"
+#include "compiler/frontend/onnx/operators/strings/Automaton.h"
+#include "runtime/core/Context.h"
 #include "runtime/routines/NumberText.h"
 #include "runtime/routines/Text.h"
 #include "test/fuzzers/Fuzzing.h"

@@ -1,7 +1,7 @@
 # A stand-in for the CUDA driver, which runs an artifact's NVVM IR on the host. See docs/gpu.md.
 
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
-add_library(emulated_cuda SHARED ${sources} ${PROJECT_SOURCE_DIR}/runtime/HalfFloats.cpp)
+add_library(emulated_cuda SHARED ${sources} ${PROJECT_SOURCE_DIR}/runtime/core/HalfFloats.cpp)
 target_include_directories(emulated_cuda PRIVATE ${PROJECT_SOURCE_DIR})
 target_include_directories(emulated_cuda SYSTEM PRIVATE ${LLVM_INCLUDE_DIRS})
 # The sanitizers cannot follow its fibers.

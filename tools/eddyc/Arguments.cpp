@@ -1,6 +1,6 @@
 #include "tools/eddyc/Arguments.h"
 
-#include "compiler/link/Symbols.h"
+#include "compiler/artifact/Symbols.h"
 #include "tools/eddyc/Commands.h"
 
 #include <llvm/ADT/StringExtras.h>
@@ -40,7 +40,7 @@ std::optional<CustomOperator> parseBinding(llvm::StringRef text) {
 
 std::string checkName(const std::string &name) {
   try {
-    link::checkPrefix(name);
+    artifact::checkPrefix(name);
     return "";
   } catch (const Error &error) {
     return error.what();

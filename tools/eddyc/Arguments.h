@@ -1,7 +1,7 @@
 // The text of the command line's arguments.
 #pragma once
 
-#include "compiler/CustomOperator.h"
+#include "compiler/frontend/support/CustomOperator.h"
 
 #include <llvm/ADT/StringRef.h>
 

@@ -1,4 +1,4 @@
-#include "compiler/link/PendingFile.h"
+#include "compiler/artifact/PendingFile.h"
 #include "tools/eddyc/Session.h"
 
 #include <chrono>
@@ -82,7 +82,7 @@ void BenchCommand::execute(const Source &source) const {
   if (profile)
     fmt::print(json ? stderr : stdout, "{}", profile->tables());
   if (profile && !trace.empty())
-    link::writeFile(trace, profile->trace());
+    artifact::writeFile(trace, profile->trace());
 }
 
 } // namespace eddy::cli

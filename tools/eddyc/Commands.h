@@ -1,8 +1,8 @@
 // The subcommands. Each throws `Error` for exit status 1, or `UsageError` for 2.
 #pragma once
 
-#include "compiler/Pipeline.h"
-#include "dialects/Error.h"
+#include "compiler/driver/Pipeline.h"
+#include "dialects/support/Error.h"
 
 namespace eddy::cli {
 

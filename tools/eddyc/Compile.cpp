@@ -1,6 +1,6 @@
-#include "compiler/link/Description.h"
-#include "compiler/link/PendingFile.h"
-#include "dialects/Text.h"
+#include "compiler/artifact/Description.h"
+#include "compiler/artifact/PendingFile.h"
+#include "dialects/support/Text.h"
 #include "tools/eddyc/Commands.h"
 #include "tools/eddyc/Terminal.h"
 #include "tools/eddyc/render/Plan.h"
@@ -31,9 +31,9 @@ void CompileCommand::execute(const Source &source) const {
   std::string model = source.options.model.string();
   if (stage.empty() && output.empty())
     throw UsageError("say where the library goes, with -o OUT.so");
-  if (stage.empty() && !link::formatOf(output))
+  if (stage.empty() && !artifact::formatOf(output))
     throw UsageError("the library's name must end in .so, .a or .o, unlike '{}'", output.string());
-  if (soname && link::formatOf(output) != link::Format::Shared)
+  if (soname && artifact::formatOf(output) != artifact::Format::Shared)
     throw UsageError("--soname is for a shared library, unlike '{}'", output.string());
   if (llvm::sys::fs::equivalent(model, output.string()))
     throw UsageError("-o would overwrite the model '{}'", model);
@@ -44,14 +44,14 @@ void CompileCommand::execute(const Source &source) const {
     std::string description =
         compileToLibrary(source.withProgress(), {output, source.weightFile, depfile, soname});
     if (summary || (!source.quiet && isTerminal(stdout)))
-      printSummary(output, Plan::from(link::parseDescription(description)));
+      printSummary(output, Plan::from(artifact::parseDescription(description)));
     return;
   }
   std::string text = compileToText(source.withProgress(), stage);
   if (output.empty())
     fmt::print("{}", text);
   else
-    link::writeFile(output, text);
+    artifact::writeFile(output, text);
 }
 
 } // namespace eddy::cli

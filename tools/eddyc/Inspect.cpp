@@ -1,5 +1,5 @@
-#include "compiler/link/Description.h"
-#include "compiler/link/PendingFile.h"
+#include "compiler/artifact/Description.h"
+#include "compiler/artifact/PendingFile.h"
 #include "tools/eddyc/Commands.h"
 #include "tools/eddyc/TemporaryFolder.h"
 #include "tools/eddyc/render/Plan.h"
@@ -16,7 +16,7 @@ void printSvg(const std::string &graph) {
         "--format svg needs Graphviz's 'dot' program: install graphviz, or use --format dot");
   TemporaryFolder folder;
   std::string file = folder / "plan.dot";
-  link::writeFile(file, graph);
+  artifact::writeFile(file, graph);
   if (llvm::sys::ExecuteAndWait(*program, {*program, "-Tsvg", file}) != 0)
     throw Error("Graphviz could not draw the plan");
 }
@@ -24,9 +24,9 @@ void printSvg(const std::string &graph) {
 } // namespace
 
 void InspectCommand::execute(const Source &source) const {
-  llvm::json::Value description =
-      link::parseDescription(source.isLibrary() ? link::readDescription(source.options.model)
-                                                : compileToDescription(source.withProgress()));
+  llvm::json::Value description = artifact::parseDescription(
+      source.isLibrary() ? artifact::readDescription(source.options.model)
+                         : compileToDescription(source.withProgress()));
   // Only a library has these, and they are no part of the plan.
   for (llvm::StringRef field : {"prefix", "profile"})
     description.getAsObject()->erase(field);

@@ -1,7 +1,7 @@
 // The grammar of the command line.
-#include "compiler/Suggestion.h"
-#include "compiler/onnx/OperatorTable.h"
-#include "dialects/Text.h"
+#include "compiler/frontend/onnx/OperatorTable.h"
+#include "dialects/support/Suggestion.h"
+#include "dialects/support/Text.h"
 #include "tools/eddyc/Arguments.h"
 #include "tools/eddyc/Commands.h"
 #include "tools/eddyc/Terminal.h"
@@ -42,9 +42,9 @@ CLI::Option *addSettings(CLI::App &app, const std::string &flag, const std::stri
       ->group(kModelFlags);
 }
 
-void addDeviceFlags(CLI::App &app, std::optional<gpu::Options> &gpu) {
+void addDeviceFlags(CLI::App &app, std::optional<codegen::gpu::Options> &gpu) {
   // Callbacks run in the order of their options, so the others see what --device has said.
-  auto onGpu = [&gpu](const char *flag) -> gpu::Options & {
+  auto onGpu = [&gpu](const char *flag) -> codegen::gpu::Options & {
     if (!gpu)
       throw UsageError("{} needs --device cuda", flag);
     return *gpu;
@@ -56,7 +56,7 @@ void addDeviceFlags(CLI::App &app, std::optional<gpu::Options> &gpu) {
   add(
       "--device",
       [&gpu](const std::string &name) {
-        gpu = name == "cuda" ? std::optional(gpu::Options()) : std::nullopt;
+        gpu = name == "cuda" ? std::optional(codegen::gpu::Options()) : std::nullopt;
       },
       "Where the model runs; the default is cpu")
       ->check(CLI::IsMember({"cpu", "cuda"}));

@@ -1,5 +1,5 @@
-#include "compiler/link/PendingFile.h"
-#include "dialects/Text.h"
+#include "compiler/artifact/PendingFile.h"
+#include "dialects/support/Text.h"
 #include "tools/eddyc/Session.h"
 #include "tools/eddyc/data/Elements.h"
 #include "tools/eddyc/data/Npy.h"
@@ -45,9 +45,9 @@ std::string summary(const eddy_value &value) {
 
 void save(const std::filesystem::path &folder, const eddy_port &port, const eddy_value &value) {
   std::filesystem::path path = dataSetFile(folder, "output", port);
-  link::writeFile(path, encodeProtobuf(value, port.name));
+  artifact::writeFile(path, encodeProtobuf(value, port.name));
   if (std::optional<std::string> array = encodeNpy(value))
-    link::writeFile(path.replace_extension(".npy"), *array);
+    artifact::writeFile(path.replace_extension(".npy"), *array);
 }
 
 } // namespace
@@ -71,7 +71,7 @@ void RunCommand::execute(const Source &source) const {
   if (profile)
     fmt::print("{}", profile->tables());
   if (profile && !trace.empty())
-    link::writeFile(trace, profile->trace());
+    artifact::writeFile(trace, profile->trace());
 }
 
 } // namespace eddy::cli

@@ -1,6 +1,6 @@
 #include "tools/eddyc/Session.h"
 
-#include "compiler/link/Description.h"
+#include "compiler/artifact/Description.h"
 #include "tools/eddyc/TemporaryFolder.h"
 #include "tools/eddyc/data/ConstantInputs.h"
 
@@ -47,7 +47,7 @@ Session::Session(const Source &source, int threads, uint64_t seed) {
 
 void Session::load(const std::filesystem::path &path) {
   // Reading the description first keeps a truncated or foreign library from being loaded at all.
-  description = link::parseDescription(link::readDescription(path));
+  description = artifact::parseDescription(artifact::readDescription(path));
   prefix = description.getString("prefix").value_or("");
   void *handle = dlopen(std::filesystem::absolute(path).c_str(), RTLD_NOW | RTLD_LOCAL);
   if (!handle) {

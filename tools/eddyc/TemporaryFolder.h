@@ -1,6 +1,6 @@
 #pragma once
 
-#include "dialects/Error.h"
+#include "dialects/support/Error.h"
 
 #include <llvm/ADT/SmallString.h>
 #include <llvm/Support/FileSystem.h>

@@ -1,4 +1,4 @@
-#include "dialects/Text.h"
+#include "dialects/support/Text.h"
 #include "tools/eddyc/Session.h"
 #include "tools/eddyc/Terminal.h"
 #include "tools/eddyc/data/Elements.h"

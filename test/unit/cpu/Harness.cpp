@@ -1,13 +1,14 @@
 #include "test/unit/cpu/Harness.h"
 
-#include "compiler/cpu/Codegen.h"
+#include "compiler/codegen/cpu/Codegen.h"
+#include "compiler/codegen/llvm/Lowering.h"
 
 #include <catch2/catch.hpp>
 #include <llvm/Support/Process.h>
 #include <mlir/Parser/Parser.h>
 #include <sys/mman.h>
 
-namespace eddy::cpu::test {
+namespace eddy::codegen::cpu::test {
 
 std::vector<Target> runnableTargets() {
   Target host = Target::lookup("", "native");
@@ -20,7 +21,7 @@ std::vector<Target> runnableTargets() {
 
 std::vector<std::string> compileText(const std::string &kernels, const Target &target) {
   mlir::DialectRegistry registry;
-  registerCpuDialects(registry);
+  registerCodegenDialects(registry);
   mlir::MLIRContext context(registry);
   auto module = mlir::parseSourceString<mlir::ModuleOp>(kernels, &context);
   REQUIRE(module);
@@ -47,4 +48,4 @@ GuardedFloats::GuardedFloats(size_t count, Side guarded) {
   values = {guarded == Side::Before ? first : first + usable / sizeof(float) - count, count};
 }
 
-} // namespace eddy::cpu::test
+} // namespace eddy::codegen::cpu::test

@@ -1,13 +1,13 @@
 #pragma once
 
-#include "compiler/cpu/Target.h"
+#include "compiler/target/Target.h"
 
 #include <llvm/ExecutionEngine/Orc/LLJIT.h>
 #include <llvm/Support/Memory.h>
 
 #include <span>
 
-namespace eddy::cpu::test {
+namespace eddy::codegen::cpu::test {
 
 /// The host's own processor, the baseline, and the host with the tiles of other processors.
 std::vector<Target> runnableTargets();
@@ -42,4 +42,4 @@ private:
   llvm::sys::OwningMemoryBlock pages;
 };
 
-} // namespace eddy::cpu::test
+} // namespace eddy::codegen::cpu::test

@@ -5,7 +5,7 @@
 #include <cmath>
 #include <numbers>
 
-namespace eddy::cpu::test {
+namespace eddy::codegen::cpu::test {
 namespace {
 
 constexpr auto kMap = R"(
@@ -79,4 +79,4 @@ TEST_CASE("Maximum and minimum pass on NaN from either side") {
 }
 
 } // namespace
-} // namespace eddy::cpu::test
+} // namespace eddy::codegen::cpu::test

@@ -9,7 +9,7 @@
 
 #include <random>
 
-namespace eddy::cpu::test {
+namespace eddy::codegen::cpu::test {
 namespace {
 
 using Numbers = llvm::SmallVector<int64_t>;
@@ -257,4 +257,4 @@ TEST_CASE("Kernels compile to the same objects every time, on every kind of proc
 }
 
 } // namespace
-} // namespace eddy::cpu::test
+} // namespace eddy::codegen::cpu::test

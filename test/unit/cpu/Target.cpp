@@ -1,8 +1,8 @@
-#include "compiler/cpu/Target.h"
+#include "compiler/target/Target.h"
 
 #include <catch2/catch.hpp>
 
-namespace eddy::cpu {
+namespace eddy::codegen::cpu {
 namespace {
 
 TEST_CASE("Panels follow the vector registers") {
@@ -28,4 +28,4 @@ TEST_CASE("Unknown targets and processors are refused by name") {
 }
 
 } // namespace
-} // namespace eddy::cpu
+} // namespace eddy::codegen::cpu

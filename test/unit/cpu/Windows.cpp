@@ -4,7 +4,7 @@
 
 #include <catch2/catch.hpp>
 
-namespace eddy::cpu::test {
+namespace eddy::codegen::cpu::test {
 namespace {
 
 constexpr int64_t kRows = 5, kWindow = 3;
@@ -119,4 +119,4 @@ TEST_CASE("Windows read padding at the borders and the input elsewhere") {
 }
 
 } // namespace
-} // namespace eddy::cpu::test
+} // namespace eddy::codegen::cpu::test

@@ -1,7 +1,7 @@
 // Runs a hand-written main function in the runtime, on an allocator that keeps accounts.
 #pragma once
 
-#include "runtime/Model.h"
+#include "runtime/core/Model.h"
 
 #include <catch2/catch.hpp>
 

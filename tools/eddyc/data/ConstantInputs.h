@@ -1,7 +1,7 @@
 // The inputs that a library was compiled without, as its description lists them.
 #pragma once
 
-#include "compiler/Signature.h"
+#include "compiler/artifact/Signature.h"
 #include "runtime/eddy.h"
 
 #include <llvm/Support/JSON.h>

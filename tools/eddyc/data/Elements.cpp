@@ -1,6 +1,6 @@
 #include "tools/eddyc/data/Elements.h"
 
-#include "runtime/ElementTypes.h"
+#include "runtime/core/ElementTypes.h"
 #include "tools/eddyc/data/Values.h"
 
 #include <fmt/format.h>

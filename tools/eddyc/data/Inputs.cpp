@@ -1,6 +1,6 @@
 #include "tools/eddyc/data/Inputs.h"
 
-#include "dialects/Text.h"
+#include "dialects/support/Text.h"
 #include "tools/eddyc/data/ConstantInputs.h"
 #include "tools/eddyc/data/Elements.h"
 #include "tools/eddyc/data/Npy.h"

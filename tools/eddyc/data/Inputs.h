@@ -1,7 +1,7 @@
 // The values that a run is given, and those that it is expected to give.
 #pragma once
 
-#include "compiler/Signature.h"
+#include "compiler/artifact/Signature.h"
 #include "tools/eddyc/Commands.h"
 #include "tools/eddyc/data/Matching.h"
 #include "tools/eddyc/data/Values.h"

@@ -1,6 +1,6 @@
 #include "tools/eddyc/data/Matching.h"
 
-#include "compiler/Suggestion.h"
+#include "dialects/support/Suggestion.h"
 #include "tools/eddyc/Commands.h"
 #include "tools/eddyc/data/Npz.h"
 #include "tools/eddyc/data/Protobuf.h"

@@ -1,6 +1,6 @@
 #include "tools/eddyc/data/Npy.h"
 
-#include "dialects/Error.h"
+#include "dialects/support/Error.h"
 #include "tools/eddyc/data/Elements.h"
 
 #include <llvm/ADT/StringExtras.h>

@@ -1,6 +1,6 @@
 #include "tools/eddyc/data/Npz.h"
 
-#include "dialects/Error.h"
+#include "dialects/support/Error.h"
 
 #include <llvm/ADT/ScopeExit.h>
 #include <llvm/Support/SmallVectorMemoryBuffer.h>

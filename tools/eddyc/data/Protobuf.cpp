@@ -1,7 +1,7 @@
 #include "tools/eddyc/data/Protobuf.h"
 
-#include "dialects/Error.h"
-#include "runtime/ElementTypes.h"
+#include "dialects/support/Error.h"
+#include "runtime/core/ElementTypes.h"
 #include "tools/eddyc/data/Elements.h"
 
 #include <google/protobuf/unknown_field_set.h>

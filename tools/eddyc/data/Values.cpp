@@ -1,7 +1,7 @@
 #include "tools/eddyc/data/Values.h"
 
-#include "dialects/Error.h"
-#include "runtime/ElementTypes.h"
+#include "dialects/support/Error.h"
+#include "runtime/core/ElementTypes.h"
 
 #include <llvm/Support/MathExtras.h>
 

@@ -1,6 +1,6 @@
 #include "tools/eddyc/render/Plan.h"
 
-#include "dialects/Error.h"
+#include "dialects/support/Error.h"
 
 #include <llvm/ADT/MapVector.h>
 

@@ -1,7 +1,7 @@
 #include "tools/eddyc/render/Profile.h"
 
-#include "dialects/Error.h"
-#include "dialects/Text.h"
+#include "dialects/support/Error.h"
+#include "dialects/support/Text.h"
 #include "tools/eddyc/render/Plan.h"
 
 #include <llvm/ADT/StringExtras.h>

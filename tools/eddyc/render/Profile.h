@@ -1,6 +1,6 @@
 #pragma once
 
-#include "runtime/Profile.h"
+#include "runtime/os/Profile.h"
 
 #include <llvm/Support/JSON.h>
 

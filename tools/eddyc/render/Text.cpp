@@ -1,4 +1,4 @@
-#include "dialects/Text.h"
+#include "dialects/support/Text.h"
 #include "tools/eddyc/render/Plan.h"
 
 #include <map>

@@ -1,6 +1,6 @@
 #include "tools/python/native/Values.h"
 
-#include "runtime/ElementTypes.h"
+#include "runtime/core/ElementTypes.h"
 #include "tools/python/native/Library.h"
 
 #include <numpy/arrayobject.h>

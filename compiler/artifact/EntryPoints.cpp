@@ -1,0 +1,224 @@
+#include "compiler/artifact/EntryPoints.h"
+
+#include "compiler/artifact/Ports.h"
+#include "compiler/artifact/StackSize.h"
+#include "compiler/codegen/llvm/Constants.h"
+#include "compiler/codegen/llvm/Object.h"
+#include "runtime/core/Model.h"
+
+#include <llvm/IR/IRBuilder.h>
+#include <llvm/IR/Module.h>
+#include <llvm/MC/MCSubtargetInfo.h>
+#include <llvm/Target/TargetMachine.h>
+
+namespace eddy::artifact {
+namespace {
+
+using llvm::Constant;
+
+// The constants below spell these out field by field.
+static_assert(sizeof(eddy_dimension) == 16 && sizeof(eddy_port) == 40);
+static_assert(sizeof(eddy_signature) == 40 && sizeof(runtime::Model) == 160);
+static_assert(sizeof(runtime::Maps) == 56);
+
+std::string featureList(const Target &target) {
+  std::string list = ",";
+  std::unique_ptr<llvm::TargetMachine> machine = target.createMachine();
+  for (const auto &feature : machine->getMCSubtargetInfo()->getEnabledProcessorFeatures())
+    list += std::string(feature.Key) + ",";
+  return list;
+}
+
+int32_t kindOf(const Port &port) {
+  bool byString = port.keyType == EDDY_STRING;
+  if (port.kind == Port::Kind::Map)
+    return byString ? EDDY_MAP_BY_STRING : EDDY_MAP_BY_INT64;
+  if (port.kind == Port::Kind::MapSequence)
+    return byString ? EDDY_MAP_SEQUENCE_BY_STRING : EDDY_MAP_SEQUENCE_BY_INT64;
+  return isSequence(port) ? EDDY_SEQUENCE : EDDY_TENSOR;
+}
+
+/// The ports as the main function has them, with vectors in the place of maps.
+std::vector<Port> withoutMaps(const std::vector<Port> &ports) {
+  std::vector<Port> parts;
+  for (const Port &port : ports) {
+    auto addVector = [&](int32_t type) {
+      parts.push_back({port.name, Port::Kind::Tensor, type, std::vector<Port::Dimension>(1)});
+    };
+    if (!holdsMaps(port)) {
+      parts.push_back(port);
+      continue;
+    }
+    addVector(port.keyType);
+    if (isSequence(port))
+      addVector(EDDY_INT64);
+    addVector(port.elementType);
+  }
+  return parts;
+}
+
+class EntryPointEmitter : codegen::Constants {
+public:
+  EntryPointEmitter(llvm::Module &module, const Artifact &artifact)
+      : Constants(module), artifact(artifact), builder(module.getContext()),
+        pointer(builder.getPtrTy()), status(builder.getInt32Ty()), size(builder.getInt64Ty()),
+        nothing(builder.getVoidTy()) {}
+
+  void emit(const Target &target, const std::optional<WeightFile> &weightFile) {
+    Constant *maps = describeMaps();
+    Constant *model = describeModel(target, describeWeights(weightFile), maps);
+    auto arguments = define("create", status, {pointer, pointer});
+    returnRuntimeCall(isProfiled() ? "profiled_create" : "create",
+                      {model, arguments[0], arguments[1]});
+    forward("destroy", nothing, {pointer});
+    forward("run_values", status, {pointer, pointer, size, pointer, size});
+    forward("message", pointer, {pointer});
+    forward("cancel", nothing, {pointer});
+    forward("clear_cancel", nothing, {pointer});
+    if (isProfiled())
+      forward("profile", pointer, {pointer});
+    emitRun();
+    // Each of the two starts with a signature.
+    define("signature", pointer, {});
+    builder.CreateRet(maps->isNullValue() ? model : maps);
+  }
+
+private:
+  bool isProfiled() const { return !artifact.profile.empty(); }
+
+  Constant *describePort(const Port &port) {
+    const std::vector<Port::Dimension> *shape = fixedShape(port);
+    llvm::SmallVector<Constant *> dims;
+    if (shape)
+      for (const Port::Dimension &dimension : *shape)
+        dims.push_back(record({int64(dimension.size.value_or(-1)), text(dimension.name)}));
+    return record({text(port.name), int32(kindOf(port)), int32(isOptional(port)),
+                   int32(port.elementType), int32(shape ? std::ssize(dims) : -1),
+                   global(record(dims)), int64(port.position)});
+  }
+
+  Constant *describePorts(const std::vector<Port> &ports) {
+    return global(
+        record(llvm::map_to_vector(ports, [&](auto &port) { return describePort(port); })));
+  }
+
+  Constant *describeSignature(const std::vector<Port> &inputs, const std::vector<Port> &outputs) {
+    return record({int64(EDDY_ABI_VERSION), int64(inputs.size()), describePorts(inputs),
+                   int64(outputs.size()), describePorts(outputs)});
+  }
+
+  Constant *describeMaps() {
+    const Signature &signature = artifact.signature;
+    if (llvm::none_of(signature.inputs, holdsMaps) && llvm::none_of(signature.outputs, holdsMaps))
+      return null();
+    return global(record({describeSignature(signature.inputs, signature.outputs),
+                          declare("eddy_rt_take_maps", nothing, {pointer, pointer}),
+                          declare("eddy_rt_publish_maps", pointer, {pointer, pointer})}));
+  }
+
+  Constant *describeWeights(const std::optional<WeightFile> &file) {
+    if (!file)
+      return record({module.getOrInsertGlobal("eddy_model_weights", size), null(), null()});
+    auto words = std::bit_cast<std::array<uint64_t, 9>>(file->expected);
+    Constant *expected = llvm::ConstantDataArray::get(module.getContext(), llvm::ArrayRef(words));
+    return record({null(), text(file->name), global(expected)});
+  }
+
+  Constant *describeStrings(llvm::ArrayRef<std::string> strings) {
+    std::string bytes;
+    llvm::SmallVector<int64_t> starts{0};
+    for (const std::string &string : strings)
+      starts.push_back(std::ssize(bytes += string));
+    auto sorted = llvm::to_vector(llvm::seq<int64_t>(std::ssize(strings)));
+    std::ranges::sort(sorted, {}, [&](int64_t handle) {
+      return std::pair(strings[handle].size(), llvm::StringRef(strings[handle]));
+    });
+    return record({int64(std::ssize(strings)), integers(starts), text(bytes), integers(sorted)});
+  }
+
+  Constant *describeModel(const Target &target, Constant *weights, Constant *maps) {
+    std::vector<Port> inputs = withoutMaps(artifact.signature.inputs);
+    std::vector<Port> outputs = withoutMaps(artifact.signature.outputs);
+    std::string boxed;
+    for (const Port &port : outputs)
+      boxed += port.kind == Port::Kind::BoxedTensor ? '\1' : '\0';
+    Constant *signature = describeSignature(inputs, outputs);
+    Constant *main = declare(isProfiled() ? "eddy_rt_profiled_main" : "eddy_model_main", nothing,
+                             {pointer, pointer, pointer});
+    Constant *intern = null();
+    if (llvm::any_of(inputs, [](const Port &port) { return port.elementType == EDDY_STRING; }))
+      intern = declare("eddy_rt_intern", size, {pointer, pointer, size});
+    Constant *accelerator =
+        artifact.onGpu ? module.getOrInsertGlobal("eddy_rt_accelerator", size) : null();
+    return global(record({signature, main, int64(artifact.arenaBytes), int64(stackBytes(artifact)),
+                          text(boxed), text(featureList(target)), weights,
+                          describeStrings(artifact.signature.strings), intern, accelerator, maps}));
+  }
+
+  llvm::Function *addFunction(const std::string &name, llvm::Type *result,
+                              llvm::ArrayRef<llvm::Type *> parameters, bool isVariadic = false) {
+    return llvm::Function::Create(llvm::FunctionType::get(result, parameters, isVariadic),
+                                  llvm::GlobalValue::ExternalLinkage, name, module);
+  }
+
+  llvm::Function *declare(const std::string &name, llvm::Type *result,
+                          llvm::ArrayRef<llvm::Type *> parameters) {
+    llvm::Function *function = addFunction(name, result, parameters);
+    function->setVisibility(llvm::GlobalValue::HiddenVisibility);
+    return function;
+  }
+
+  /// Starts the body of an exported function, and returns its arguments.
+  llvm::SmallVector<llvm::Value *> define(const std::string &suffix, llvm::Type *result,
+                                          llvm::ArrayRef<llvm::Type *> parameters,
+                                          bool isVariadic = false) {
+    llvm::Function *function =
+        addFunction(artifact.prefix + "_" + suffix, result, parameters, isVariadic);
+    builder.SetInsertPoint(llvm::BasicBlock::Create(module.getContext(), "", function));
+    return llvm::SmallVector<llvm::Value *>(llvm::make_pointer_range(function->args()));
+  }
+
+  void returnRuntimeCall(const std::string &suffix, llvm::ArrayRef<llvm::Value *> arguments) {
+    llvm::Type *result = builder.getCurrentFunctionReturnType();
+    auto types =
+        llvm::map_to_vector(arguments, [](llvm::Value *value) { return value->getType(); });
+    llvm::Value *call = builder.CreateCall(declare("eddy_rt_" + suffix, result, types), arguments);
+    builder.CreateRet(result->isVoidTy() ? nullptr : call);
+  }
+
+  void forward(const std::string &suffix, llvm::Type *result,
+               llvm::ArrayRef<llvm::Type *> parameters) {
+    returnRuntimeCall(suffix, define(suffix, result, parameters));
+  }
+
+  /// Both targets pass pointers to a variadic function as to any other, and this way the code does
+  /// not grow with their number.
+  void emitRun() {
+    constexpr int64_t kListWords = 4;
+    llvm::Value *context = define("run", status, {pointer}, /*isVariadic=*/true)[0];
+    builder.GetInsertBlock()->getParent()->addFnAttr(llvm::Attribute::NoImplicitFloat);
+    llvm::Value *list = builder.CreateAlloca(size, int64(kListWords));
+    builder.CreateIntrinsic(llvm::Intrinsic::vastart, {pointer}, {list});
+    returnRuntimeCall("run_arguments", {context, list});
+  }
+
+  const Artifact &artifact;
+  llvm::IRBuilder<> builder;
+  llvm::Type *pointer;
+  llvm::Type *status;
+  llvm::Type *size;
+  llvm::Type *nothing;
+};
+
+} // namespace
+
+std::string compileEntryPoints(const Artifact &artifact, const Target &target,
+                               const std::optional<WeightFile> &weightFile) {
+  llvm::LLVMContext context;
+  llvm::Module module("entry points", context);
+  module.setDataLayout(target.createMachine()->createDataLayout());
+  EntryPointEmitter(module, artifact).emit(target, weightFile);
+  return codegen::compileToObject(module, target.baseline());
+}
+
+} // namespace eddy::artifact

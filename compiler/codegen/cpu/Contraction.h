@@ -1,0 +1,78 @@
+#pragma once
+
+#include "compiler/codegen/cpu/Microkernel.h"
+#include "compiler/codegen/cpu/Schedule.h"
+
+namespace eddy::codegen::cpu {
+
+/// A nest that sums products, where only the `right` factor changes from column to column.
+///
+/// It is computed in blocks of the result: the microkernels leave a block's sums on the stack, and
+/// the nest's body takes them from there. A block of columns stays in the cache while the rows
+/// pass.
+class Contraction : public Schedule {
+public:
+  static std::optional<Contraction> match(const Schedule &schedule);
+
+  const Access &left, &right;
+
+protected:
+  struct Block {
+    /// The indices of the batch dimensions, and zeros.
+    Indices origin;
+    Index firstRow, rows, firstColumn, columns;
+  };
+
+  /// The terms that a sum takes in before it is carried into its total: see BlockedSum.h. It is
+  /// more than in other loops, so that few layers pay for it.
+  static constexpr int64_t kBlockTerms = 4096;
+
+  /// Whether the sums may be long enough to need totals.
+  bool mayCarry() const;
+  /// Makes room for this many rows of sums. The totals of long sums take a row each too.
+  void allocate(int64_t sumRows, int64_t blockColumns);
+  /// Visits this call's share of the blocks. `visit` counts those that had the same columns just
+  /// before.
+  void forBlocks(Index blockRows, Index blockColumns, Index blockCount,
+                 llvm::function_ref<void(const Block &, Index visit)> body) const;
+  /// Has `body` add to the block's sums `length` steps of the last reduced dimension from `point`
+  /// on, for each point of the first `outerDims`. `resume` is 0 only the first time.
+  using AddTerms = llvm::function_ref<void(const Indices &point, Index length, Index resume)>;
+  void forTerms(const Block &block, size_t outerDims, Index longest, AddTerms body) const;
+  /// The indices of a row of the result, with zeros for the columns and the reduced dimensions.
+  Indices pointOfRow(Index row) const;
+  /// Lists the rows of `block`, and describes what all products for it have in common.
+  TileProduct startProduct(const Block &block) const;
+  /// Calls the microkernel for `count` rows: `kTileRows`, or those that are left for the last tile.
+  void multiply(const TileProduct &tile, Index count) const;
+  /// Multiplies `count` rows, tile by tile. `adjust` may change the tile of each number.
+  void multiplyRows(const TileProduct &first, Index count,
+                    llvm::function_ref<void(TileProduct &, Index)> adjust = nullptr) const;
+  /// Runs the nest's body on the block's sums.
+  void finishBlock(const Block &block) const;
+
+  mlir::Type sumType;
+  /// The columns of a panel.
+  int64_t width;
+  Index rows, columns;
+
+private:
+  Contraction(const Schedule &schedule, const Access &left, const Access &right);
+
+  Indices sizesOf(llvm::ArrayRef<size_t> dims) const;
+  void forRows(const Block &block, llvm::function_ref<void(Index, const Indices &)> body) const;
+  using ChangeSum = llvm::function_ref<void(Pointer total, Pointer sum, Lanes)>;
+  void forSums(const Block &block, ChangeSum body) const;
+  void dispatch(const TileProduct &tile, Index count, llvm::ArrayRef<int64_t> candidates) const;
+
+  llvm::SmallVector<size_t> rowDims, batchDims;
+  Pointer rowAddresses, sums;
+  int64_t sumStride = 0;
+};
+
+/// For a right factor that is a packed weight.
+void emitPackedProduct(const Contraction &contraction);
+/// For any other: it is packed on the stack, unless the product is too narrow to repay that.
+void emitPackingProduct(const Contraction &contraction);
+
+} // namespace eddy::codegen::cpu

@@ -1,0 +1,152 @@
+#include "compiler/codegen/cpu/Tile.h"
+
+#include <mlir/Dialect/Arith/IR/Arith.h>
+#include <mlir/Dialect/LLVMIR/LLVMDialect.h>
+#include <mlir/Dialect/Vector/IR/VectorOps.h>
+
+using namespace mlir;
+
+namespace eddy::codegen::cpu {
+namespace {
+
+/// More streams than this through the weights gain no bandwidth.
+constexpr int64_t kMostPanels = 4;
+/// Registers that hold operands rather than sums.
+constexpr int64_t kOperandRegisters = 4;
+/// How many terms ahead a streamed weight is fetched.
+constexpr int64_t kStreamAhead = 16;
+
+} // namespace
+
+StringRef pairProductFor(const Target &target) {
+  if (target.vectorBits == 512)
+    return target.hasFeature("avx512bw") ? "llvm.x86.avx512.pmaddw.d.512" : "";
+  if (target.vectorBits == 256)
+    return target.hasFeature("avx2") ? "llvm.x86.avx2.pmadd.wd" : "";
+  return target.isX86() ? "llvm.x86.sse2.pmadd.wd" : "";
+}
+
+int64_t tilePanels(const Target &target, int64_t rows) {
+  int64_t perPanel = rows * target.panelWidth(32) / target.lanes(32);
+  auto fitting = static_cast<uint64_t>((target.vectorRegisters - kOperandRegisters) / perPanel);
+  return std::min(static_cast<int64_t>(llvm::bit_floor(fitting)), kMostPanels);
+}
+
+void Terms::setRun(Index depth, Index stride) {
+  depthStride = stride;
+  // With another stride, each unrolled term would need its own register for each row.
+  trips = stride.is(1) ? depth / kUnrolledDepth : 0;
+  singles = depth - trips * kUnrolledDepth;
+}
+
+TileEmitter::TileEmitter(Emitter &emitter, const Target &target, ArrayRef<Pointer> rows,
+                         const Terms &terms, Type sumType)
+    : lanes{target.lanes(8 * bytesOf(sumType))}, width(target.panelWidth(8 * bytesOf(sumType))),
+      emitter(emitter), rows(rows), terms(terms), sumType(sumType), together(terms.paired ? 2 : 1),
+      pairProduct(pairProductFor(target)) {}
+
+Value TileEmitter::accumulate(Values &sums, Index firstPanel, Value ahead) const {
+  Pointer panel = emitter.advance(terms.panels, firstPanel * terms.panelStride);
+  State last = repeat(terms.runs, {terms.start, panel, {ahead, panel.element}, sums},
+                      [&](State &run) { addRun(run); });
+  sums = last.sums;
+  return last.ahead.address;
+}
+
+TileEmitter::State TileEmitter::repeat(Index count, const State &initial,
+                                       function_ref<void(State &)> body) const {
+  auto pack = [&](const State &state) {
+    Values values = {emitter.valueOf(state.term), state.panel.address, state.ahead.address};
+    values.append(state.sums);
+    return values;
+  };
+  auto unpack = [&](const Values &values) {
+    return State{emitter.indexOf(values[0]),
+                 {values[1], terms.panels.element},
+                 {values[2], terms.panels.element},
+                 Values(llvm::drop_begin(values, 3))};
+  };
+  return unpack(emitter.loop(0, count, 1, pack(initial), [&](Index, const Values &values) {
+    State state = unpack(values);
+    body(state);
+    return pack(state);
+  }));
+}
+
+void TileEmitter::addRun(State &run) const {
+  Index nextRun = run.term + terms.runStride;
+  run = repeat(terms.trips, run, [&](State &state) {
+    if (!terms.aheadStep.is(0))
+      emitter.prefetch(state.ahead, Emitter::Purpose::ReadLater);
+    state.ahead = emitter.advance(state.ahead, terms.aheadStep);
+    for (int64_t step = 0; step < kUnrolledDepth; step += together)
+      addTerms(state, 1);
+  });
+  run = repeat(terms.singles / together, run,
+               [&](State &state) { addTerms(state, terms.depthStride); });
+  run.term = nextRun;
+}
+
+void TileEmitter::addTerms(State &state, Index stride) const {
+  int64_t rowCount = std::ssize(rows), vectors = std::ssize(state.sums) / rowCount;
+  Lanes loaded{together * lanes.count};
+  Values factors(rowCount), weights(vectors);
+  auto add = [&](int64_t row, int64_t vector) {
+    if (!weights[vector]) {
+      int64_t column = vector * lanes.count;
+      Index offset = terms.panelStride * (column / width) + column % width * together;
+      if (terms.streamed && rowCount < kTileRows && column % width == 0)
+        emitter.prefetch(emitter.advance(state.panel, offset + kStreamAhead * width),
+                         Emitter::Purpose::ReadOnce);
+      weights[vector] = widen(emitter.load(emitter.advance(state.panel, offset), loaded),
+                              loaded.typeOf(terms.paired ? emitter.getI16Type() : sumType));
+    }
+    if (!factors[row])
+      factors[row] = loadFactor(emitter.advance(rows[row], state.term), stride);
+    Value &sum = state.sums[row * vectors + vector];
+    sum = multiplyAdd(sum, factors[row], weights[vector]);
+  };
+  // The operand with fewer vectors stays in registers while the other one passes by.
+  for (int64_t i : llvm::seq(rowCount * vectors)) {
+    if (vectors <= rowCount)
+      add(i / vectors, i % vectors);
+    else
+      add(i % rowCount, i / rowCount);
+  }
+  state.term = state.term + stride * together;
+  state.panel = emitter.advance(state.panel, width * together);
+}
+
+Value TileEmitter::loadFactor(Pointer from, Index stride) const {
+  if (!terms.paired)
+    return emitter.splat(widen(emitter.load(from), sumType), lanes.count);
+  Lanes two{together};
+  Value pair = stride.is(1)
+                   ? emitter.load(from, two)
+                   : vector::FromElementsOp::create(
+                         emitter, two.typeOf(from.element),
+                         {emitter.load(from), emitter.load(emitter.advance(from, stride))});
+  Value pairs = emitter.splat(LLVM::BitcastOp::create(emitter, sumType, pair), lanes.count);
+  return LLVM::BitcastOp::create(emitter, VectorType::get(together * lanes.count, from.element),
+                                 pairs);
+}
+
+Value TileEmitter::multiplyAdd(Value sum, Value factor, Value weights) const {
+  if (isa<FloatType>(sumType))
+    return LLVM::FMulAddOp::create(emitter, factor, weights, sum);
+  if (!terms.paired)
+    return arith::AddIOp::create(emitter, sum, arith::MulIOp::create(emitter, factor, weights));
+  auto pairs = LLVM::CallIntrinsicOp::create(emitter, sum.getType(),
+                                             emitter.getStringAttr(pairProduct), {factor, weights});
+  return arith::AddIOp::create(emitter, sum, pairs.getResult(0));
+}
+
+Value TileEmitter::widen(Value value, Type type) const {
+  if (value.getType() == type)
+    return value;
+  if (isa<FloatType>(sumType))
+    return arith::ExtFOp::create(emitter, type, value);
+  return arith::ExtSIOp::create(emitter, type, value);
+}
+
+} // namespace eddy::codegen::cpu

@@ -1,0 +1,83 @@
+#pragma once
+
+#include "compiler/codegen/loops/Emitter.h"
+#include "compiler/codegen/loops/Panels.h"
+#include "compiler/target/Target.h"
+
+namespace eddy::codegen::cpu {
+
+/// The most rows in a register tile. Each needs a general register for its address.
+inline constexpr int64_t kTileRows = 6;
+/// The terms that one trip of the inner loop adds.
+inline constexpr int64_t kUnrolledDepth = 4;
+
+/// The panels that a tile of `rows` rows spans.
+int64_t tilePanels(const Target &target, int64_t rows);
+
+/// The intrinsic that multiplies pairs of 16-bit integers and adds each pair's products, or empty.
+llvm::StringRef pairProductFor(const Target &target);
+
+inline PanelFormat panelFormatFor(const Target &target) {
+  return {target.panelWidth(32) * 32, !pairProductFor(target).empty()};
+}
+
+/// Where the terms of a tile's sums lie. Distances are in elements.
+struct Terms {
+  /// A row's terms are `runs` runs, the first of which starts `start` after the row's address.
+  Index start, runs, runStride;
+  /// A run is `trips` times `kUnrolledDepth` terms and then `singles` more, `depthStride` apart.
+  Index trips, singles, depthStride;
+  /// A panel holds `panelWidth` columns of one term after another.
+  Pointer panels;
+  Index panelStride;
+  /// Whether each column of a panel has two terms side by side instead.
+  bool paired = false;
+  /// Whether a tile of few rows, which is the only one to use its panels, reads them past the
+  /// cache.
+  bool streamed = false;
+  /// Memory to bring into the cache meanwhile, `aheadStep` further on for each trip.
+  Pointer ahead;
+  Index aheadStep;
+
+  void setRun(Index depth, Index stride);
+};
+
+/// Emits the innermost loops of a product, whose sums stay in registers. Factors that are narrower
+/// than the sums are widened as they are loaded.
+class TileEmitter {
+public:
+  TileEmitter(Emitter &emitter, const Target &target, llvm::ArrayRef<Pointer> rows,
+              const Terms &terms, mlir::Type sumType);
+
+  /// Adds to `sums`, which are whole registers, row by row, the products with the columns from
+  /// `firstPanel` on. Prefetches from `ahead`, and returns the address that this reached.
+  mlir::Value accumulate(Values &sums, Index firstPanel, mlir::Value ahead) const;
+
+  const Lanes lanes;
+  const int64_t width;
+
+private:
+  /// What the loops over terms carry.
+  struct State {
+    Index term;
+    Pointer panel, ahead;
+    Values sums;
+  };
+
+  State repeat(Index count, const State &initial, llvm::function_ref<void(State &)> body) const;
+  void addRun(State &run) const;
+  void addTerms(State &state, Index stride) const;
+  mlir::Value loadFactor(Pointer from, Index stride) const;
+  mlir::Value multiplyAdd(mlir::Value sum, mlir::Value factor, mlir::Value weights) const;
+  mlir::Value widen(mlir::Value value, mlir::Type type) const;
+
+  Emitter &emitter;
+  llvm::SmallVector<Pointer> rows;
+  Terms terms;
+  mlir::Type sumType;
+  /// The terms that one instruction multiplies.
+  int64_t together;
+  llvm::StringRef pairProduct;
+};
+
+} // namespace eddy::codegen::cpu

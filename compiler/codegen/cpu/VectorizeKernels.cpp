@@ -1,0 +1,129 @@
+#include "compiler/codegen/cpu/Codegen.h"
+#include "compiler/codegen/cpu/Contraction.h"
+#include "compiler/codegen/cpu/Tile.h"
+#include "compiler/codegen/llvm/Object.h"
+#include "dialects/support/Error.h"
+
+#include <mlir/Dialect/Arith/IR/Arith.h>
+#include <mlir/Dialect/LLVMIR/LLVMDialect.h>
+#include <mlir/Dialect/SCF/IR/SCF.h>
+#include <mlir/Dialect/Vector/IR/VectorOps.h>
+#include <mlir/IR/Matchers.h>
+
+using namespace mlir;
+
+namespace eddy::codegen::cpu {
+namespace {
+
+void emitNest(const Schedule &schedule) {
+  const Nest &nest = schedule.nest;
+  if (product(ArrayRef(nest.sizes).take_front(nest.firstReduced)).is(0))
+    return;
+  std::optional<Contraction> contraction = Contraction::match(schedule);
+  if (!contraction)
+    emitLoops(schedule);
+  else if (contraction->right.isPacked())
+    emitPackedProduct(*contraction);
+  else
+    emitPackingProduct(*contraction);
+}
+
+/// x86 orders the zeros and propagates NaN only at length. Its own maximum, `a > b ? a : b`,
+/// already passes on a NaN in `b`, which is all it takes when `a` is a number.
+void simplifyExtremum(Operation *op, arith::CmpFPredicate beats, Emitter &emitter) {
+  emitter.setInsertionPoint(op);
+  Value first = op->getOperand(1), second = op->getOperand(0);
+  if (matchPattern(second, m_Constant()))
+    std::swap(first, second);
+  Value wins = arith::CmpFOp::create(emitter, beats, first, second);
+  Value result = arith::SelectOp::create(emitter, wins, first, second);
+  APFloat constant(0.0);
+  if (!matchPattern(first, m_ConstantFloat(&constant)) || constant.isNaN()) {
+    Value isNaN = arith::CmpFOp::create(emitter, arith::CmpFPredicate::UNO, first, first);
+    // With the NaN that has all bits set, the select is a bitwise or.
+    auto type = cast<FloatType>(getElementTypeOrSelf(first));
+    Value nan = arith::ConstantFloatOp::create(emitter, type,
+                                               APFloat::getAllOnesValue(type.getFloatSemantics()));
+    if (auto vector = dyn_cast<VectorType>(first.getType()))
+      nan = emitter.splat(nan, vector.getNumElements());
+    result = arith::SelectOp::create(emitter, isNaN, nan, result);
+  }
+  op->getResult(0).replaceAllUsesWith(result);
+  op->erase();
+}
+
+LogicalResult vectorize(func::FuncOp kernel, const Target &target) {
+  Emitter emitter(kernel.getLoc(), kernel.front().getTerminator());
+  Index part = 0, parts = 1;
+  if (kernel->removeAttr("parallel")) {
+    part = emitter.indexOf(kernel.front().addArgument(emitter.getI64Type(), kernel.getLoc()));
+    parts = emitter.indexOf(kernel.front().addArgument(emitter.getI64Type(), kernel.getLoc()));
+    kernel.setType(emitter.getFunctionType(kernel.front().getArgumentTypes(), {}));
+  }
+  FailureOr<Nest> nest = readNest(kernel, emitter, panelFormatFor(target));
+  if (failed(nest))
+    return failure();
+  emitNest({*nest, emitter, target, part, parts});
+  usePointers(kernel, emitter);
+  if (target.isX86()) {
+    kernel.walk([&](Operation *op) {
+      if (isa<arith::MaximumFOp>(op))
+        simplifyExtremum(op, arith::CmpFPredicate::OGT, emitter);
+      else if (isa<arith::MinimumFOp>(op))
+        simplifyExtremum(op, arith::CmpFPredicate::OLT, emitter);
+    });
+  }
+  return success();
+}
+
+class VectorizeKernelsPass : public PassWrapper<VectorizeKernelsPass, OperationPass<ModuleOp>> {
+public:
+  MLIR_DEFINE_EXPLICIT_INTERNAL_INLINE_TYPE_ID(VectorizeKernelsPass)
+
+  explicit VectorizeKernelsPass(std::optional<Target> target) : given(std::move(target)) {}
+  VectorizeKernelsPass(const VectorizeKernelsPass &other)
+      : PassWrapper(other), given(other.given) {}
+
+  StringRef getArgument() const override { return "vectorize-kernels"; }
+  StringRef getDescription() const override { return "Turn linalg kernels into vector loops"; }
+
+  void getDependentDialects(DialectRegistry &registry) const override {
+    registry
+        .insert<arith::ArithDialect, LLVM::LLVMDialect, scf::SCFDialect, vector::VectorDialect>();
+  }
+
+  void runOnOperation() override {
+    try {
+      Target target = given ? *given : Target::lookup(triple, cpu);
+      for (func::FuncOp kernel : llvm::to_vector(getOperation().getOps<func::FuncOp>()))
+        if (!kernel.isExternal() && failed(vectorize(kernel, target)))
+          signalPassFailure();
+    } catch (const Error &error) {
+      getOperation().emitError(error.what());
+      signalPassFailure();
+    }
+  }
+
+private:
+  std::optional<Target> given;
+  Option<std::string> triple{*this, "triple", llvm::cl::desc("The target; the host by default")};
+  Option<std::string> cpu{*this, "cpu", llvm::cl::desc("The processor"), llvm::cl::init("native")};
+};
+
+} // namespace
+
+std::unique_ptr<Pass> createVectorizeKernelsPass(std::optional<Target> target) {
+  return std::make_unique<VectorizeKernelsPass>(std::move(target));
+}
+
+std::vector<std::string> compileKernels(ModuleOp kernels, const Target &target) {
+  PassManager passes(kernels.getContext());
+  passes.addPass(createVectorizeKernelsPass(target));
+  if (failed(passes.run(kernels)))
+    throw Error("internal error: cannot vectorise the kernels");
+  lowerToLLVMDialect(kernels);
+  llvm::LLVMContext context;
+  return compileVectorCode(*translateToLLVM(kernels, context), target);
+}
+
+} // namespace eddy::codegen::cpu

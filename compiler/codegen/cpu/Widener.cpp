@@ -1,0 +1,338 @@
+#include "compiler/codegen/cpu/Widener.h"
+
+#include "compiler/codegen/llvm/Approximations.h"
+#include "dialects/analysis/Speculation.h"
+
+#include <llvm/ADT/TypeSwitch.h>
+#include <mlir/Dialect/Arith/IR/Arith.h>
+#include <mlir/Dialect/Math/IR/Math.h>
+#include <mlir/Dialect/MemRef/IR/MemRef.h>
+#include <mlir/Dialect/Vector/IR/VectorOps.h>
+#include <mlir/IR/IRMapping.h>
+
+#include <limits>
+
+using namespace mlir;
+
+namespace eddy::codegen::cpu {
+namespace {
+
+/// Whether the hardware, or libm, does `op` one lane at a time.
+bool isSerial(Operation *op) {
+  if (isIntegerDivision(op) || isa<arith::RemFOp>(op))
+    return true;
+  return isa<math::MathDialect>(op->getDialect()) && !hasApproximation(op) &&
+         !isa<math::AbsFOp, math::AbsIOp, math::SqrtOp, math::RsqrtOp, math::FloorOp, math::CeilOp,
+              math::RoundEvenOp, math::TruncOp, math::FmaOp, math::CopySignOp, math::IsNaNOp,
+              math::IsInfOp, math::IsFiniteOp>(op);
+}
+
+double weightOf(Operation *op) {
+  if (op->hasTrait<OpTrait::ConstantLike>() || isa<arith::IndexCastOp>(op))
+    return 0;
+  if (hasApproximation(op))
+    return 20;
+  return isSerial(op) || isa<arith::DivFOp, math::SqrtOp, math::RsqrtOp>(op) ? 5 : 1;
+}
+
+bool isOffset(Value value) { return value.getType().isIndex() || value.getType().isInteger(64); }
+
+} // namespace
+
+void Widener::define(Value original, Value wide) { values[original] = {wide}; }
+
+void Widener::run(const Body &body) {
+  running = &body;
+  for (const Access &input : body.inputs) {
+    Wide position = positionOf(input);
+    if (input.buffer.address) {
+      values[input.value] = load(input.buffer, position);
+    } else {
+      Value index = arith::IndexCastOp::create(emitter, emitter.getIndexType(), position.value);
+      values[input.value] = {index, position.step};
+    }
+  }
+  for (Operation *op : body.ops)
+    widen(op);
+  for (const Access &output : body.outputs)
+    store(lookup(output.value), output.buffer, positionOf(output));
+}
+
+Widener::Wide Widener::lookup(Value original) const {
+  return values.lookup_or(original, Wide{original});
+}
+
+Value Widener::expand(Wide wide) {
+  if (wide.isVector())
+    return wide.value;
+  if (wide.isUniform())
+    return emitter.splat(wide.value, lanes.count);
+  Type type = wide.value.getType();
+  spent += registersFor(type);
+  Value ramp = emitter.ramp(emitter.indexOf(wide.value), wide.step, lanes.count);
+  return type.isIndex() ? arith::IndexCastOp::create(emitter, lanes.typeOf(type), ramp) : ramp;
+}
+
+Widener::Wide Widener::positionOf(const Access &access) {
+  bool hasRows = llvm::any_of(access.strides, [](Index stride) { return stride.is(1); });
+  return {emitter.valueOf(access.positionAt(point)), lanes.count == 1 ? 0 : access.strides[dim],
+          hasRows && !access.strides[dim].is(1)};
+}
+
+Widener::Wide Widener::asOffset(Wide index) {
+  Type type = index.isVector() ? lanes.typeOf(emitter.getI64Type()) : emitter.getI64Type();
+  return {emitter.createOrFold<arith::IndexCastOp>(type, index.value), index.step};
+}
+
+void Widener::widen(Operation *op) {
+  if (running->taken.contains(op))
+    return inlineThen(cast<scf::IfOp>(op));
+  if (copyIfUniform(op) || copyIfLinear(op))
+    return;
+  llvm::TypeSwitch<Operation *>(op)
+      .Case([&](memref::LoadOp read) {
+        Wide offset = asOffset(lookup(read.getIndices().front()));
+        values[read] = load(pointerTo(read.getMemRef(), emitter), offset);
+      })
+      .Case([&](memref::StoreOp write) {
+        Wide offset = asOffset(lookup(write.getIndices().front()));
+        store(lookup(write.getValue()), pointerTo(write.getMemRef(), emitter), offset);
+      })
+      .Case([&](scf::IfOp choice) { widenIf(choice); })
+      .Case([&](scf::ForOp loop) { widenFor(loop); })
+      .Default([&](Operation *) {
+        if (op->hasTrait<OpTrait::Vectorizable>())
+          widenElementwise(op);
+        else
+          giveUp(op);
+      });
+}
+
+Values Widener::widenBlock(Block &block) {
+  for (Operation &op : block.without_terminator())
+    widen(&op);
+  return llvm::map_to_vector(block.getTerminator()->getOperands(),
+                             [&](Value yielded) { return vectorOf(yielded); });
+}
+
+bool Widener::copyIfUniform(Operation *op) {
+  IRMapping scalars;
+  double weight = 0;
+  WalkResult search = op->walk([&](Operation *nested) {
+    weight += weightOf(nested);
+    for (Value operand : nested->getOperands()) {
+      if (!lookup(operand).isUniform())
+        return WalkResult::interrupt();
+      scalars.map(operand, lookup(operand).value);
+    }
+    return WalkResult::advance();
+  });
+  if (search.wasInterrupted())
+    return false;
+  // Cloning gives the regions their own arguments only where the mapping has none.
+  op->walk([&](Block *block) {
+    for (Value argument : block->getArguments())
+      scalars.erase(argument);
+  });
+  spent += weight;
+  defineResults(op, emitter.clone(*op, scalars)->getResults());
+  return true;
+}
+
+bool Widener::copyIfLinear(Operation *op) {
+  if (!isa<arith::AddIOp, arith::SubIOp, arith::MulIOp, arith::IndexCastOp>(op) ||
+      !isOffset(op->getResult(0)))
+    return false;
+  Wide left = lookup(op->getOperands().front()), right = lookup(op->getOperands().back());
+  if (left.isVector() || right.isVector())
+    return false;
+  Index step = left.step;
+  if (isa<arith::AddIOp>(op))
+    step = left.step + right.step;
+  else if (isa<arith::SubIOp>(op))
+    step = left.step - right.step;
+  else if (isa<arith::MulIOp>(op) && right.isUniform())
+    step = left.step * emitter.indexOf(right.value);
+  else if (isa<arith::MulIOp>(op) && left.isUniform())
+    step = right.step * emitter.indexOf(left.value);
+  else if (isa<arith::MulIOp>(op))
+    return false;
+  // The first lane may be inactive, so the copy makes no promise about overflow.
+  Values operands = {left.value, right.value};
+  operands.resize(op->getNumOperands());
+  Operation *copy = emitter.OpBuilder::create(op->getLoc(), op->getName().getIdentifier(), operands,
+                                              op->getResultTypes());
+  spent += weightOf(op);
+  values[op->getResult(0)] = {copy->getResult(0), step};
+  return true;
+}
+
+void Widener::widenElementwise(Operation *op) {
+  Values operands =
+      llvm::map_to_vector(op->getOperands(), [&](Value operand) { return vectorOf(operand); });
+  if (lanes.mask && isIntegerDivision(op) && !getConstantIntValue(op->getOperand(1))) {
+    // Inactive lanes hold anything, and must not trap.
+    Value one = arith::ConstantOp::create(emitter, emitter.getOneAttr(operands[1].getType()));
+    operands[1] = arith::SelectOp::create(emitter, lanes.mask, operands[1], one);
+  }
+  double registers = registersFor(op->getOperands().back().getType());
+  spent += isSerial(op) ? (weightOf(op) + 2) * static_cast<double>(lanes.count)
+                        : weightOf(op) * registers;
+  Operation *copy = emitter.OpBuilder::create(op->getLoc(), op->getName().getIdentifier(), operands,
+                                              resultTypes(op), op->getAttrs());
+  defineResults(op, copy->getResults());
+}
+
+void Widener::inlineThen(scf::IfOp op) {
+  for (Operation &nested : op.thenBlock()->without_terminator())
+    widen(&nested);
+  for (auto [result, yielded] : llvm::zip(op.getResults(), op.thenYield().getOperands()))
+    values[result] = lookup(yielded);
+}
+
+void Widener::widenIf(scf::IfOp op) {
+  SmallVector<Type> types = resultTypes(op);
+  Wide condition = lookup(op.getCondition());
+  if (condition.isUniform()) {
+    auto then = [&] { return widenBlock(*op.thenBlock()); };
+    auto otherwise = [&] { return op.elseBlock() ? widenBlock(*op.elseBlock()) : Values(); };
+    return defineResults(op, emitter.branch(condition.value, types, then, otherwise));
+  }
+  Value all = arith::ConstantOp::create(emitter, emitter.getOneAttr(condition.value.getType()));
+  Value negated = arith::XOrIOp::create(emitter, condition.value, all);
+  Values chosen = widenUnder(condition.value, op.getThenRegion(), types);
+  Values others = widenUnder(negated, op.getElseRegion(), types);
+  for (auto [result, then, otherwise] : llvm::zip(op.getResults(), chosen, others))
+    define(result, arith::SelectOp::create(emitter, condition.value, then, otherwise));
+}
+
+Values Widener::widenUnder(Value condition, Region &arm, TypeRange results) {
+  if (arm.empty())
+    return {};
+  Block &block = arm.front();
+  if (llvm::all_of(block.without_terminator(), [](Operation &op) { return canRunAnywhere(&op); }))
+    return widenBlock(block);
+  // A select, unlike an `and`, ignores poison in the lanes that are already inactive.
+  Value outer = lanes.mask;
+  lanes.mask = outer ? arith::SelectOp::create(emitter, outer, condition, outer) : condition;
+  spent += 3;
+  // What is uniform runs unmasked, which is safe only if some lane would have run it.
+  Value anyActive = vector::ReductionOp::create(emitter, vector::CombiningKind::OR, lanes.mask);
+  Values yielded = emitter.branch(
+      anyActive, results, [&] { return widenBlock(block); },
+      [&] { return llvm::map_to_vector(results, [&](Type type) { return emitter.zero(type); }); });
+  lanes.mask = outer;
+  return yielded;
+}
+
+void Widener::widenFor(scf::ForOp op) {
+  Wide begin = lookup(op.getLowerBound()), end = lookup(op.getUpperBound());
+  Wide step = lookup(op.getStep());
+  if (!begin.isUniform() || !end.isUniform() || !step.isUniform())
+    return giveUp(op);
+  Values initial = llvm::map_to_vector(op.getInitArgs(), [&](Value v) { return vectorOf(v); });
+  auto fill = [&](OpBuilder &, Location, Value counter, ValueRange carried) {
+    define(op.getInductionVar(), counter);
+    for (auto [original, wide] : llvm::zip(op.getRegionIterArgs(), carried))
+      define(original, wide);
+    scf::YieldOp::create(emitter, widenBlock(*op.getBody()));
+  };
+  auto loop = scf::ForOp::create(emitter, begin.value, end.value, step.value, initial, fill,
+                                 op.getUnsignedCmp());
+  defineResults(op, loop.getResults());
+}
+
+void Widener::giveUp(Operation *op) {
+  spent = std::numeric_limits<double>::infinity();
+  for (Value result : op->getResults())
+    define(result, emitter.zero(lanes.typeOf(result.getType())));
+}
+
+void Widener::defineResults(Operation *op, ValueRange results) {
+  for (auto [original, wide] : llvm::zip(op->getResults(), results))
+    define(original, wide);
+}
+
+SmallVector<Type> Widener::resultTypes(Operation *op) const {
+  return llvm::map_to_vector(op->getResultTypes(), [&](Type type) { return lanes.typeOf(type); });
+}
+
+Widener::Wide Widener::load(Pointer buffer, Wide offset) {
+  chargeAccess(buffer.element, offset);
+  if (offset.isVector())
+    return {emitter.gather(buffer, offset.value, lanes)};
+  Pointer first = emitter.advance(buffer, emitter.indexOf(offset.value));
+  if (offset.isUniform())
+    return {emitter.load(first)};
+  Type type = lanes.typeOf(buffer.element);
+  auto contiguous = [&] { return Values{emitter.load(first, lanes)}; };
+  auto repeated = [&] { return Values{emitter.splat(emitter.load(first), lanes.count)}; };
+  auto strided = [&] { return Values{loadStrided(first, offset.step)}; };
+  auto scattered = [&] {
+    return emitter.branch(emitter.equal(offset.step, 0), type, repeated, strided);
+  };
+  return {emitter.branch(emitter.equal(offset.step, 1), type, contiguous, scattered).front()};
+}
+
+Value Widener::loadStrided(Pointer first, Index step) {
+  if (lanes.mask)
+    return emitter.gather(first, emitter.ramp(0, step, lanes.count), lanes);
+  Values elements;
+  for (int64_t lane : llvm::seq(lanes.count))
+    elements.push_back(emitter.load(emitter.advance(first, step * lane)));
+  return vector::FromElementsOp::create(emitter, lanes.typeOf(first.element), elements);
+}
+
+void Widener::store(Wide value, Pointer buffer, Wide offset) {
+  chargeAccess(buffer.element, offset);
+  Value stored = expand(value);
+  if (offset.isVector())
+    return emitter.scatter(stored, buffer, offset.value, lanes);
+  Pointer first = emitter.advance(buffer, emitter.indexOf(offset.value));
+  auto strided = [&] {
+    if (lanes.mask)
+      return emitter.scatter(stored, first, emitter.ramp(0, offset.step, lanes.count), lanes);
+    for (int64_t lane : llvm::seq(lanes.count))
+      emitter.store(emitter.slice(stored, lane, 1), emitter.advance(first, offset.step * lane));
+  };
+  emitter.branch(
+      emitter.equal(offset.step, 1), [&] { emitter.store(stored, first, lanes); }, strided);
+}
+
+void Widener::chargeAccess(Type element, Wide offset) {
+  auto count = static_cast<double>(lanes.count);
+  // Any other step that is known only at run time comes from a broadcast, and is most often 1.
+  bool contiguous =
+      !offset.isVector() && !offset.crossesRows && offset.step.constant().value_or(1) == 1;
+  if (offset.isUniform())
+    spent += 1;
+  else if (!contiguous)
+    spent += count * ((offset.isVector() ? 2.5 : 1.5) + (lanes.mask ? 3 : 0));
+  else if (lanes.mask && !target.hasMaskedAccess(8 * bytesOf(element)))
+    spent += 4 * count;
+  else
+    spent += registersFor(element) + (offset.step.is(1) ? 0 : 2);
+}
+
+double Widener::registersFor(Type element) const {
+  return static_cast<double>(llvm::divideCeil(lanes.count, target.lanes(8 * bytesOf(element))));
+}
+
+double costOfWidening(const Body &body, Value given, size_t rank, size_t dim, int64_t count,
+                      bool masked, Emitter &emitter, const Target &target) {
+  Block scratch;
+  OpBuilder::InsertionGuard guard(emitter);
+  emitter.setInsertionPointToStart(&scratch);
+  auto unknown = [&](Type type) { return scratch.addArgument(type, emitter.getLoc()); };
+  Lanes lanes{count};
+  if (masked)
+    lanes.mask = unknown(lanes.typeOf(emitter.getI1Type()));
+  Indices point(rank, emitter.indexOf(unknown(emitter.getI64Type())));
+  Widener widener(emitter, target, point, dim, lanes);
+  if (given)
+    widener.define(given, unknown(lanes.typeOf(given.getType())));
+  widener.run(body);
+  return widener.cost();
+}
+
+} // namespace eddy::codegen::cpu

@@ -1,0 +1,50 @@
+#include "compiler/codegen/gpu/Codegen.h"
+
+#include "compiler/codegen/control/ControlCode.h"
+#include "compiler/codegen/gpu/Commands.h"
+#include "compiler/codegen/gpu/DeviceModule.h"
+#include "compiler/codegen/gpu/HostCode.h"
+#include "compiler/codegen/gpu/kernels/Kernels.h"
+#include "compiler/codegen/llvm/Lowering.h"
+
+using namespace mlir;
+
+namespace eddy::codegen::gpu {
+
+Code generateCode(ModuleOp program, const Options &options, bool mayRound, const Target &host) {
+  llvm::LLVMContext context;
+  DeviceModule device(options, context);
+  auto main = program.lookupSymbol<func::FuncOp>(plan::kMainFunction);
+  auto kernels = program.lookupSymbol<ModuleOp>(plan::kKernelModule);
+  llvm::StringMap<Grid> grids = mapToThreads(kernels, mayRound);
+  device.addKernels(kernels);
+
+  OwningOpRef<ModuleOp> control = ModuleOp::create(program.getLoc());
+  control::Emitter emitter(*control);
+  HostCode hostCode(program.getLoc());
+  CommandLowering lowering(emitter, hostCode.batches(), main);
+  control::emitProgram(program, emitter, lowering);
+  device.addControl(*control);
+
+  Schedule schedule = scheduleBatches(main, lowering.batches);
+  Description description{.capability = device.capability(),
+                          .weightBytes = static_cast<int64_t>(totalBytes(lowering.weights)),
+                          .arenaBytes =
+                              program->getAttrOfType<IntegerAttr>(plan::kArenaBytes).getInt(),
+                          .mailboxBytes = lowering.mailboxBytes,
+                          .argumentBytes = lowering.argumentBytes,
+                          .nodes = schedule.nodes,
+                          .hostBatches = lowering.hostBatches};
+  for (const std::string &kernel : schedule.kernels) {
+    Grid grid = grids.lookup(kernel);
+    description.kernels.emplace_back(device.addEntry(kernel, grid), grid);
+  }
+  description.frameBytes = device.finish(lowering.argumentStart() + lowering.argumentBytes);
+  std::string ptx = device.emitPtx();
+  description.ptx = withoutConditions(ptx);
+  description.graphPtx = options.usesGraph ? ptx : "";
+  return {options.usesGraph ? ptx : description.ptx, hostCode.compile(description, host),
+          std::move(lowering.weights)};
+}
+
+} // namespace eddy::codegen::gpu

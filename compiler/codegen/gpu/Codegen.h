@@ -1,0 +1,29 @@
+// The GPU back end. See docs/gpu.md.
+#pragma once
+
+#include "compiler/codegen/control/Weights.h"
+#include "compiler/codegen/gpu/Options.h"
+#include "compiler/codegen/loops/Panels.h"
+#include "compiler/target/Target.h"
+
+#include <mlir/IR/BuiltinOps.h>
+
+namespace eddy::codegen::gpu {
+
+/// A row of a packed weight's panel is what one warp reads at once.
+inline constexpr PanelFormat kPanels{.bits = 1024, .pairs = false};
+
+struct Code {
+  /// Of all kernels and the control code.
+  std::string ptx;
+  /// For the host: it defines `eddy_model_main`, and holds the PTX.
+  std::string object;
+  std::vector<Weight> weights;
+};
+
+/// Takes a linked plan whose batches are cut, and lowers its kernels in place. With `mayRound`,
+/// a product with f16 weights also rounds its other factor to f16.
+Code generateCode(mlir::ModuleOp program, const Options &options, bool mayRound,
+                  const Target &host);
+
+} // namespace eddy::codegen::gpu

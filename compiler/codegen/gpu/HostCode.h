@@ -1,0 +1,42 @@
+#pragma once
+
+#include "compiler/codegen/control/Emitter.h"
+#include "compiler/codegen/gpu/kernels/Kernels.h"
+#include "compiler/target/Target.h"
+#include "runtime/gpu/Program.h"
+
+namespace eddy::codegen::gpu {
+
+/// The contents of a `runtime::gpu::Program`.
+struct Description {
+  std::string ptx;
+  /// Empty in the host mode.
+  std::string graphPtx;
+  int64_t capability = 0;
+  int64_t weightBytes = 0;
+  int64_t arenaBytes = 0;
+  int64_t mailboxBytes = 0;
+  int64_t argumentBytes = 0;
+  int64_t frameBytes = 0;
+  std::vector<std::pair<std::string, Grid>> kernels;
+  std::vector<runtime::gpu::Node> nodes;
+  std::vector<std::string> hostBatches;
+};
+
+/// The part of a program for a GPU that the host runs or reads.
+class HostCode {
+public:
+  explicit HostCode(mlir::Location loc) : module(mlir::ModuleOp::create(loc)), emitter(*module) {}
+
+  /// For the functions of the host's batches.
+  control::Emitter &batches() { return emitter; }
+
+  /// Returns an object file.
+  std::string compile(const Description &description, const Target &target);
+
+private:
+  mlir::OwningOpRef<mlir::ModuleOp> module;
+  control::Emitter emitter;
+};
+
+} // namespace eddy::codegen::gpu

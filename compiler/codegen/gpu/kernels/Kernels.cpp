@@ -1,0 +1,52 @@
+#include "compiler/codegen/gpu/kernels/Kernels.h"
+
+#include "compiler/codegen/gpu/Codegen.h"
+#include "compiler/codegen/gpu/kernels/Thread.h"
+#include "dialects/plan/Ops.h"
+#include "dialects/support/Error.h"
+
+using namespace mlir;
+
+namespace eddy::codegen::gpu {
+namespace {
+
+Grid emitNest(Thread &thread, bool mayRound) {
+  const Nest &nest = thread.nest;
+  if (product(ArrayRef(nest.sizes).take_front(nest.firstReduced)).is(0))
+    return {1, 1};
+  if (nest.firstParallel > 0)
+    return emitOrdered(thread);
+  if (!nest.reduction)
+    return emitMap(thread);
+  return nest.factors() ? emitProduct(thread, mayRound) : emitReduction(thread);
+}
+
+Grid mapKernel(func::FuncOp kernel, bool mayRound) {
+  Emitter emitter(kernel.getLoc(), kernel.front().getTerminator());
+  kernel->removeAttr(plan::kParallel);
+  for (BlockArgument buffer : kernel.getArguments())
+    if (kernel.removeArgAttr(buffer.getArgNumber(), plan::kHalved))
+      buffer.setType(MemRefType::get(ShapedType::kDynamic, emitter.getF16Type()));
+  FailureOr<Nest> nest = readNest(kernel, emitter, kPanels);
+  if (failed(nest))
+    throw Error("internal error: cannot read the kernel {}", kernel.getName().str());
+  for (Index &size : nest->sizes)
+    size = max(size, 0);
+  Thread thread(*nest, emitter, kernel);
+  Grid grid = emitNest(thread, mayRound);
+  usePointers(kernel, emitter);
+  return grid;
+}
+
+} // namespace
+
+llvm::StringMap<Grid> mapToThreads(ModuleOp kernels, bool mayRound) {
+  loadGpuDialects(*kernels.getContext());
+  llvm::StringMap<Grid> grids;
+  for (func::FuncOp kernel : llvm::to_vector(kernels.getOps<func::FuncOp>()))
+    grids[kernel.getName()] = mapKernel(kernel, mayRound);
+  convertToNVVM(kernels);
+  return grids;
+}
+
+} // namespace eddy::codegen::gpu

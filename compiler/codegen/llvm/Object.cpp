@@ -1,0 +1,139 @@
+// From LLVM IR to object files.
+
+#include "compiler/codegen/llvm/Object.h"
+
+#include <llvm/Bitcode/BitcodeReader.h>
+#include <llvm/Bitcode/BitcodeWriter.h>
+#include <llvm/IR/LegacyPassManager.h>
+#include <llvm/Passes/PassBuilder.h>
+#include <llvm/Passes/StandardInstrumentations.h>
+#include <llvm/Support/Parallel.h>
+#include <llvm/Target/TargetMachine.h>
+#include <llvm/Transforms/Utils/SplitModule.h>
+
+namespace eddy::codegen {
+namespace {
+
+/// Scalar code gets the usual optimisations, short of those that make loops larger.
+constexpr llvm::StringLiteral kScalarPipeline = "default<O2>";
+/// Vector code only needs its index arithmetic tidied and hoisted.
+constexpr llvm::StringLiteral kVectorPipeline =
+    "function(early-cse,simplifycfg,instcombine<no-verify-fixpoint>,early-cse,reassociate,"
+    "loop-mssa(loop-rotate,licm),early-cse,instcombine<no-verify-fixpoint>,simplifycfg)";
+constexpr llvm::StringLiteral kAddressSanitizerPipeline = "asan";
+/// ThreadSanitizer ignores masked accesses, and those of more than 16 bytes.
+constexpr llvm::StringLiteral kThreadSanitizerPipeline =
+    "function(scalarize-masked-mem-intrin,scalarizer<load-store>),tsan-module,function(tsan)";
+
+/// Several of LLVM's passes take quadratic time. A scalar function that is larger than this spends
+/// its own time in kernels, and is left as it is.
+constexpr size_t kMostInstructionsToOptimise = 5000;
+
+/// The number of objects depends on the code alone, so that every machine gives the same ones.
+constexpr size_t kInstructionsPerObject = 2000;
+constexpr size_t kMostObjects = 8;
+
+void sanitize(llvm::Module &module, const Target &target) {
+  bool address = target.sanitizer == Sanitizer::Address;
+  for (llvm::Function &function : module)
+    if (!function.isDeclaration())
+      function.addFnAttr(address ? llvm::Attribute::SanitizeAddress
+                                 : llvm::Attribute::SanitizeThread);
+  // The baseline has no masked accesses, so they are all taken apart.
+  optimise(module, *target.baseline().createMachine(),
+           address ? kAddressSanitizerPipeline : kThreadSanitizerPipeline);
+}
+
+std::string compile(llvm::Module &module, const Target &target, llvm::StringRef pipeline) {
+  std::unique_ptr<llvm::TargetMachine> machine = target.createMachine();
+  module.setTargetTriple(machine->getTargetTriple());
+  module.setDataLayout(machine->createDataLayout());
+  optimise(module, *machine, pipeline);
+  if (target.sanitizer != Sanitizer::None)
+    sanitize(module, target);
+  // A large frame is touched page by page, so that it cannot step over the stack's guard.
+  for (llvm::Function &function : module)
+    function.addFnAttr("probe-stack", "inline-asm");
+  machine->Options.EmitStackSizeSection = true;
+
+  llvm::SmallString<0> object;
+  llvm::raw_svector_ostream stream(object);
+  llvm::legacy::PassManager emitter;
+  machine->addPassesToEmitFile(emitter, stream, nullptr, llvm::CodeGenFileType::ObjectFile);
+  emitter.run(module);
+  return std::string(object);
+}
+
+/// Instruction selection takes quadratic time in the length of a block.
+void splitLongBlocks(llvm::Function &function) {
+  constexpr size_t kLongestBlock = 256;
+  for (llvm::BasicBlock *block : llvm::to_vector(llvm::make_pointer_range(function))) {
+    auto movable = llvm::to_vector(llvm::make_pointer_range(
+        llvm::make_range(block->getFirstNonPHIOrDbgOrAlloca(), block->end())));
+    // From the back, so that no instruction moves twice.
+    for (size_t end = movable.size(); end > kLongestBlock; end -= kLongestBlock)
+      block->splitBasicBlock(movable[end - kLongestBlock]);
+  }
+}
+
+void prepareVectorFunction(llvm::Function &function, const Target &target) {
+  function.setVisibility(llvm::GlobalValue::HiddenVisibility);
+  function.setDoesNotThrow();
+  // Without this, LLVM halves the vectors on processors that it tunes for 256 bits.
+  function.addFnAttr("prefer-vector-width", std::to_string(target.vectorBits));
+}
+
+} // namespace
+
+void optimise(llvm::Module &module, llvm::TargetMachine &machine, llvm::StringRef pipeline) {
+  llvm::LoopAnalysisManager loops;
+  llvm::FunctionAnalysisManager functions;
+  llvm::CGSCCAnalysisManager callGraph;
+  llvm::ModuleAnalysisManager modules;
+  llvm::PipelineTuningOptions tuning;
+  tuning.LoopUnrolling = tuning.LoopVectorization = tuning.LoopInterleaving = false;
+  llvm::PassInstrumentationCallbacks callbacks;
+  llvm::OptNoneInstrumentation skipsUnoptimised(/*DebugLogging=*/false);
+  skipsUnoptimised.registerCallbacks(callbacks);
+  llvm::PassBuilder builder(&machine, tuning, std::nullopt, &callbacks);
+  builder.registerModuleAnalyses(modules);
+  builder.registerCGSCCAnalyses(callGraph);
+  builder.registerFunctionAnalyses(functions);
+  builder.registerLoopAnalyses(loops);
+  builder.crossRegisterProxies(loops, functions, callGraph, modules);
+  llvm::ModulePassManager passes;
+  llvm::cantFail(builder.parsePassPipeline(passes, pipeline));
+  passes.run(module, modules);
+}
+
+std::string compileToObject(llvm::Module &module, const Target &target) {
+  for (llvm::Function &function : module)
+    if (function.getInstructionCount() > kMostInstructionsToOptimise) {
+      function.addFnAttr(llvm::Attribute::OptimizeNone);
+      function.addFnAttr(llvm::Attribute::NoInline);
+      splitLongBlocks(function);
+    }
+  return compile(module, target, kScalarPipeline);
+}
+
+std::vector<std::string> compileVectorCode(llvm::Module &module, const Target &target) {
+  for (llvm::Function &function : module)
+    if (!function.isDeclaration())
+      prepareVectorFunction(function, target);
+  // A context serves one thread, so the pieces travel to theirs as bitcode.
+  std::vector<std::string> pieces;
+  size_t count = module.getInstructionCount() / kInstructionsPerObject;
+  llvm::SplitModule(module, std::clamp<size_t>(count, 1, kMostObjects),
+                    [&](std::unique_ptr<llvm::Module> piece) {
+                      llvm::raw_string_ostream stream(pieces.emplace_back());
+                      llvm::WriteBitcodeToFile(*piece, stream);
+                    });
+  llvm::parallelForEach(pieces, [&](std::string &piece) {
+    llvm::LLVMContext context;
+    auto parsed = llvm::cantFail(llvm::parseBitcodeFile({piece, "kernels"}, context));
+    piece = compile(*parsed, target, kVectorPipeline);
+  });
+  return pieces;
+}
+
+} // namespace eddy::codegen

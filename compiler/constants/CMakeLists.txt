@@ -1,1 +1,0 @@
-eddy_add_library(eddy_constants eddy_link)

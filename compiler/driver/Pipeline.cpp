@@ -1,0 +1,309 @@
+// The compiler from top to bottom.
+
+#include "compiler/driver/Pipeline.h"
+
+#include "compiler/artifact/Description.h"
+#include "compiler/artifact/PlanDescription.h"
+#include "compiler/artifact/Symbols.h"
+#include "compiler/artifact/WeightFile.h"
+#include "compiler/codegen/control/ControlCode.h"
+#include "compiler/codegen/control/Fences.h"
+#include "compiler/codegen/control/Profiling.h"
+#include "compiler/codegen/cpu/Codegen.h"
+#include "compiler/codegen/cpu/Tile.h"
+#include "compiler/codegen/gpu/Codegen.h"
+#include "compiler/codegen/llvm/Lowering.h"
+#include "compiler/codegen/llvm/Object.h"
+#include "compiler/constants/Evaluate.h"
+#include "compiler/constants/Release.h"
+#include "compiler/driver/Dialects.h"
+#include "compiler/frontend/mlir/MlirInput.h"
+#include "compiler/frontend/onnx/Import.h"
+#include "dialects/support/Error.h"
+#include "dialects/support/Locations.h"
+#include "dialects/support/Text.h"
+#include "passes/support/Passes.h"
+
+#include <llvm/Support/FormatVariadic.h>
+#include <mlir/Parser/Parser.h>
+#include <mlir/Pass/PassManager.h>
+
+using namespace mlir;
+
+namespace eddy {
+namespace {
+
+constexpr StringLiteral kPtxStage = "ptx";
+
+struct Settings {
+  const CompileOptions &options;
+  Target target;
+};
+
+struct Stage {
+  StringRef name;
+  void (*addPasses)(OpPassManager &passes, const Settings &settings);
+};
+
+artifact::InProcess loadModule(StringRef text, const Signature &signature);
+
+const std::array kStages{
+    Stage{"import", [](OpPassManager &, const Settings &) {}},
+    Stage{"cull-branches", [](OpPassManager &passes,
+                              const Settings &) { passes.addPass(createCullBranchesPass()); }},
+    Stage{"loops",
+          [](OpPassManager &passes, const Settings &) {
+            // Weights must be constants, rather than hoisted work, to be packed.
+            passes.addPass(createFoldWeightsPass());
+            passes.addPass(constants::createEvaluateConstantsPass(loadModule));
+            passes.addPass(createHoistInvariantsPass());
+            passes.addPass(createBatchProjectionsPass());
+          }},
+    Stage{"for-to-while",
+          [](OpPassManager &passes, const Settings &) { passes.addPass(createForToWhilePass()); }},
+    Stage{"fusion",
+          [](OpPassManager &passes, const Settings &settings) {
+            passes.addPass(createChooseLayoutsPass());
+            // Copies come before fusion so that their producers can write the wanted order.
+            passes.addPass(createMaterializePass());
+            passes.addPass(createFusePass());
+            if (!settings.options.gpu) {
+              passes.addPass(createChunkAttentionPass());
+              passes.addPass(createForToWhilePass());
+            }
+            codegen::PanelFormat panels = settings.options.gpu
+                                              ? codegen::gpu::kPanels
+                                              : codegen::cpu::panelFormatFor(settings.target);
+            passes.addPass(createPackWeightsPass({.panelBits = panels.bits,
+                                                  .pairs = panels.pairs,
+                                                  .half = settings.options.halfWeights}));
+            if (settings.options.gpu)
+              return;
+            passes.addPass(createWinogradPass());
+            passes.addPass(
+                createStreamWeightsPass({.cacheBytes = settings.target.bypassableBytes}));
+          }},
+    Stage{"kernels",
+          [](OpPassManager &passes, const Settings &settings) {
+            passes.addPass(createOutlineKernelsPass());
+            if (!settings.options.gpu)
+              return;
+            passes.addPass(createPlaceDevicesPass());
+            if (settings.options.halfWeights)
+              passes.addPass(createHalveTensorsPass());
+            passes.addPass(createReadOnDevicePass());
+          }},
+    Stage{"functions",
+          [](OpPassManager &passes, const Settings &) {
+            passes.addPass(createResolvePartialsPass());
+            passes.addPass(createBranchToMergePass());
+            passes.addPass(createRegionsToCallsPass());
+          }},
+    Stage{"plan",
+          [](OpPassManager &passes, const Settings &settings) {
+            passes.addPass(createBuildPlanPass());
+            passes.addPass(createPlanMemoryPass());
+            passes.addPass(createScheduleControlArrowsPass());
+            if (std::optional<uint64_t> seed = settings.options.shuffleSeed)
+              passes.addPass(createShuffleActorsPass({.seed = *seed}));
+          }},
+    Stage{"link",
+          [](OpPassManager &passes, const Settings &settings) {
+            passes.addPass(createLinkLabelsPass());
+            passes.addPass(createPlaceCountsPass());
+            if (settings.options.gpu)
+              passes.addPass(createCutBatchesPass());
+          }},
+};
+
+/// One model on its way through the stages.
+class Compilation {
+public:
+  explicit Compilation(const CompileOptions &options)
+      : Compilation(Settings{options, withSanitizer(Target::lookup(options.triple, options.cpu))}) {
+    options.onStep("import");
+    bool isMlir = StringRef(options.model.extension().string()).equals_insensitive(".mlir");
+    model = isMlir ? readMlir(options.model, options.inputs, context)
+                   : importOnnx(options.model, options.inputs, options.customOperators, context);
+  }
+
+  /// For a module that the compiler wrote itself.
+  Compilation(const Settings &settings, StringRef text, const Signature &signature)
+      : Compilation(settings) {
+    model = {parseSourceString<ModuleOp>(text, &context), signature};
+    if (!model.module)
+      throw Error("{}", firstError);
+  }
+
+  /// Continues to the end of the stage with this name.
+  ModuleOp runThrough(StringRef name) {
+    const auto *last =
+        llvm::find_if(kStages, [&](const Stage &stage) { return stage.name == name; });
+    if (last == kStages.end())
+      throw Error("there is no stage named '{}'", name.str());
+    for (; next <= last; ++next) {
+      settings.options.onStep(next->name);
+      PassManager passes(&context);
+      next->addPasses(passes, settings);
+      if (failed(passes.run(*model.module)))
+        throw Error("internal error in stage {}: {}", next->name.str(), firstError);
+      constants::releaseUnused(*model.module);
+    }
+    return *model.module;
+  }
+
+  artifact::Artifact buildArtifact() {
+    artifact::Artifact artifact{.prefix = settings.options.prefix, .signature = model.signature};
+    artifact.description = describePlan(runThrough("plan"));
+    if (settings.options.gpu)
+      addGpuCode(artifact);
+    else
+      addCpuCode(artifact);
+    return artifact;
+  }
+
+  codegen::gpu::Code generateGpuCode() {
+    if (!settings.options.gpu)
+      throw Error("only a model that is compiled with --device cuda has PTX");
+    return codegen::gpu::generateCode(runThrough("link"), *settings.options.gpu,
+                                      settings.options.halfWeights, settings.target);
+  }
+
+  const Target &target() const { return settings.target; }
+  const Signature &signature() const { return model.signature; }
+  const std::set<std::filesystem::path> &externalFiles() const { return model.externalFiles; }
+
+private:
+  explicit Compilation(Settings settings)
+      : settings(std::move(settings)), context(allDialects(), MLIRContext::Threading::DISABLED) {
+    context.loadAllAvailableDialects();
+    context.printOpOnDiagnostic(false);
+    context.getDiagEngine().registerHandler([this](Diagnostic &diagnostic) { report(diagnostic); });
+  }
+
+  void addCpuCode(artifact::Artifact &artifact) {
+    if (settings.options.profile)
+      artifact.profile = codegen::control::addProfiling(*model.module);
+    ModuleOp program = runThrough("link");
+    if (settings.target.sanitizer == Sanitizer::Address)
+      codegen::control::fenceTensors(program);
+    artifact.arenaBytes = program->getAttrOfType<IntegerAttr>(plan::kArenaBytes).getInt();
+
+    settings.options.onStep("machine code");
+    llvm::LLVMContext llvmContext;
+    codegen::control::ControlCode control =
+        codegen::control::generateControlCode(program, llvmContext);
+    artifact.weights = std::move(control.weights);
+    artifact.objects = codegen::cpu::compileKernels(
+        program.lookupSymbol<ModuleOp>(plan::kKernelModule), settings.target);
+    artifact.objects.push_back(codegen::compileToObject(*control.module, settings.target));
+  }
+
+  void addGpuCode(artifact::Artifact &artifact) {
+    if (settings.options.profile)
+      throw Error("--profile works only on the CPU; on a GPU, use NVIDIA's Nsight Systems");
+    codegen::gpu::Code code = generateGpuCode();
+    artifact.onGpu = true;
+    artifact.weights = std::move(code.weights);
+    artifact.objects = {std::move(code.object)};
+  }
+
+  void report(Diagnostic &diagnostic) {
+    std::string text = fmt::format("{}: {}", describe(diagnostic.getLocation()), diagnostic.str());
+    if (diagnostic.getSeverity() != DiagnosticSeverity::Error)
+      fmt::print(stderr, "warning: {}\n", printable(text));
+    else if (firstError.empty())
+      firstError = text;
+  }
+
+  Settings settings;
+  MLIRContext context;
+  ImportedModel model;
+  const Stage *next = kStages.begin();
+  std::string firstError;
+};
+
+/// With the baseline's instructions, results depend on neither the processor nor the target.
+artifact::InProcess loadModule(StringRef text, const Signature &signature) {
+  CompileOptions options;
+  Target host = Target::lookup("", "native").baseline();
+  return {Compilation({options, host}, text, signature).buildArtifact(), host};
+}
+
+std::vector<std::string> userFunctions(const CompileOptions &options) {
+  std::set<std::string> names;
+  for (const auto &[name, binding] : options.customOperators) {
+    artifact::checkUserFunction(binding.function, options.prefix);
+    names.insert(binding.function);
+    if (!binding.shapeFunction.empty())
+      names.insert(binding.shapeFunction);
+  }
+  return {names.begin(), names.end()};
+}
+
+/// Lets a cache find what a library depends on, also after the model's folder has moved.
+void describeExternalData(std::string &description, const std::filesystem::path &model,
+                          const std::set<std::filesystem::path> &files) {
+  if (files.empty())
+    return;
+  llvm::json::Array names;
+  for (const std::filesystem::path &file : files)
+    names.push_back(validText(file.lexically_relative(model.parent_path()).string()));
+  llvm::json::Object fields = artifact::parseDescription(description);
+  fields["external_data"] = std::move(names);
+  description = llvm::formatv("{0}", llvm::json::Value(std::move(fields)));
+}
+
+} // namespace
+
+DialectRegistry allDialects() {
+  DialectRegistry registry;
+  registry.insert<nn::NNDialect, ctl::CtlDialect, plan::PlanDialect, cf::ControlFlowDialect>();
+  codegen::registerCodegenDialects(registry);
+  return registry;
+}
+
+std::vector<std::string> stageNames() {
+  std::vector<std::string> names;
+  names.reserve(kStages.size() + 1);
+  for (const Stage &stage : kStages)
+    names.push_back(stage.name.str());
+  names.emplace_back(kPtxStage);
+  return names;
+}
+
+std::string compileToLibrary(const CompileOptions &options, const artifact::OutputFiles &files) {
+  artifact::checkPrefix(options.prefix);
+  std::vector<std::string> functions = userFunctions(options);
+  files.checkAgainst({});
+  if (!files.weights.empty())
+    artifact::checkWeightPath(files.weights);
+  Compilation compilation(options);
+  artifact::Artifact artifact = compilation.buildArtifact();
+  describeExternalData(artifact.description, options.model, compilation.externalFiles());
+  artifact.userFunctions = std::move(functions);
+  artifact.linkedFiles = options.linkedFiles;
+  artifact.sources = {options.model};
+  llvm::append_range(artifact.sources, compilation.externalFiles());
+  llvm::append_range(artifact.sources, options.linkedFiles);
+  options.onStep("files");
+  artifact::writeLibrary(artifact, compilation.target(), files);
+  return artifact::withSignature(artifact.description, artifact.signature);
+}
+
+std::string compileToText(const CompileOptions &options, const std::string &stage) {
+  if (stage == kPtxStage)
+    return Compilation(options).generateGpuCode().ptx;
+  std::string text;
+  llvm::raw_string_ostream stream(text);
+  Compilation(options).runThrough(stage).print(stream);
+  return text;
+}
+
+std::string compileToDescription(const CompileOptions &options) {
+  Compilation compilation(options);
+  return artifact::withSignature(describePlan(compilation.runThrough("plan")),
+                                 compilation.signature());
+}
+
+} // namespace eddy

@@ -1,0 +1,9 @@
+#pragma once
+
+#include "compiler/frontend/onnx/Node.h"
+
+namespace eddy::importer {
+
+Tensor expandTfIdfVectorizer(Node &node);
+
+} // namespace eddy::importer

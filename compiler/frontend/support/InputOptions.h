@@ -1,0 +1,23 @@
+// What the user has said about a model's inputs.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <set>
+#include <string>
+#include <vector>
+
+namespace eddy {
+
+struct InputOptions {
+  /// By input name. A negative size stays dynamic.
+  std::map<std::string, std::vector<int64_t>> shapes;
+  /// By the name that the model gives a dimension.
+  std::map<std::string, int64_t> dims;
+  /// By input name: the constant that replaces it, as comma-separated elements.
+  std::map<std::string, std::string> bindings;
+  /// The inputs that each run is given although they have an initializer.
+  std::set<std::string> fed;
+};
+
+} // namespace eddy

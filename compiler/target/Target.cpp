@@ -1,0 +1,142 @@
+#include "compiler/target/Target.h"
+
+#include "dialects/support/Error.h"
+
+#include <llvm-c/Target.h>
+#include <llvm/ADT/StringExtras.h>
+#include <llvm/MC/MCSubtargetInfo.h>
+#include <llvm/MC/TargetRegistry.h>
+#include <llvm/Support/MemoryBuffer.h>
+#include <llvm/Target/TargetMachine.h>
+#include <llvm/TargetParser/Host.h>
+#include <llvm/TargetParser/X86TargetParser.h>
+
+#include <mutex>
+
+namespace eddy {
+namespace {
+
+const llvm::Target &findBackEnd(const llvm::Triple &triple) {
+  static std::once_flag registered;
+  std::call_once(registered, [] {
+    LLVMInitializeX86TargetInfo();
+    LLVMInitializeX86Target();
+    LLVMInitializeX86TargetMC();
+    LLVMInitializeX86AsmPrinter();
+    LLVMInitializeAArch64TargetInfo();
+    LLVMInitializeAArch64Target();
+    LLVMInitializeAArch64TargetMC();
+    LLVMInitializeAArch64AsmPrinter();
+  });
+  std::string message;
+  return *llvm::TargetRegistry::lookupTarget(triple, message);
+}
+
+llvm::Triple parseTriple(const std::string &name) {
+  llvm::Triple given(llvm::Triple::normalize(name));
+  bool knownArchitecture =
+      given.getArch() == llvm::Triple::x86_64 || given.getArch() == llvm::Triple::aarch64;
+  bool knownSystem =
+      (given.isOSLinux() || given.getOSName().empty()) &&
+      (given.getEnvironment() == llvm::Triple::GNU || given.getEnvironmentName().empty());
+  if (!knownArchitecture || !knownSystem)
+    throw Error("unknown target '{}': the targets are x86_64-linux-gnu and aarch64-linux-gnu",
+                name);
+  return {llvm::Triple::getArchTypeName(given.getArch()), "unknown", "linux", "gnu"};
+}
+
+std::string baselineCpu(const llvm::Triple &triple) {
+  return triple.isX86() ? "x86-64" : "generic";
+}
+
+/// A hypervisor may hide features that the processor's name implies, so absences count too.
+std::string hostFeatures() {
+  std::vector<std::string> features;
+  for (const auto &feature : llvm::sys::getHostCPUFeatures())
+    features.push_back((feature.second ? "+" : "-") + feature.first().str());
+  llvm::sort(features);
+  return llvm::join(features, ",");
+}
+
+std::string namedFeatures(const llvm::Triple &triple, const std::string &cpu) {
+  std::unique_ptr<llvm::MCSubtargetInfo> info(
+      findBackEnd(triple).createMCSubtargetInfo(triple, baselineCpu(triple), ""));
+  bool known = info->isCPUStringValid(cpu) &&
+               (!triple.isX86() || llvm::X86::parseArchX86(cpu, true) != llvm::X86::CK_None);
+  if (!known)
+    throw Error("unknown processor '{}' for {}", cpu, triple.getArchName().str());
+  if (!triple.isX86())
+    return "+neon";
+  llvm::SmallVector<llvm::StringRef> features;
+  llvm::X86::getFeaturesForCPU(cpu, features, /*NeedPlus=*/true);
+  return llvm::join(features, ",");
+}
+
+} // namespace
+
+Target Target::lookup(const std::string &triple, const std::string &cpu) {
+  llvm::Triple host(llvm::sys::getProcessTriple());
+  llvm::Triple parsed = parseTriple(triple.empty() ? host.getArchName().str() : triple);
+  Target target{.triple = parsed.str()};
+  if (cpu == "native" && parsed.getArch() == host.getArch()) {
+    target.cpu = llvm::sys::getHostCPUName();
+    target.features = hostFeatures();
+  } else {
+    target.cpu = cpu == "native" ? baselineCpu(parsed) : cpu;
+    target.features = namedFeatures(parsed, target.cpu);
+  }
+  if (!target.isX86()) {
+    target.vectorRegisters = 32;
+  } else if (target.hasFeature("avx512vl")) {
+    target.vectorBits = 512;
+    target.vectorRegisters = 32;
+    target.l2Bytes = 1 << 20;
+  } else if (target.hasFeature("avx")) {
+    target.vectorBits = 256;
+  }
+  if (target.cpu == "znver1")
+    target.bypassableBytes = 8 << 20;
+  return target;
+}
+
+Target Target::baseline() const { return lookup(triple, baselineCpu(llvm::Triple(triple))); }
+
+int64_t Target::panelWidth(unsigned elementBits) const {
+  // Two registers a row leave room for six rows among 16 registers. NEON has twice as many
+  // registers, half as long.
+  return (vectorRegisters == 32 && vectorBits == 128 ? 4 : 2) * lanes(elementBits);
+}
+
+bool Target::hasMaskedAccess(unsigned elementBits) const {
+  return hasFeature(elementBits >= 32 ? "avx" : "avx512bw");
+}
+
+bool Target::isX86() const { return llvm::Triple(triple).isX86(); }
+
+bool Target::hasFeature(const std::string &name) const {
+  return llvm::is_contained(llvm::split(features, ','), "+" + name);
+}
+
+std::unique_ptr<llvm::TargetMachine> Target::createMachine() const {
+  llvm::Triple parsed(triple);
+  llvm::TargetOptions options;
+  options.FunctionSections = true;
+  options.DataSections = true;
+  return std::unique_ptr<llvm::TargetMachine>(
+      findBackEnd(parsed).createTargetMachine(parsed, cpu, features, options, llvm::Reloc::PIC_));
+}
+
+Target withSanitizer(Target target) {
+  llvm::StringRef setting = std::getenv("EDDYC_SANITIZE");
+  if (setting.empty())
+    return target;
+  auto [name, path] = setting.split(':');
+  auto runtime = llvm::MemoryBuffer::getFile(path);
+  if (!runtime || (name != "address" && name != "thread"))
+    throw Error("EDDYC_SANITIZE must be address:FILE or thread:FILE, with a runtime's object file");
+  target.sanitizer = name == "address" ? Sanitizer::Address : Sanitizer::Thread;
+  target.sanitizedRuntime = (*runtime)->getBuffer();
+  return target;
+}
+
+} // namespace eddy

@@ -1,0 +1,232 @@
+#include "dialects/analysis/Nest.h"
+#include "dialects/nn/Constants.h"
+#include "passes/support/Passes.h"
+#include "passes/support/Rewriting.h"
+
+#include <mlir/Dialect/Arith/Utils/Utils.h>
+#include <mlir/Dialect/Utils/IndexingUtils.h>
+
+#include <map>
+
+using namespace mlir;
+
+namespace eddy {
+
+#define GEN_PASS_DEF_PACKWEIGHTSPASS
+#include "passes/support/Passes.h.inc"
+
+namespace {
+
+/// A read of a constant, as a walk over it along some of a nest's indices.
+struct WeightWalk {
+  TypedAttr source;
+  int64_t offset = 0;
+  SmallVector<int64_t> shape;
+  SmallVector<int64_t> strides;
+  SmallVector<Value> indices;
+
+  Type element() const { return getElementTypeOrSelf(source); }
+};
+
+/// Follows the indices along which the read varies, and all from `firstKept` on.
+std::optional<WeightWalk> walkOf(const Nest &nest, nn::ExtractOp read, size_t firstKept) {
+  TypedAttr source = nn::constantOf(read.getSource());
+  std::optional<nn::StridedAccess> access = nest.accessOf(read);
+  std::optional<SmallVector<int64_t>> layout = access ? access->asConstants() : std::nullopt;
+  if (!source || !layout)
+    return std::nullopt;
+  WeightWalk walk{source, layout->pop_back_val(), {}, {}, {}};
+  for (auto [axis, stride, extent] : llvm::enumerate(*layout, nest.extents)) {
+    if (stride == 0 && axis < firstKept)
+      continue;
+    walk.shape.push_back(extent.asConstant().value_or(0));
+    walk.strides.push_back(stride);
+    walk.indices.push_back(nest.indices()[axis]);
+  }
+  int64_t count = read.getSource().getType().getNumElements();
+  if (llvm::any_of(walk.shape, [](int64_t size) { return size <= 0; }) ||
+      !nn::staysWithin(count, walk.shape, walk.strides, walk.offset) ||
+      llvm::product_of(walk.shape, 1.0) > static_cast<double>(count))
+    return std::nullopt;
+  return walk;
+}
+
+/// A walk with its axis `columns` cut into panels: that axis counts them, and a new last one runs
+/// across a panel. With `paired`, each two neighbouring rows move into a further axis after that.
+class Panels {
+public:
+  Panels(const WeightWalk &walk, size_t columns, int64_t width, bool paired)
+      : walk(walk), columns(columns), width(width), group(paired ? 2 : 1), rows(walk.shape),
+        strides(walk.strides) {
+    rows[columns] = llvm::divideCeilSigned(rows[columns], width);
+    strides[columns] *= width;
+    rows.back() /= group;
+    strides.back() *= group;
+  }
+
+  TypedAttr copy() const {
+    return nn::makeConstantInSlices(typeWith(walk.element()), strides,
+                                    std::bind_front(&Panels::fill, this));
+  }
+
+  /// A copy in a narrower type, or null unless `suffices` holds for each weight.
+  template <typename Wide, typename Narrow>
+  TypedAttr narrowedCopy(Type element, auto suffices) const {
+    bool allSuffice = true;
+    std::vector<Wide> weights;
+    auto narrow = [&](size_t axis, int64_t first, int64_t count, MutableArrayRef<char> slice) {
+      weights.assign(slice.size() / sizeof(Narrow), 0);
+      fill(axis, first, count,
+           {reinterpret_cast<char *>(weights.data()), weights.size() * sizeof(Wide)});
+      char *to = slice.data();
+      for (Wide weight : weights) {
+        auto narrowed = static_cast<Narrow>(weight);
+        allSuffice &= suffices(weight, narrowed);
+        std::memcpy(to, &narrowed, sizeof narrowed);
+        to += sizeof narrowed;
+      }
+      return allSuffice;
+    };
+    return nn::makeConstantInSlices(typeWith(element), strides, narrow);
+  }
+
+private:
+  RankedTensorType typeWith(Type element) const {
+    SmallVector<int64_t> shape = rows;
+    shape.push_back(width);
+    if (group > 1)
+      shape.push_back(group);
+    return RankedTensorType::get(shape, element);
+  }
+
+  bool fill(size_t axis, int64_t first, int64_t count, MutableArrayRef<char> slice) const {
+    const char *source = nn::constantBytes(walk.source).data();
+    int64_t size = nn::elementBytes(walk.element());
+    SmallVector<int64_t> shape = rows;
+    shape[axis] = count;
+    int64_t firstPanel = axis == columns ? first : 0;
+    int64_t rowsPerPanel = llvm::product_of(ArrayRef(shape).drop_front(columns + 1));
+    auto copyRow = [&](int64_t row, int64_t from) {
+      int64_t panel = firstPanel + row / rowsPerPanel % shape[columns];
+      int64_t filled = std::min(width, walk.shape[columns] - panel * width);
+      for (int64_t member = 0; member < group; ++member)
+        nn::copyElements(&slice[(row * width * group + member) * size], group,
+                         source + (from + member * walk.strides.back()) * size,
+                         walk.strides[columns], filled, size);
+    };
+    nn::forEachStrided(shape, strides, walk.offset + first * strides[axis], copyRow);
+    return true;
+  }
+
+  const WeightWalk &walk;
+  size_t columns;
+  int64_t width, group;
+  /// The leading axes of the copy, and their strides in the source.
+  SmallVector<int64_t> rows, strides;
+};
+
+bool staysFinite(float weight, float rounded) {
+  return !std::isfinite(weight) || std::isfinite(rounded);
+}
+
+void readInstead(nn::ExtractOp read, TypedAttr weights, ValueRange indices) {
+  ImplicitLocOpBuilder builder(read.getLoc(), read);
+  Value element =
+      nn::ExtractOp::create(builder, arith::ConstantOp::create(builder, weights), indices);
+  element = convertScalarToDtype(builder, read.getLoc(), element, read.getType(),
+                                 /*isUnsignedCast=*/false);
+  read.replaceAllUsesWith(element);
+  read.erase();
+}
+
+struct PackWeights : impl::PackWeightsPassBase<PackWeights> {
+  using PackWeightsPassBase::PackWeightsPassBase;
+
+  void runOnOperation() override {
+    for (Operation *op : collectOps<nn::MapOp, nn::ReduceOp>(getOperation())) {
+      size_t rank = cast<RankedTensorType>(op->getResult(0).getType()).getRank();
+      if (rank == 0)
+        continue;
+      hoistInvariantScalars(op);
+      for (Region &region : op->getRegions())
+        if (!region.empty() && !packProduct(Nest(region), rank - 1))
+          transposeWeights(Nest(region), rank - 1);
+    }
+    packed.clear();
+    simplify(getOperation());
+  }
+
+  bool packProduct(const Nest &nest, size_t columnAxis) {
+    auto product = nest.asProduct();
+    if (!product || nest.accessOf(product->first)->strides[columnAxis] != 0)
+      return false;
+    nn::ExtractOp read = product->second;
+    std::optional<WeightWalk> walk = walkOf(nest, read, columnAxis);
+    Type sum = nest.summedProduct()->getResult(0).getType();
+    if (!walk || !(sum.isF32() || sum.isF64() || sum.isInteger(32)))
+      return false;
+    size_t columns = walk->shape.size() - (nest.extents.size() - columnAxis);
+    int64_t width = panelBits / sum.getIntOrFloatBitWidth();
+
+    bool halves = half && sum.isF32() && read.getType().isF32();
+    bool paired = pairs && read.getType().isInteger(16) && product->first.getType().isInteger(16) &&
+                  columns + 1 < walk->shape.size() && walk->shape.back() % 2 == 0;
+    SmallVector<int64_t> key{walk->offset, static_cast<int64_t>(columns), width, halves, paired};
+    llvm::append_range(key, llvm::concat<int64_t>(walk->shape, walk->strides));
+    TypedAttr &weights = packed[{walk->source.getAsOpaquePointer(), key}];
+    if (!weights) {
+      Panels panels(*walk, columns, width, paired);
+      Builder types(&getContext());
+      if (halves)
+        weights = panels.narrowedCopy<float, _Float16>(types.getF16Type(), staysFinite);
+      else if (read.getType().isInteger(16))
+        weights = panels.narrowedCopy<int16_t, int8_t>(types.getI8Type(), std::equal_to());
+      weights = weights ? weights : panels.copy();
+    }
+
+    ImplicitLocOpBuilder builder(read.getLoc(), read);
+    auto split = [&](size_t axis, int64_t by) {
+      Value index = walk->indices[axis], divisor = nn::createIndex(builder, read.getLoc(), by);
+      walk->indices[axis] = arith::DivUIOp::create(builder, index, divisor);
+      walk->indices.push_back(arith::RemUIOp::create(builder, index, divisor));
+    };
+    split(columns, width);
+    if (paired)
+      split(walk->shape.size() - 1, 2);
+    readInstead(read, weights, walk->indices);
+    return true;
+  }
+
+  static void transposeWeights(const Nest &nest, size_t vectorAxis) {
+    bool isVectorAxis =
+        isa<nn::MapOp>(nest.op()) || llvm::any_of(nest.reads(), [&](nn::ExtractOp read) {
+          std::optional<nn::StridedAccess> access = nest.accessOf(read);
+          return access && access->strides[vectorAxis] == 1;
+        });
+    if (!isVectorAxis)
+      return;
+    for (nn::ExtractOp read : nest.reads()) {
+      std::optional<WeightWalk> walk = walkOf(nest, read, nest.extents.size());
+      if (!walk)
+        continue;
+      size_t axis = llvm::find(walk->indices, nest.indices()[vectorAxis]) - walk->indices.begin();
+      if (axis == walk->indices.size() || walk->strides[axis] == 1)
+        continue;
+      auto moveLast = [&](auto &list) {
+        std::rotate(list.begin() + axis, list.begin() + axis + 1, list.end());
+      };
+      moveLast(walk->shape);
+      moveLast(walk->strides);
+      moveLast(walk->indices);
+      auto type = RankedTensorType::get(walk->shape, walk->element());
+      readInstead(read, nn::stridedCopy(walk->source, type, walk->strides, walk->offset),
+                  walk->indices);
+    }
+  }
+
+  /// A weight that several products share is packed once.
+  std::map<std::pair<const void *, SmallVector<int64_t>>, TypedAttr> packed;
+};
+
+} // namespace
+} // namespace eddy

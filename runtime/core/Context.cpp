@@ -1,0 +1,144 @@
+// The life of a context.
+#include "runtime/core/Context.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+namespace eddy::runtime {
+namespace {
+
+constexpr uint64_t kMaxThreads = 1024;
+constexpr uint64_t kDefaultDepthLimit = 1'000'000;
+/// The size of `eddy_options` in the first version of the interface.
+constexpr size_t kMinOptionsBytes = 72;
+
+constexpr eddy_allocator kDefaultAllocator = {
+    [](void *, size_t bytes, size_t alignment) { return aligned_alloc(alignment, bytes); },
+    [](void *, void *memory, size_t) { free(memory); }, nullptr};
+
+uint64_t limitOr(uint64_t limit, uint64_t fallback) {
+  if (limit == 0)
+    return fallback;
+  return limit < INT64_MAX ? limit : INT64_MAX;
+}
+
+eddy_options withDefaults(const eddy_options *given) {
+  eddy_options options = eddy_default_options();
+  // A caller that was built against an older header has fewer fields.
+  if (given && given->struct_size >= kMinOptionsBytes)
+    memcpy(&options, given,
+           given->struct_size < sizeof options ? given->struct_size : sizeof options);
+  if (!options.allocator.allocate || !options.allocator.release)
+    options.allocator = kDefaultAllocator;
+  options.threads = options.threads ? options.threads : 1;
+  options.memory_limit = limitOr(options.memory_limit, INT64_MAX);
+  options.iteration_limit = limitOr(options.iteration_limit, INT64_MAX);
+  options.depth_limit = limitOr(options.depth_limit, kDefaultDepthLimit);
+  return options;
+}
+
+void checkOptions(Context &context, const eddy_options &given) {
+  constexpr size_t kMaxOptionsBytes = 4096;
+  if (given.struct_size < kMinOptionsBytes || given.struct_size > kMaxOptionsBytes)
+    fail(context, EDDY_INVALID_ARGUMENT,
+         "the options' struct_size is %zu; start from eddy_default_options()", given.struct_size);
+  for (size_t offset = sizeof given; offset < given.struct_size; ++offset)
+    if (reinterpret_cast<const char *>(&given)[offset] != 0)
+      fail(context, EDDY_INVALID_ARGUMENT, "an option is set that is newer than this library");
+  if (!given.allocator.allocate != !given.allocator.release)
+    fail(context, EDDY_INVALID_ARGUMENT, "an allocator needs both allocate and release");
+  if (given.threads > kMaxThreads)
+    fail(context, EDDY_INVALID_ARGUMENT, "threads is %lu, but at most %lu are allowed",
+         given.threads, kMaxThreads);
+  int32_t target = context.options.output_device;
+  if (target != EDDY_DEVICE_HOST && (target != EDDY_DEVICE_CUDA || !context.model->accelerator))
+    fail(context, EDDY_INVALID_ARGUMENT, "output_device is %d, where this model does not run",
+         target);
+}
+
+Slot *reserveSlots(Context &context, const eddy_port *ports, size_t portCount) {
+  size_t count = slotCount(ports, portCount);
+  return static_cast<Slot *>(memset(allocateArray<Slot>(context, count), 0, count * sizeof(Slot)));
+}
+
+void initialize(Context &context, const eddy_options *given) {
+  if (given)
+    checkOptions(context, *given);
+  checkCpuFeatures(context);
+
+  const eddy_signature &signature = context.model->signature;
+  context.inputSlots = reserveSlots(context, signature.inputs, signature.input_count);
+  context.outputSlots = reserveSlots(context, signature.outputs, signature.output_count);
+  context.inputPointers = allocateArray<const eddy_value *>(context, signature.input_count);
+  context.outputPointers = allocateArray<eddy_value *>(context, signature.output_count);
+  context.arena = allocateArray<char>(context, context.model->arenaBytes);
+
+  context.threads = static_cast<int64_t>(context.options.threads);
+  int64_t workers = context.threads - 1;
+  if (int error = context.threadPool.start(allocateArray<ThreadPool::Worker>(context, workers),
+                                           workers, context.model->stackBytes))
+    fail(context, EDDY_SYSTEM_ERROR, "cannot start %ld threads: %s", workers, strerror(error));
+  openWeights(context);
+  if (context.model->accelerator)
+    context.model->accelerator->open(context);
+}
+
+} // namespace
+
+void unwind(Core &core, eddy_status status) {
+  core.status = status;
+  _longjmp(contextOf(&core).failure, 1);
+}
+
+eddy_status eddy_rt_create(const Model *model, const eddy_options *options, Context **context) {
+  if (!context)
+    return EDDY_INVALID_ARGUMENT;
+  eddy_options settings = withDefaults(options);
+  const eddy_allocator &allocator = settings.allocator;
+  void *memory = allocator.allocate(allocator.user, sizeof(Context), alignof(Context));
+  *context = static_cast<Context *>(memory);
+  if (!memory)
+    return EDDY_OUT_OF_MEMORY;
+
+  Context &created = *static_cast<Context *>(memset(memory, 0, sizeof(Context)));
+  created.model = model;
+  created.creator = getpid();
+  created.options = settings;
+  created.pool.initialize(allocator, static_cast<int64_t>(settings.memory_limit - sizeof(Context)));
+  if (_setjmp(created.failure) == 0)
+    initialize(created, options);
+  if (model->accelerator)
+    model->accelerator->leave(created, false);
+  return created.creationStatus = created.status;
+}
+
+void eddy_rt_destroy(Context *context) {
+  if (!context)
+    return;
+  if (!isInherited(*context)) {
+    if (context->model->accelerator)
+      context->model->accelerator->close(*context);
+    context->threadPool.stop();
+  }
+  if (!isTorn(*context))
+    context->pool.destroy();
+  closeWeights(*context);
+  eddy_allocator allocator = context->options.allocator;
+  allocator.release(allocator.user, context, sizeof(Context));
+}
+
+const char *eddy_rt_message(const Context *context) {
+  return context ? context->message : "there is no context: it is null, or memory ran out";
+}
+
+void eddy_rt_cancel(Context *context) {
+  if (context)
+    __atomic_store_n(&context->cancelled, 1, __ATOMIC_RELAXED);
+}
+
+void eddy_rt_clear_cancel(Context *context) {
+  if (context)
+    __atomic_store_n(&context->cancelled, 0, __ATOMIC_RELAXED);
+}
+
+} // namespace eddy::runtime

@@ -1,0 +1,99 @@
+#pragma once
+
+#include "runtime/core/Core.h"
+#include "runtime/core/Model.h"
+#include "runtime/os/ThreadPool.h"
+
+#include <setjmp.h>
+#include <unistd.h>
+
+namespace eddy::runtime {
+
+namespace gpu {
+struct Device;
+} // namespace gpu
+
+/// All that a model changes. It starts as zeros.
+struct Context : Core {
+  const Model *model;
+  /// If creation failed, every run fails alike.
+  eddy_status creationStatus;
+  /// The process that has the workers and the hold on the GPU.
+  pid_t creator;
+  bool isRunning;
+  void *weightMapping;
+  StringPool strings;
+  gpu::Device *device;
+
+  Slot *inputSlots;
+  Slot *outputSlots;
+  /// Room for the run functions to list their values.
+  const eddy_value **inputPointers;
+  eddy_value **outputPointers;
+  /// Records that hold what was made for this run's inputs, and the last two runs' outputs.
+  Block *inputs;
+  Block *latestOutputs;
+  Block *earlierOutputs;
+
+  ThreadPool threadPool;
+  /// Where `fail` lands.
+  jmp_buf failure;
+};
+
+inline Context &contextOf(State *state) { return *static_cast<Context *>(state); }
+
+/// Whether this is a copy that `fork` has made. It costs a system call.
+inline bool isInherited(const Context &context) { return getpid() != context.creator; }
+
+/// Whether `fork` has copied it in the middle of a run, which leaves its pool in any state.
+inline bool isTorn(const Context &context) { return context.isRunning && isInherited(context); }
+
+/// The bytes stay where they are until the run ends.
+inline eddy_string stringOf(const Context &context, int64_t handle) {
+  const ConstantStrings &constants = context.model->strings;
+  if (handle >= constants.count)
+    return context.strings.entries[handle - constants.count];
+  const int64_t *start = constants.starts + handle;
+  return {constants.bytes + start[0], static_cast<size_t>(start[1] - start[0])};
+}
+
+/// The main function passes an optional sequence as a flag and a sequence.
+inline bool hasFlagSlot(const eddy_port &port) {
+  return port.optional && port.kind == EDDY_SEQUENCE;
+}
+
+inline size_t slotCount(const eddy_port *ports, size_t portCount) {
+  size_t count = portCount;
+  for (size_t index = 0; index < portCount; ++index)
+    count += hasFlagSlot(ports[index]);
+  return count;
+}
+
+/// Whether the main function returns an output as a tensor, rather than as a sequence.
+inline bool isPlainTensor(const Model &model, size_t output) {
+  const eddy_port &port = model.signature.outputs[output];
+  return port.kind == EDDY_TENSOR && !port.optional && !model.boxed[output];
+}
+
+/// Where the caller finds the elements of an output of this type.
+int32_t outputDevice(const Context &context, int32_t type);
+
+/// Taken while the context is created, it lasts as long as the context.
+template <typename T>
+T *allocateArray(Context &context, size_t count) {
+  Block *block = eddy_rt_allocate(&context, static_cast<int64_t>(count * sizeof(T)));
+  return reinterpret_cast<T *>(header(block)->data());
+}
+
+/// Fails unless this CPU can run the model.
+void checkCpuFeatures(Context &context);
+/// Sets `weights`, or fails. The threads must have been started.
+void openWeights(Context &context);
+void closeWeights(Context &context);
+/// Checks the caller's values against the signature, and fills `inputSlots`.
+void takeInputs(Context &context, const eddy_value *const *inputs);
+/// Describes `outputSlots` to the caller, and returns the record that keeps them alive. If it
+/// fails, it has not touched `outputs`.
+Block *publishOutputs(Context &context, eddy_value *const *outputs);
+
+} // namespace eddy::runtime
