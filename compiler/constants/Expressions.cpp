@@ -1,7 +1,7 @@
 #include "compiler/constants/Expressions.h"
 
 #include "compiler/constants/Safety.h"
-#include "dialects/analysis/Nest.h"
+#include "dialects/analysis/IterationSpace.h"
 #include "dialects/nn/Constants.h"
 
 #include <llvm/ADT/MapVector.h>
@@ -98,7 +98,8 @@ private:
       allowance += kLargestGrowth * expression.stored;
     }
     if (isa<nn::ReduceOp>(op))
-      expression.demand = std::max(expression.demand, Nest(op).estimateRuns() / kRunsPerElement);
+      expression.demand =
+          std::max(expression.demand, IterationSpace(op).estimateRuns() / kRunsPerElement);
     expressions.try_emplace(value, expression);
   }
 

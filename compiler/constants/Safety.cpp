@@ -1,7 +1,7 @@
 #include "compiler/constants/Safety.h"
 
 #include "compiler/codegen/llvm/Approximations.h"
-#include "dialects/analysis/Nest.h"
+#include "dialects/analysis/IterationSpace.h"
 #include "dialects/analysis/Ranges.h"
 #include "dialects/analysis/Speculation.h"
 #include "dialects/nn/Constants.h"
@@ -58,9 +58,9 @@ bool isSafeScalar(Operation *op, const Ranges &ranges) {
 bool isSafeBody(Region &region) {
   if (region.empty())
     return true;
-  Nest nest(region);
+  IterationSpace space(region);
   Ranges ranges;
-  for (auto [index, extent] : llvm::zip_equal(nest.indices(), nest.extents)) {
+  for (auto [index, extent] : llvm::zip_equal(space.indices(), space.extents)) {
     int64_t runs = extent.asConstant().value_or(0);
     if (runs <= 0)
       return false;
@@ -92,7 +92,7 @@ bool isSafeToEvaluate(Operation *op) {
     return false;
   return llvm::TypeSwitch<Operation *, bool>(op)
       .Case<nn::MapOp, nn::ReduceOp>(
-          [](Operation *nest) { return llvm::all_of(nest->getRegions(), isSafeBody); })
+          [](Operation *space) { return llvm::all_of(space->getRegions(), isSafeBody); })
       .Case(isSafeView)
       .Case(piecesFit)
       .Case([](nn::ReshapeOp reshape) {

@@ -1,4 +1,4 @@
-#include "dialects/analysis/Nest.h"
+#include "dialects/analysis/IterationSpace.h"
 #include "dialects/nn/Constants.h"
 #include "passes/support/Passes.h"
 #include "passes/support/Rewriting.h"
@@ -35,10 +35,11 @@ bool variesAlong(const nn::StridedAccess &access, ArrayRef<int64_t> axes) {
 
 /// The read to follow: one that varies along all of `axes`, best of a tensor that is being
 /// computed.
-std::optional<nn::StridedAccess> leadingAccess(const Nest &nest, ArrayRef<int64_t> axes) {
+std::optional<nn::StridedAccess> leadingAccess(const IterationSpace &space,
+                                               ArrayRef<int64_t> axes) {
   std::optional<nn::StridedAccess> lead;
-  for (nn::ExtractOp read : nest.reads()) {
-    std::optional<nn::StridedAccess> access = nest.accessOf(read);
+  for (nn::ExtractOp read : space.reads()) {
+    std::optional<nn::StridedAccess> access = space.accessOf(read);
     if (!access || nn::constantOf(read.getSource()) || !variesAlong(*access, axes))
       continue;
     if (isa_and_present<nn::MapOp, nn::ReduceOp>(read.getSource().getDefiningOp()))
@@ -52,54 +53,54 @@ std::optional<nn::StridedAccess> leadingAccess(const Nest &nest, ArrayRef<int64_
 /// The axis of `image` that a convolution, its only reader, sums over without sliding along it.
 std::optional<int64_t> channelAxisOf(Value image) {
   auto read = image.hasOneUse() ? dyn_cast<nn::ExtractOp>(*image.user_begin()) : nullptr;
-  std::optional<Nest> nest = read ? Nest::around(read) : std::nullopt;
-  auto product = nest ? nest->asProduct() : std::nullopt;
+  std::optional<IterationSpace> space = read ? IterationSpace::around(read) : std::nullopt;
+  auto product = space ? space->asProduct() : std::nullopt;
   if (!product || !nn::constantOf(product->second.getSource()))
     return std::nullopt;
-  size_t reducedCount = cast<nn::ReduceOp>(nest->op()).getExtents().size();
-  nn::Polynomials reduced = nest->polynomialsOf(nest->indices().take_back(reducedCount));
-  for (auto [axis, index] : llvm::enumerate(nest->polynomialsOf(read.getIndices())))
+  size_t reducedCount = cast<nn::ReduceOp>(space->op()).getExtents().size();
+  nn::Polynomials reduced = space->polynomialsOf(space->indices().take_back(reducedCount));
+  for (auto [axis, index] : llvm::enumerate(space->polynomialsOf(read.getIndices())))
     if (reducedCount > 1 && llvm::is_contained(reduced, index))
       return axis;
   return std::nullopt;
 }
 
 /// Those of `axes` whose indices `value` is computed from.
-Order axesBehind(const Nest &nest, Value value, ArrayRef<int64_t> axes) {
+Order axesBehind(const IterationSpace &space, Value value, ArrayRef<int64_t> axes) {
   llvm::SetVector<Value> sources(llvm::from_range, ArrayRef(value));
   for (size_t next = 0; next < sources.size(); ++next)
-    if (Operation *op = sources[next].getDefiningOp(); op && nest.op()->isProperAncestor(op))
+    if (Operation *op = sources[next].getDefiningOp(); op && space.op()->isProperAncestor(op))
       op->walk([&](Operation *inner) { sources.insert_range(inner->getOperands()); });
   return llvm::filter_to_vector(
-      axes, [&](int64_t axis) { return sources.contains(nest.indices()[axis]); });
+      axes, [&](int64_t axis) { return sources.contains(space.indices()[axis]); });
 }
 
 /// The order of a computed tensor that is read through a table for each axis, as a resize does.
-std::optional<Order> orderThroughTables(const Nest &nest, ArrayRef<int64_t> axes) {
-  for (nn::ExtractOp read : nest.reads()) {
+std::optional<Order> orderThroughTables(const IterationSpace &space, ArrayRef<int64_t> axes) {
+  for (nn::ExtractOp read : space.reads()) {
     if (!isa_and_present<nn::MapOp, nn::ReduceOp>(read.getSource().getDefiningOp()))
       continue;
     Order order;
     for (Value index : read.getIndices())
-      order.append(axesBehind(nest, index, axes));
+      order.append(axesBehind(space, index, axes));
     if (std::ranges::is_permutation(order, axes))
       return order;
   }
   return std::nullopt;
 }
 
-void orderAxes(const Nest &nest, Order &parallel, Order &reduced) {
-  if (std::optional<nn::StridedAccess> lead = leadingAccess(nest, reduced))
+void orderAxes(const IterationSpace &space, Order &parallel, Order &reduced) {
+  if (std::optional<nn::StridedAccess> lead = leadingAccess(space, reduced))
     sortByStride(reduced, *lead);
-  if (std::optional<nn::StridedAccess> lead = leadingAccess(nest, parallel))
+  if (std::optional<nn::StridedAccess> lead = leadingAccess(space, parallel))
     return sortByStride(parallel, *lead);
-  auto product = nest.asProduct();
+  auto product = space.asProduct();
   if (!product)
-    parallel = orderThroughTables(nest, parallel).value_or(parallel);
+    parallel = orderThroughTables(space, parallel).value_or(parallel);
   if (!product || !nn::constantOf(product->second.getSource()))
     return;
   // Only the constant varies along its own axes, so the other operand's stride there is 0.
-  nn::StridedAccess input = *nest.accessOf(product->first);
+  nn::StridedAccess input = *space.accessOf(product->first);
   sortByStride(parallel, input);
 }
 
@@ -113,7 +114,7 @@ Value restore(OpBuilder &builder, Location loc, Value tensor, ArrayRef<int64_t> 
 
 void layOutNest(Operation *op) {
   OpBuilder builder(op);
-  for (nn::ExtractOp read : Nest(op).reads())
+  for (nn::ExtractOp read : IterationSpace(op).reads())
     if (read.getSource().getDefiningOp<nn::ViewOp>()) {
       OpBuilder inner(read);
       read.replaceAllUsesWith(
@@ -122,24 +123,24 @@ void layOutNest(Operation *op) {
     }
   hoistInvariantScalars(op);
 
-  Nest nest(op);
+  IterationSpace space(op);
   auto type = cast<RankedTensorType>(op->getResult(0).getType());
   auto reduce = dyn_cast<nn::ReduceOp>(op);
-  Order parallel = axesOfSeveralElements(nest.extents, 0, type.getRank());
-  Order reduced = axesOfSeveralElements(nest.extents, type.getRank(), nest.extents.size());
-  orderAxes(nest, parallel, reduced);
+  Order parallel = axesOfSeveralElements(space.extents, 0, type.getRank());
+  Order reduced = axesOfSeveralElements(space.extents, type.getRank(), space.extents.size());
+  orderAxes(space, parallel, reduced);
   // Padding an image is the cheapest place to make it channels-last.
   if (std::optional<int64_t> channel = reduce ? std::nullopt : channelAxisOf(op->getResult(0)))
     if (auto *at = llvm::find(parallel, *channel); at != parallel.end())
       std::rotate(at, at + 1, parallel.end());
   Order order = parallel;
   order.append(reduced);
-  if (llvm::equal(order, llvm::seq<int64_t>(nest.extents.size())) ||
+  if (llvm::equal(order, llvm::seq<int64_t>(space.extents.size())) ||
       (reduce && !reduce.getEpilogue().empty()))
     return;
 
   Location loc = op->getLoc();
-  SmallVector<Value> extents = nest.createExtents(builder);
+  SmallVector<Value> extents = space.createExtents(builder);
   auto extentsOf = [&](ArrayRef<int64_t> axes) {
     return llvm::map_to_vector(axes, [&](int64_t axis) { return extents[axis]; });
   };

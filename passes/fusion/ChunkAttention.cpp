@@ -1,4 +1,4 @@
-#include "dialects/analysis/Nest.h"
+#include "dialects/analysis/IterationSpace.h"
 #include "dialects/nn/Constants.h"
 #include "passes/support/Passes.h"
 #include "passes/support/Rewriting.h"
@@ -36,7 +36,7 @@ struct Chain {
 };
 
 bool multipliesVariables(Operation *op) {
-  auto product = Nest(op).asProduct();
+  auto product = IterationSpace(op).asProduct();
   return product && !nn::constantOf(product->second.getSource());
 }
 
@@ -45,12 +45,12 @@ bool isReadRowByRow(Operation *producer, const Chain &chain) {
   nn::Polynomials sizes = nn::sizesOf(producer->getResult(0));
   return sizes.size() >= chain.lastAxes.size() &&
          llvm::all_of(producer->getUsers(), [&](Operation *user) {
-           std::optional<Nest> nest = Nest::around(user);
-           if (!isa<nn::ExtractOp>(user) || !nest || !llvm::is_contained(chain.ops, nest->op()))
+           std::optional<IterationSpace> space = IterationSpace::around(user);
+           if (!isa<nn::ExtractOp>(user) || !space || !llvm::is_contained(chain.ops, space->op()))
              return false;
            for (auto [axis, index, size] :
-                llvm::zip(chain.axesOf(nest->op()), cast<nn::ExtractOp>(user).getIndices(), sizes))
-             if (index != nest->indices()[axis] || size != nest->extents[axis])
+                llvm::zip(chain.axesOf(space->op()), cast<nn::ExtractOp>(user).getIndices(), sizes))
+             if (index != space->indices()[axis] || size != space->extents[axis])
                return false;
            return true;
          });
@@ -67,21 +67,21 @@ void addProducers(Chain &chain, Operation *op) {
       return;
     chain.ops.insert(
         llvm::lower_bound(chain.ops, producer, std::mem_fn(&Operation::isBeforeInBlock)), producer);
-    if (!Nest(producer).asProduct())
+    if (!IterationSpace(producer).asProduct())
       addProducers(chain, producer);
   });
 }
 
 std::optional<Chain> matchChain(nn::ReduceOp last) {
-  Nest nest(last);
+  IterationSpace space(last);
   if (!multipliesVariables(last) || last.getExtents().size() != 1)
     return std::nullopt;
-  nn::ExtractOp read = nest.asProduct()->first;
-  if (read.getIndices().size() < 2 || read.getIndices().back() != nest.indices().back())
+  nn::ExtractOp read = space.asProduct()->first;
+  if (read.getIndices().size() < 2 || read.getIndices().back() != space.indices().back())
     return std::nullopt;
   Chain chain{{last}, read.getSource()};
   for (Value index : read.getIndices().drop_back()) {
-    int64_t axis = llvm::find(nest.indices(), index) - nest.indices().begin();
+    int64_t axis = llvm::find(space.indices(), index) - space.indices().begin();
     if (axis >= last.getType().getRank() || llvm::is_contained(chain.lastAxes, axis))
       return std::nullopt;
     chain.lastAxes.push_back(axis);

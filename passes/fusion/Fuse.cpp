@@ -1,4 +1,4 @@
-#include "dialects/analysis/Nest.h"
+#include "dialects/analysis/IterationSpace.h"
 #include "passes/support/Passes.h"
 #include "passes/support/Rewriting.h"
 
@@ -19,8 +19,8 @@ constexpr double kCheapRepeats = 2;
 
 /// The op in the block of `producer` that holds `read`, unless a branch or a loop lies between.
 Operation *readerOf(Operation *read, Operation *producer) {
-  std::optional<Nest> nest = Nest::around(read);
-  Operation *reader = nest ? nest->op() : read;
+  std::optional<IterationSpace> space = IterationSpace::around(read);
+  Operation *reader = space ? space->op() : read;
   for (Operation *parent = read; parent != reader; parent = parent->getParentOp())
     if (isa<LoopLikeOpInterface>(parent))
       return nullptr;
@@ -70,10 +70,10 @@ void mergeEqualReads(Value tensor) {
   SmallVector<std::pair<Operation *, nn::Polynomials>, 2> kept;
   for (Operation *user : llvm::make_early_inc_range(tensor.getUsers())) {
     auto read = dyn_cast<nn::ExtractOp>(user);
-    std::optional<Nest> nest = Nest::around(user);
-    if (!read || !nest)
+    std::optional<IterationSpace> space = IterationSpace::around(user);
+    if (!read || !space)
       continue;
-    nn::Polynomials at = nest->polynomialsOf(read.getIndices());
+    nn::Polynomials at = space->polynomialsOf(read.getIndices());
     auto *same = llvm::find_if(kept, [&](const auto &other) {
       return other.first->getBlock() == user->getBlock() && other.second == at;
     });
@@ -95,19 +95,19 @@ void inlineAt(nn::MapOp map, nn::ExtractOp read) {
 
 /// A product whose operand is read many times needs that operand in memory.
 bool feedsMatrixProduct(nn::ExtractOp read) {
-  std::optional<Nest> nest = Nest::around(read);
-  if (!nest || !nest->asProduct())
+  std::optional<IterationSpace> space = IterationSpace::around(read);
+  if (!space || !space->asProduct())
     return false;
-  return llvm::any_of(nest->reads(), [&](nn::ExtractOp operand) {
-    std::optional<nn::StridedAccess> access = nest->accessOf(operand);
+  return llvm::any_of(space->reads(), [&](nn::ExtractOp operand) {
+    std::optional<nn::StridedAccess> access = space->accessOf(operand);
     return access && llvm::is_contained(access->strides, 0);
   });
 }
 
-bool isCheap(const Nest &map) { return map.cost() <= kCheapCost; }
+bool isCheap(const IterationSpace &map) { return map.cost() <= kCheapCost; }
 
 /// Whether storing the map would cost a pass over memory that an epilogue does not save.
-bool isWorthRepeating(const Nest &map) {
+bool isWorthRepeating(const IterationSpace &map) {
   return isCheap(map) && llvm::none_of(map.reads(), [&](nn::ExtractOp read) {
            Value source = read.getSource();
            return source.hasOneUse() && source.getDefiningOp() &&
@@ -122,20 +122,21 @@ bool shouldInlineEverywhere(nn::MapOp map, Updates &updates) {
     Operation *reader = read ? readerOf(read, map) : nullptr;
     if (!reader || feedsMatrixProduct(read) || !updates.allowMove(map, reader))
       return false;
-    std::optional<Nest> nest = Nest::around(read);
-    if (nest && nest->body().getOperations().size() + map.getBody().front().getOperations().size() >
-                    kLargestBody)
+    std::optional<IterationSpace> space = IterationSpace::around(read);
+    if (space &&
+        space->body().getOperations().size() + map.getBody().front().getOperations().size() >
+            kLargestBody)
       return false;
-    runs += nest ? nest->estimateRuns() : 1;
+    runs += space ? space->estimateRuns() : 1;
   }
-  Nest own(map);
+  IterationSpace own(map);
   return runs <= own.estimateRuns() * (isWorthRepeating(own) ? kCheapRepeats : 1);
 }
 
 bool inlineIntoReaders(nn::MapOp map, Updates &updates) {
   mergeEqualReads(map);
-  Nest nest(map);
-  bool isFree = nest.reads().empty() && isCheap(nest);
+  IterationSpace space(map);
+  bool isFree = space.reads().empty() && isCheap(space);
   if (!isFree && !shouldInlineEverywhere(map, updates))
     return false;
   for (Operation *user : llvm::make_early_inc_range(map->getUsers()))
@@ -148,7 +149,7 @@ bool inlineIntoReaders(nn::MapOp map, Updates &updates) {
 }
 
 /// For each axis of the reduction that `read` reads, the axis of `map` that runs over it.
-std::optional<SmallVector<unsigned>> matchAxes(const Nest &map, nn::ExtractOp read) {
+std::optional<SmallVector<unsigned>> matchAxes(const IterationSpace &map, nn::ExtractOp read) {
   if (read.getIndices().size() != map.extents.size())
     return std::nullopt;
   nn::Polynomials indices = map.polynomialsOf(map.indices());
@@ -192,8 +193,8 @@ void replaceByEpilogue(nn::MapOp map, nn::ExtractOp read, ArrayRef<unsigned> axe
 }
 
 bool makeEpilogue(nn::MapOp map, Updates &updates) {
-  Nest nest(map);
-  SmallVector<nn::ExtractOp> reads = nest.reads();
+  IterationSpace space(map);
+  SmallVector<nn::ExtractOp> reads = space.reads();
   for (nn::ExtractOp read : llvm::reverse(reads)) {
     auto reduce = read.getSource().getDefiningOp<nn::ReduceOp>();
     if (!reduce || !reduce->hasOneUse() || reduce->getBlock() != map->getBlock() ||
@@ -201,7 +202,7 @@ bool makeEpilogue(nn::MapOp map, Updates &updates) {
         (!reduce.getEpilogue().empty() &&
          reduce.getEpilogue().front().getOperations().size() > kLargestBody / 2))
       continue;
-    if (std::optional<SmallVector<unsigned>> axes = matchAxes(nest, read)) {
+    if (std::optional<SmallVector<unsigned>> axes = matchAxes(space, read)) {
       replaceByEpilogue(map, read, *axes, updates);
       return true;
     }

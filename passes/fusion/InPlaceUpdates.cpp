@@ -1,6 +1,6 @@
 #include "passes/fusion/InPlaceUpdates.h"
 
-#include "dialects/analysis/Nest.h"
+#include "dialects/analysis/IterationSpace.h"
 #include "dialects/nn/Constants.h"
 #include "dialects/plan/Buffers.h"
 #include "passes/support/Rewriting.h"
@@ -53,9 +53,10 @@ bool mayBeSmaller(ArrayRef<nn::Polynomial> sizes, Value tensor) {
   return part != whole;
 }
 
-/// The ops of its nest that compute `read`, in order. Empty if they cannot run without the rest.
-SetVector<Operation *> opsBehind(nn::ExtractOp read, const Nest &nest) {
-  BackwardSliceOptions options([&](Operation *op) { return op->getBlock() == &nest.body(); });
+/// The ops of its iteration space that compute `read`, in order. Empty if they cannot run without
+/// the rest.
+SetVector<Operation *> opsBehind(nn::ExtractOp read, const IterationSpace &space) {
+  BackwardSliceOptions options([&](Operation *op) { return op->getBlock() == &space.body(); });
   options.inclusive = options.omitBlockArguments = true;
   SetVector<Operation *> ops;
   auto needsNest = [](Operation *op) { return op->getNumRegions() > 0 || isa<nn::LoadOp>(op); };
@@ -64,29 +65,29 @@ SetVector<Operation *> opsBehind(nn::ExtractOp read, const Nest &nest) {
   return ops;
 }
 
-/// Has the elements that a nest reads copied out just ahead of `position`.
+/// Has the elements that an iteration space reads copied out just ahead of `position`.
 void copyOut(nn::ExtractOp read, Operation *position) {
-  std::optional<Nest> nest = Nest::around(read);
-  if (!nest || nest->op()->getBlock() != position->getBlock() ||
-      read->getParentRegion() != &nest->op()->getRegion(0))
+  std::optional<IterationSpace> space = IterationSpace::around(read);
+  if (!space || space->op()->getBlock() != position->getBlock() ||
+      read->getParentRegion() != &space->op()->getRegion(0))
     return;
-  SetVector<Operation *> ops = opsBehind(read, *nest);
+  SetVector<Operation *> ops = opsBehind(read, *space);
   // An axis that may be empty stays, as the read is known to be in range only if it runs.
-  auto axes = llvm::filter_to_vector(llvm::seq(nest->extents.size()), [&](size_t axis) {
-    return nest->extents[axis].asConstant().value_or(0) < 1 ||
+  auto axes = llvm::filter_to_vector(llvm::seq(space->extents.size()), [&](size_t axis) {
+    return space->extents[axis].asConstant().value_or(0) < 1 ||
            llvm::any_of(
-               nest->indices()[axis].getUsers(),
+               space->indices()[axis].getUsers(),
                [&](Operation *user) { return ops.contains(user); });
   });
   auto alongAxes = [&](const auto &items) {
     return llvm::map_to_vector(axes, [&](size_t axis) { return items[axis]; });
   };
-  if (ops.empty() || !mayBeSmaller(alongAxes(nest->extents), read.getSource()))
+  if (ops.empty() || !mayBeSmaller(alongAxes(space->extents), read.getSource()))
     return;
 
   OpBuilder builder(position);
-  auto indices = llvm::to_vector_of<Value>(alongAxes(nest->indices()));
-  Value copy = nn::createMap(builder, read.getLoc(), alongAxes(nest->createExtents(builder)),
+  auto indices = llvm::to_vector_of<Value>(alongAxes(space->indices()));
+  Value copy = nn::createMap(builder, read.getLoc(), alongAxes(space->createExtents(builder)),
                              read.getType(), [&](ValueRange newIndices) {
                                IRMapping mapping;
                                mapping.map(indices, newIndices);

@@ -1,4 +1,4 @@
-#include "dialects/analysis/Nest.h"
+#include "dialects/analysis/IterationSpace.h"
 #include "dialects/plan/Buffers.h"
 #include "passes/fusion/InPlaceUpdates.h"
 #include "passes/support/Passes.h"

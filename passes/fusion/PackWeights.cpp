@@ -1,4 +1,4 @@
-#include "dialects/analysis/Nest.h"
+#include "dialects/analysis/IterationSpace.h"
 #include "dialects/nn/Constants.h"
 #include "passes/support/Passes.h"
 #include "passes/support/Rewriting.h"
@@ -17,7 +17,7 @@ namespace eddy {
 
 namespace {
 
-/// A read of a constant, as a walk over it along some of a nest's indices.
+/// A read of a constant, as a walk over it along some of an iteration space's indices.
 struct WeightWalk {
   TypedAttr source;
   int64_t offset = 0;
@@ -29,19 +29,20 @@ struct WeightWalk {
 };
 
 /// Follows the indices along which the read varies, and all from `firstKept` on.
-std::optional<WeightWalk> walkOf(const Nest &nest, nn::ExtractOp read, size_t firstKept) {
+std::optional<WeightWalk> walkOf(const IterationSpace &space, nn::ExtractOp read,
+                                 size_t firstKept) {
   TypedAttr source = nn::constantOf(read.getSource());
-  std::optional<nn::StridedAccess> access = nest.accessOf(read);
+  std::optional<nn::StridedAccess> access = space.accessOf(read);
   std::optional<SmallVector<int64_t>> layout = access ? access->asConstants() : std::nullopt;
   if (!source || !layout)
     return std::nullopt;
   WeightWalk walk{source, layout->pop_back_val(), {}, {}, {}};
-  for (auto [axis, stride, extent] : llvm::enumerate(*layout, nest.extents)) {
+  for (auto [axis, stride, extent] : llvm::enumerate(*layout, space.extents)) {
     if (stride == 0 && axis < firstKept)
       continue;
     walk.shape.push_back(extent.asConstant().value_or(0));
     walk.strides.push_back(stride);
-    walk.indices.push_back(nest.indices()[axis]);
+    walk.indices.push_back(space.indices()[axis]);
   }
   int64_t count = read.getSource().getType().getNumElements();
   if (llvm::any_of(walk.shape, [](int64_t size) { return size <= 0; }) ||
@@ -149,23 +150,23 @@ struct PackWeights : impl::PackWeightsPassBase<PackWeights> {
         continue;
       hoistInvariantScalars(op);
       for (Region &region : op->getRegions())
-        if (!region.empty() && !packProduct(Nest(region), rank - 1))
-          transposeWeights(Nest(region), rank - 1);
+        if (!region.empty() && !packProduct(IterationSpace(region), rank - 1))
+          transposeWeights(IterationSpace(region), rank - 1);
     }
     packed.clear();
     simplify(getOperation());
   }
 
-  bool packProduct(const Nest &nest, size_t columnAxis) {
-    auto product = nest.asProduct();
-    if (!product || nest.accessOf(product->first)->strides[columnAxis] != 0)
+  bool packProduct(const IterationSpace &space, size_t columnAxis) {
+    auto product = space.asProduct();
+    if (!product || space.accessOf(product->first)->strides[columnAxis] != 0)
       return false;
     nn::ExtractOp read = product->second;
-    std::optional<WeightWalk> walk = walkOf(nest, read, columnAxis);
-    Type sum = nest.summedProduct()->getResult(0).getType();
+    std::optional<WeightWalk> walk = walkOf(space, read, columnAxis);
+    Type sum = space.summedProduct()->getResult(0).getType();
     if (!walk || !(sum.isF32() || sum.isF64() || sum.isInteger(32)))
       return false;
-    size_t columns = walk->shape.size() - (nest.extents.size() - columnAxis);
+    size_t columns = walk->shape.size() - (space.extents.size() - columnAxis);
     int64_t width = panelBits / sum.getIntOrFloatBitWidth();
 
     bool halves = half && sum.isF32() && read.getType().isF32();
@@ -197,19 +198,19 @@ struct PackWeights : impl::PackWeightsPassBase<PackWeights> {
     return true;
   }
 
-  static void transposeWeights(const Nest &nest, size_t vectorAxis) {
+  static void transposeWeights(const IterationSpace &space, size_t vectorAxis) {
     bool isVectorAxis =
-        isa<nn::MapOp>(nest.op()) || llvm::any_of(nest.reads(), [&](nn::ExtractOp read) {
-          std::optional<nn::StridedAccess> access = nest.accessOf(read);
+        isa<nn::MapOp>(space.op()) || llvm::any_of(space.reads(), [&](nn::ExtractOp read) {
+          std::optional<nn::StridedAccess> access = space.accessOf(read);
           return access && access->strides[vectorAxis] == 1;
         });
     if (!isVectorAxis)
       return;
-    for (nn::ExtractOp read : nest.reads()) {
-      std::optional<WeightWalk> walk = walkOf(nest, read, nest.extents.size());
+    for (nn::ExtractOp read : space.reads()) {
+      std::optional<WeightWalk> walk = walkOf(space, read, space.extents.size());
       if (!walk)
         continue;
-      size_t axis = llvm::find(walk->indices, nest.indices()[vectorAxis]) - walk->indices.begin();
+      size_t axis = llvm::find(walk->indices, space.indices()[vectorAxis]) - walk->indices.begin();
       if (axis == walk->indices.size() || walk->strides[axis] == 1)
         continue;
       auto moveLast = [&](auto &list) {

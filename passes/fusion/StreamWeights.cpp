@@ -1,4 +1,4 @@
-#include "dialects/analysis/Nest.h"
+#include "dialects/analysis/IterationSpace.h"
 #include "dialects/nn/Constants.h"
 #include "passes/support/Passes.h"
 #include "passes/support/Rewriting.h"
@@ -19,8 +19,8 @@ constexpr int64_t kMostCaches = 3;
 llvm::MapVector<Attribute, SmallVector<Operation *>> productsByWeight(ctl::WhileOp loop) {
   llvm::MapVector<Attribute, SmallVector<Operation *>> products;
   for (nn::ReduceOp reduce : loop.getBody().getOps<nn::ReduceOp>())
-    if (Nest nest(reduce); nest.summedProduct())
-      for (nn::ExtractOp read : nest.reads())
+    if (IterationSpace space(reduce); space.summedProduct())
+      for (nn::ExtractOp read : space.reads())
         if (TypedAttr weight = nn::constantOf(read.getSource()))
           products[weight].push_back(reduce);
   return products;

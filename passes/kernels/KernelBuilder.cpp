@@ -1,6 +1,6 @@
 #include "passes/kernels/KernelBuilder.h"
 
-#include "dialects/analysis/Nest.h"
+#include "dialects/analysis/IterationSpace.h"
 #include "passes/support/Rewriting.h"
 
 #include <llvm/ADT/TypeSwitch.h>
@@ -46,7 +46,7 @@ arith::AtomicRMWKind combinerOf(nn::ReduceOp reduce) {
 }
 
 /// The map of a read like those that `pack-weights` makes, which go over a whole tensor.
-AffineMap panelMapOf(const Nest &nest, nn::ExtractOp read) {
+AffineMap panelMapOf(const IterationSpace &space, nn::ExtractOp read) {
   if (!read.getSource().getType().hasStaticShape())
     return {};
   SmallVector<AffineExpr> results;
@@ -55,17 +55,17 @@ AffineMap panelMapOf(const Nest &nest, nn::ExtractOp read) {
     Operation *op = index.getDefiningOp();
     bool divides = isa_and_present<arith::DivUIOp, arith::RemUIOp>(op);
     int64_t width = divides ? getConstantIntValue(op->getOperand(1)).value_or(0) : 1;
-    const auto *loop = llvm::find(nest.indices(), divides ? op->getOperand(0) : index);
-    if (loop == nest.indices().end() || width <= 0)
+    const auto *loop = llvm::find(space.indices(), divides ? op->getOperand(0) : index);
+    if (loop == space.indices().end() || width <= 0)
       return {};
     AffineExpr dim = getAffineDimExpr(loop->getArgNumber(), read.getContext());
     bool wraps = isa_and_present<arith::RemUIOp>(op);
-    int64_t extent = nest.extents[loop->getArgNumber()].asConstant().value_or(0);
+    int64_t extent = space.extents[loop->getArgNumber()].asConstant().value_or(0);
     if (size != (wraps ? width : llvm::divideCeilSigned(extent, width)))
       return {};
     results.push_back(wraps ? dim % width : dim.floorDiv(width));
   }
-  return AffineMap::get(nest.extents.size(), 0, results, read.getContext());
+  return AffineMap::get(space.extents.size(), 0, results, read.getContext());
 }
 
 /// A strided view of a buffer, and which element each run of the body takes.
@@ -113,7 +113,7 @@ private:
     return addParameter(value.getType());
   }
 
-  /// The kernel's name for a value of the nest or from outside it.
+  /// The kernel's name for a value of the iteration space or from outside it.
   Value import(Value value) {
     if (Value known = mapping.lookupOrNull(value))
       return known;
@@ -212,14 +212,14 @@ private:
   }
 
   /// The reads that every run makes at a regular position, with a packed weight last.
-  SmallVector<std::pair<nn::ExtractOp, Operand>> regularReads(const Nest &nest) {
+  SmallVector<std::pair<nn::ExtractOp, Operand>> regularReads(const IterationSpace &space) {
     SmallVector<std::pair<nn::ExtractOp, Operand>> strided;
     SmallVector<std::pair<nn::ExtractOp, Operand>> packed;
-    for (nn::ExtractOp read : nest.body().getOps<nn::ExtractOp>()) {
+    for (nn::ExtractOp read : space.body().getOps<nn::ExtractOp>()) {
       Value tensor = read.getSource();
-      if (std::optional<nn::StridedAccess> access = nest.accessOf(read))
-        strided.emplace_back(read, stridedOperand(import(tensor), nest.extents, *access));
-      else if (AffineMap map = panelMapOf(nest, read); map && isa<nn::ReduceOp>(op))
+      if (std::optional<nn::StridedAccess> access = space.accessOf(read))
+        strided.emplace_back(read, stridedOperand(import(tensor), space.extents, *access));
+      else if (AffineMap map = panelMapOf(space, read); map && isa<nn::ReduceOp>(op))
         packed.emplace_back(read, Operand{denseOperand(import(tensor), tensor).view, map});
     }
     strided.append(packed);
@@ -227,28 +227,29 @@ private:
   }
 
   /// `skipped` is an op of the body that `finish` stands for.
-  void buildGeneric(const Nest &nest, ArrayRef<Operand> outs, ArrayRef<IteratorType> iterators,
-                    const Finish &finish, Operation *skipped = nullptr) {
-    auto reads = regularReads(nest);
+  void buildGeneric(const IterationSpace &space, ArrayRef<Operand> outs,
+                    ArrayRef<IteratorType> iterators, const Finish &finish,
+                    Operation *skipped = nullptr) {
+    auto reads = regularReads(space);
     SmallVector<Operand> ins(llvm::make_second_range(reads));
     auto spansDomain = [](const Operand &operand) { return operand.map.isIdentity(); };
     if (llvm::none_of(ins, spansDomain) && llvm::none_of(outs, spansDomain))
       ins.push_back(
-          stridedOperand(destination, nest.extents, {0, nn::Polynomials(nest.extents.size())}));
+          stridedOperand(destination, space.extents, {0, nn::Polynomials(space.extents.size())}));
 
     auto body = [&](OpBuilder &builder, Location, ValueRange elements) {
-      for (auto [axis, index] : llvm::enumerate(nest.indices()))
+      for (auto [axis, index] : llvm::enumerate(space.indices()))
         mapping.map(index, arith::IndexCastOp::create(builder, loc, builder.getI64Type(),
                                                       linalg::IndexOp::create(builder, loc, axis)));
       for (auto [read, element] : llvm::zip(llvm::make_first_range(reads), elements))
         mapping.map(read.getResult(), fromStored(builder, element, read.getType()));
-      for (Value reduced : nest.body().getArguments().drop_front(nest.extents.size()))
+      for (Value reduced : space.body().getArguments().drop_front(space.extents.size()))
         mapping.map(reduced, fromStored(builder, elements.back(), reduced.getType()));
-      for (Operation &inner : nest.body().without_terminator())
+      for (Operation &inner : space.body().without_terminator())
         if (&inner != skipped &&
             !(isa<nn::ExtractOp>(inner) && mapping.contains(inner.getResult(0))))
           translate(builder, inner);
-      Operation *last = skipped ? skipped : &nest.body().back();
+      Operation *last = skipped ? skipped : &space.body().back();
       Value yielded =
           last->getNumOperands() ? toStored(builder, import(last->getOperand(0))) : Value();
       finish(builder, yielded, elements.take_back(outs.size()));
@@ -262,18 +263,21 @@ private:
                               llvm::map_to_vector(outs, viewOf), maps, iterators, body);
   }
 
-  void buildElementwise(const Nest &nest, Operand out, Operation *store = nullptr) {
+  void buildElementwise(const IterationSpace &space, Operand out, Operation *store = nullptr) {
     auto finish = [&](OpBuilder &builder, Value yielded, ValueRange) {
       linalg::YieldOp::create(builder, loc, yielded);
     };
-    buildGeneric(nest, out, SmallVector<IteratorType>(nest.extents.size(), IteratorType::parallel),
-                 finish, store);
+    buildGeneric(space, out,
+                 SmallVector<IteratorType>(space.extents.size(), IteratorType::parallel), finish,
+                 store);
   }
 
-  void buildLoops(nn::MapOp map) { buildElementwise(Nest(map), denseOperand(destination, map)); }
+  void buildLoops(nn::MapOp map) {
+    buildElementwise(IterationSpace(map), denseOperand(destination, map));
+  }
 
   void buildLoops(nn::ReduceOp reduce) {
-    Nest nest(reduce);
+    IterationSpace space(reduce);
     Operand out = denseOperand(destination, reduce);
     arith::AtomicRMWKind combiner = combinerOf(reduce);
     Value identity =
@@ -282,22 +286,22 @@ private:
 
     size_t rank = reduce.getType().getRank();
     SmallVector<IteratorType> iterators(rank, IteratorType::parallel);
-    iterators.resize(nest.extents.size(), IteratorType::reduction);
+    iterators.resize(space.extents.size(), IteratorType::reduction);
     AffineMap parallelPart = setup.getMultiDimIdentityMap(iterators.size()).getSliceMap(0, rank);
-    buildGeneric(nest, Operand{out.view, parallelPart}, iterators,
+    buildGeneric(space, Operand{out.view, parallelPart}, iterators,
                  [&](OpBuilder &builder, Value yielded, ValueRange outs) {
                    linalg::YieldOp::create(
                        builder, loc,
                        arith::getReductionOp(combiner, builder, loc, outs[0], yielded));
                  });
     if (!reduce.getEpilogue().empty())
-      buildElementwise(Nest(reduce.getEpilogue()), out);
+      buildElementwise(IterationSpace(reduce.getEpilogue()), out);
   }
 
   void buildLoops(nn::ScatterOp scatter) {
-    Nest nest(scatter);
-    size_t ordered = nest.extents.size() - scatter.getIndependent();
-    kernel.isDivisible = llvm::all_of(ArrayRef(nest.extents).take_front(ordered),
+    IterationSpace space(scatter);
+    size_t ordered = space.extents.size() - scatter.getIndependent();
+    kernel.isDivisible = llvm::all_of(ArrayRef(space.extents).take_front(ordered),
                                       [](const nn::Polynomial &extent) { return extent == 1; });
     SmallVector<Operation *> accesses;
     scatter.walk([&](Operation *inner) {
@@ -305,13 +309,13 @@ private:
         accesses.push_back(inner);
     });
     auto store = accesses.size() == 1 ? dyn_cast<nn::StoreOp>(accesses[0]) : nullptr;
-    if (store && kernel.isDivisible && store->getBlock() == &nest.body())
-      if (std::optional<nn::StridedAccess> access = nest.accessOf(result, store.getIndices()))
-        return buildElementwise(nest, stridedOperand(destination, nest.extents, *access), store);
+    if (store && kernel.isDivisible && store->getBlock() == &space.body())
+      if (std::optional<nn::StridedAccess> access = space.accessOf(result, store.getIndices()))
+        return buildElementwise(space, stridedOperand(destination, space.extents, *access), store);
 
     SmallVector<IteratorType> iterators(kernel.isDivisible ? 0 : ordered, IteratorType::reduction);
-    iterators.resize(nest.extents.size(), IteratorType::parallel);
-    buildGeneric(nest, {}, iterators, [&](OpBuilder &builder, Value, ValueRange) {
+    iterators.resize(space.extents.size(), IteratorType::parallel);
+    buildGeneric(space, {}, iterators, [&](OpBuilder &builder, Value, ValueRange) {
       linalg::YieldOp::create(builder, loc);
     });
   }

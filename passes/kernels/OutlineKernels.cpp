@@ -1,4 +1,4 @@
-#include "dialects/analysis/Nest.h"
+#include "dialects/analysis/IterationSpace.h"
 #include "dialects/plan/Buffers.h"
 #include "dialects/support/Locations.h"
 #include "passes/kernels/KernelBuilder.h"
@@ -45,9 +45,9 @@ nn::Polynomial workOf(Operation *op) {
   nn::Polynomial work;
   for (Region &region : op->getRegions())
     if (!region.empty()) {
-      Nest nest(region);
+      IterationSpace space(region);
       // The reads of a product are shared within a register tile.
-      work = work + nn::productOf(nest.extents) * (nest.summedProduct() ? 1 : nest.cost() + 1);
+      work = work + nn::productOf(space.extents) * (space.summedProduct() ? 1 : space.cost() + 1);
     }
   return work;
 }

@@ -1,4 +1,4 @@
-#include "dialects/analysis/Nest.h"
+#include "dialects/analysis/IterationSpace.h"
 #include "dialects/nn/Constants.h"
 #include "passes/support/Passes.h"
 #include "passes/support/Rewriting.h"
@@ -33,18 +33,18 @@ struct Projection {
 bool isDefinedIn(Value value, Region &region) { return region.isAncestor(value.getParentRegion()); }
 
 std::optional<Projection> matchProjection(nn::ReduceOp reduce, ctl::ForOp loop) {
-  Nest nest(reduce);
+  IterationSpace space(reduce);
   Region &body = loop.getBody();
-  auto factors = nest.asProduct();
+  auto factors = space.asProduct();
   if (!factors || !reduce.getEpilogue().empty() || !nn::constantOf(factors->second.getSource()) ||
       isDefinedIn(factors->first.getSource(), body) ||
-      llvm::any_of(nest.extents, [&](const nn::Polynomial &size) { return size.dependsOn(body); }))
+      llvm::any_of(space.extents, [&](const nn::Polynomial &size) { return size.dependsOn(body); }))
     return std::nullopt;
-  nn::StridedAccess weights = *nest.accessOf(factors->second);
-  if (!weights.asConstants() || !nest.staysInRange(factors->second))
+  nn::StridedAccess weights = *space.accessOf(factors->second);
+  if (!weights.asConstants() || !space.staysInRange(factors->second))
     return std::nullopt;
   nn::Polynomial rows = 1;
-  for (auto [stride, extent] : llvm::zip_equal(weights.strides, nest.extents))
+  for (auto [stride, extent] : llvm::zip_equal(weights.strides, space.extents))
     rows = stride == 0 ? rows * extent : rows;
   if (rows.asConstant().value_or(1) >= kEnoughRows)
     return std::nullopt;
@@ -53,7 +53,7 @@ std::optional<Projection> matchProjection(nn::ReduceOp reduce, ctl::ForOp loop) 
   nn::ExtractOp input = factors->first;
   for (auto [axis, index, size] :
        llvm::enumerate(input.getIndices(), nn::sizesOf(input.getSource()))) {
-    if (nest.staysBelow(index, size))
+    if (space.staysBelow(index, size))
       continue;
     nn::Polynomial row = nn::Polynomial::of(index, &body);
     int64_t direction = row.takeCoefficient(body.getArgument(0)).asConstant().value_or(0);
@@ -106,27 +106,27 @@ void batch(Projection projection, ctl::ForOp loop) {
   nn::ReduceOp product = projection.product;
   Location loc = product.getLoc();
   ImplicitLocOpBuilder builder(loc, loop);
-  Nest nest(product);
+  IterationSpace space(product);
   auto [low, count] = rowsOfChunk(builder, projection, loop);
   auto extents = llvm::map_to_vector(
-      nest.extents, [&](const nn::Polynomial &extent) { return extent.build(builder, loc); });
+      space.extents, [&](const nn::Polynomial &extent) { return extent.build(builder, loc); });
   size_t rank = product.getType().getRank();
   ValueRange sizes = ArrayRef(extents).take_front(rank);
 
   auto multiply = [&](ValueRange indices) {
     IRMapping copies;
-    for (nn::ExtractOp factor : {projection.input, nest.asProduct()->second}) {
+    for (nn::ExtractOp factor : {projection.input, space.asProduct()->second}) {
       auto at = llvm::map_to_vector(llvm::enumerate(factor.getIndices()), [&](auto index) -> Value {
         if (factor == projection.input && index.index() == projection.axis)
           return arith::AddIOp::create(builder, low, indices[0]);
-        return nest.rebuild(builder, index.value(), indices.drop_front());
+        return space.rebuild(builder, index.value(), indices.drop_front());
       });
       copies.map(factor.getResult(), nn::ExtractOp::create(builder, factor.getSource(), at));
     }
-    for (Value factor : nest.summedProduct()->getOperands())
+    for (Value factor : space.summedProduct()->getOperands())
       if (!copies.contains(factor))
         builder.clone(*factor.getDefiningOp(), copies);
-    return builder.clone(*nest.summedProduct(), copies)->getResult(0);
+    return builder.clone(*space.summedProduct(), copies)->getResult(0);
   };
   Value rows = nn::createReduce(builder, loc, nn::Combiner::Add, concatenated(count, sizes),
                                 ArrayRef(extents).drop_front(rank),

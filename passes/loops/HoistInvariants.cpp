@@ -1,4 +1,4 @@
-#include "dialects/analysis/Nest.h"
+#include "dialects/analysis/IterationSpace.h"
 #include "dialects/analysis/Speculation.h"
 #include "passes/support/Passes.h"
 #include "passes/support/Rewriting.h"
@@ -28,7 +28,7 @@ bool needsNoCheck(Operation &op) {
   if (!isa<nn::MapOp, nn::ReduceOp>(op) || mayTrap(&op))
     return isa<ctl::CheckOp>(op);
   return !op.walk([](nn::ExtractOp read) {
-              return WalkResult(success(Nest::around(read)->staysInRange(read)));
+              return WalkResult(success(IterationSpace::around(read)->staysInRange(read)));
             }).wasInterrupted();
 }
 

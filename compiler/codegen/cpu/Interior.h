@@ -1,6 +1,6 @@
 #pragma once
 
-#include "compiler/codegen/loops/Nest.h"
+#include "compiler/codegen/loops/LoopNest.h"
 
 namespace eddy::codegen::cpu {
 

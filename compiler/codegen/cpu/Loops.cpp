@@ -2,7 +2,7 @@
 
 #include "compiler/codegen/cpu/Interior.h"
 #include "compiler/codegen/cpu/Schedule.h"
-#include "compiler/codegen/cpu/Widener.h"
+#include "compiler/codegen/cpu/Vectorizer.h"
 #include "compiler/codegen/loops/BlockedSum.h"
 
 #include <mlir/Dialect/Arith/IR/Arith.h>
@@ -148,11 +148,11 @@ private:
 
   Value isInside(const Interior &interior, const Indices &point) const {
     auto check = [&](const Indices &reduced, Values all) {
-      Widener widener(emitter, target, joined(point, reduced), nest.columnDim(), {});
-      widener.run(interior.checks);
+      Vectorizer vectorizer(emitter, target, joined(point, reduced), nest.columnDim(), {});
+      vectorizer.run(interior.checks);
       // A select, because an inner condition may be poison where an outer one fails.
       for (Value condition : interior.conditions)
-        all[0] = arith::SelectOp::create(emitter, all[0], widener.vectorOf(condition), all[0]);
+        all[0] = arith::SelectOp::create(emitter, all[0], vectorizer.vectorOf(condition), all[0]);
       return all;
     };
     Value yes = arith::ConstantIntOp::create(emitter, 1, 1);
@@ -258,9 +258,9 @@ private:
   }
 
   Value termsAt(const Body &terms, const Indices &point, size_t dim, Lanes lanes) const {
-    Widener widener(emitter, target, point, dim, lanes);
-    widener.run(terms);
-    return widener.vectorOf(nest.reduction->term);
+    Vectorizer vectorizer(emitter, target, point, dim, lanes);
+    vectorizer.run(terms);
+    return vectorizer.vectorOf(nest.reduction->term);
   }
 
   /// Visits this call's share of the ordered and parallel loops, with lanes along the columns.

@@ -1,6 +1,6 @@
 #include "compiler/codegen/cpu/Schedule.h"
 
-#include "compiler/codegen/cpu/Widener.h"
+#include "compiler/codegen/cpu/Vectorizer.h"
 
 using namespace mlir;
 
@@ -132,10 +132,10 @@ void Schedule::fetchOutputAhead(const Indices &point) const {
 }
 
 void Schedule::finish(const Indices &point, Lanes lanes, Value reduced) const {
-  Widener widener(emitter, target, point, nest.columnDim(), lanes);
+  Vectorizer vectorizer(emitter, target, point, nest.columnDim(), lanes);
   if (reduced)
-    widener.define(nest.reduction->result, reduced);
-  widener.run(nest.body);
+    vectorizer.define(nest.reduction->result, reduced);
+  vectorizer.run(nest.body);
 }
 
 } // namespace eddy::codegen::cpu

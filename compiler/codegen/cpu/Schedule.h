@@ -1,6 +1,6 @@
 #pragma once
 
-#include "compiler/codegen/loops/Nest.h"
+#include "compiler/codegen/loops/LoopNest.h"
 #include "compiler/target/Target.h"
 
 namespace eddy::codegen::cpu {
@@ -22,7 +22,7 @@ enum class Code { Body, Terms, Both };
 class Schedule {
 public:
   /// The work is cut into `parts` shares, of which the generated code does number `part`.
-  Schedule(const Nest &nest, Emitter &emitter, const Target &target, Index part, Index parts)
+  Schedule(const LoopNest &nest, Emitter &emitter, const Target &target, Index part, Index parts)
       : nest(nest), emitter(emitter), target(target), part(part), parts(parts) {}
 
   /// Visits this call's share of the items in the box `outer` x `count`, as ranges of the last
@@ -51,7 +51,7 @@ public:
   /// Runs the nest's body on columns from `point` on. `reduced` is null without a reduction.
   void finish(const Indices &point, Lanes lanes, mlir::Value reduced) const;
 
-  const Nest &nest;
+  const LoopNest &nest;
   Emitter &emitter;
   const Target &target;
   Index part, parts;

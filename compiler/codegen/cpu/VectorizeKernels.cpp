@@ -16,7 +16,7 @@ namespace eddy::codegen::cpu {
 namespace {
 
 void emitNest(const Schedule &schedule) {
-  const Nest &nest = schedule.nest;
+  const LoopNest &nest = schedule.nest;
   if (product(ArrayRef(nest.sizes).take_front(nest.firstReduced)).is(0))
     return;
   std::optional<Contraction> contraction = Contraction::match(schedule);
@@ -60,7 +60,7 @@ LogicalResult vectorize(func::FuncOp kernel, const Target &target) {
     parts = emitter.indexOf(kernel.front().addArgument(emitter.getI64Type(), kernel.getLoc()));
     kernel.setType(emitter.getFunctionType(kernel.front().getArgumentTypes(), {}));
   }
-  FailureOr<Nest> nest = readNest(kernel, emitter, panelFormatFor(target));
+  FailureOr<LoopNest> nest = readNest(kernel, emitter, panelFormatFor(target));
   if (failed(nest))
     return failure();
   emitNest({*nest, emitter, target, part, parts});

@@ -2,7 +2,7 @@
 // block joins the total by Kahan's method, which starts the next block from what rounding lost.
 #pragma once
 
-#include "compiler/codegen/loops/Nest.h"
+#include "compiler/codegen/loops/LoopNest.h"
 
 namespace eddy::codegen {
 

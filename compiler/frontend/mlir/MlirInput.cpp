@@ -3,7 +3,7 @@
 #include "compiler/frontend/support/Limits.h"
 #include "compiler/frontend/support/SourceText.h"
 #include "dialects/analysis/CallGroups.h"
-#include "dialects/analysis/Nest.h"
+#include "dialects/analysis/IterationSpace.h"
 #include "dialects/plan/Buffers.h"
 #include "dialects/support/Error.h"
 #include "dialects/support/Locations.h"
@@ -154,7 +154,8 @@ Signature signatureOf(func::FuncOp main) {
           portsOf(main.getResultTypes(), "output", outputName)};
 }
 
-/// A function that is called once becomes part of its caller, so calls nest like regions.
+/// A function that is called once becomes part of its caller, so calls iteration space like
+/// regions.
 void checkCallDepth(ModuleOp module) {
   CallGroups groups(module);
   std::vector<int64_t> depths(groups.callersFirst().size());
@@ -169,7 +170,7 @@ void checkCallDepth(ModuleOp module) {
         for (Operation *outer = op; outer != function; outer = outer->getParentOp())
           ++depth;
         if (depth > importer::kMaxNesting)
-          throw Error("{}: regions and calls nest more than {} deep", describe(op->getLoc()),
+          throw Error("{}: regions and calls space more than {} deep", describe(op->getLoc()),
                       importer::kMaxNesting);
         depths[target] = std::max(depths[target], depth);
       });

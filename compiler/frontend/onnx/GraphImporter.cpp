@@ -16,18 +16,18 @@ namespace {
 /// worth the ranks that they keep apart.
 constexpr int kMaxOpenPaths = 16;
 
-int countLeaves(World &world) {
+int countLeaves(BranchPath &path) {
   int count = 0;
-  world.forEachLeaf([&](World &) { ++count; });
+  path.forEachLeaf([&](BranchPath &) { ++count; });
   return count;
 }
 
-void bindOutputs(const GraphNode &node, llvm::ArrayRef<Datum> results, World &world) {
+void bindOutputs(const GraphNode &node, llvm::ArrayRef<Datum> results, BranchPath &path) {
   for (auto [index, symbol] : llvm::enumerate(node.outputs)) {
     if (symbol && index >= results.size())
       reject("it cannot give output {}", index);
     if (symbol)
-      world.bind(symbol, results[index]);
+      path.bind(symbol, results[index]);
   }
 }
 
@@ -53,93 +53,93 @@ GraphImporter::GraphImporter(Resolver &resolver, const Graph &main, TensorReader
     : resolver(resolver), tensors(tensors), module(module),
       allowedImports(kSpareImports + kImportsPerNode * static_cast<int64_t>(main.expandedSize)) {}
 
-Data GraphImporter::evaluate(const Graph &graph, const Arguments &arguments, const World *outer,
-                             const std::string &place) {
-  World world(outer);
-  importGraph(graph, arguments, world, place);
-  world.closeAll();
-  if (world.failure)
-    throw Fault(*world.failure);
-  Data outputs = outputsOf(graph, world);
+Data GraphImporter::evaluate(const Graph &graph, const Arguments &arguments,
+                             const BranchPath *outer, const std::string &place) {
+  BranchPath path(outer);
+  importGraph(graph, arguments, path, place);
+  path.closeAll();
+  if (path.failure)
+    throw Fault(*path.failure);
+  Data outputs = outputsOf(graph, path);
   if (graph.proto)
     for (Datum &output : outputs)
       output = rounded(output);
   return outputs;
 }
 
-void GraphImporter::importGraph(const Graph &graph, const Arguments &arguments, World &world,
+void GraphImporter::importGraph(const Graph &graph, const Arguments &arguments, BranchPath &path,
                                 const std::string &place) {
   for (auto [symbol, argument] : llvm::zip(graph.inputs, arguments))
     if (argument)
-      world.bind(symbol, *argument);
+      path.bind(symbol, *argument);
   if (graph.proto)
     findOutputUpdates(graph, outputUpdates);
   for (const GraphNode &node : graph.nodes) {
     Origin origin(Scope::context(), describe(*node.proto) + place);
-    world.forEachLeaf([&](World &leaf) {
+    path.forEachLeaf([&](BranchPath &leaf) {
       int versions = 1;
       importNode(node, leaf, versions);
     });
     for (const Symbol *symbol : node.lastUses)
-      world.forget(symbol);
-    world.closeAgreeing();
-    if (countLeaves(world) > kMaxOpenPaths)
-      world.closeAll();
+      path.forget(symbol);
+    path.closeAgreeing();
+    if (countLeaves(path) > kMaxOpenPaths)
+      path.closeAll();
   }
 }
 
-void GraphImporter::importNode(const GraphNode &node, World &world, int &versions) {
+void GraphImporter::importNode(const GraphNode &node, BranchPath &path, int &versions) {
   if (++imports > allowedImports)
     reject("ranks and shapes that depend on data make more than {} versions of the model's nodes",
            allowedImports);
   try {
-    expandNode(node, world);
+    expandNode(node, path);
     return;
   } catch (const Fault &fault) {
-    world.failure = fault;
+    path.failure = fault;
     return;
   } catch (const Undecided &undecided) {
-    world.split(undecided.condition, undecided.staysOpen);
+    path.split(undecided.condition, undecided.staysOpen);
   }
   if (++versions > kMaxVersionsOfNode)
     reject("its ranks and axes depend on data in more than {} ways; give constant ones",
            kMaxVersionsOfNode);
-  world.forEachLeaf([&](World &arm) { importNode(node, arm, versions); });
+  path.forEachLeaf([&](BranchPath &arm) { importNode(node, arm, versions); });
 }
 
-void GraphImporter::expandNode(const GraphNode &node, World &world) {
-  auto arguments = llvm::map_to_vector<0>(
-      node.inputs, [&](const Symbol *input) { return lookUp(input, world); });
+void GraphImporter::expandNode(const GraphNode &node, BranchPath &path) {
+  auto arguments =
+      llvm::map_to_vector<0>(node.inputs, [&](const Symbol *input) { return lookUp(input, path); });
   if (node.callee && deservesOwnFunction(*node.callee, arguments))
-    return bindOutputs(node, call(node, arguments), world);
+    return bindOutputs(node, call(node, arguments), path);
   if (node.callee)
-    return inlineGraph(node, *node.callee, "", arguments, world);
+    return inlineGraph(node, *node.callee, "", arguments, path);
 
   if (outputUpdates.contains(&node))
     for (std::optional<Datum> &argument : arguments)
       if (argument)
         argument = rounded(*argument);
-  Node view(node, arguments, *this, world);
+  Node view(node, arguments, *this, path);
   if (const CustomOperator *binding = resolver.findCustomOperator(*node.proto))
-    return bindOutputs(node, expandCustomOperator(view, node.attributes, *binding), world);
+    return bindOutputs(node, expandCustomOperator(view, node.attributes, *binding), path);
   checkInputTypes(*node.schema, arguments);
   const Operator *known = operators().find(*node.schema);
   if (!known) {
     const Graph &body =
         resolver.resolveSchemaFunction(node, inputTypes(view), Origin::description());
     llvm::SaveAndRestore inside(isInSchemaFunction, true);
-    return inlineGraph(node, body, "", arguments, world);
+    return inlineGraph(node, body, "", arguments, path);
   }
   Data results = known->expand(view);
   if (llvm::StringRef part = view.continuesWith(); !part.empty())
-    return inlineGraph(node, view.subgraph(part), part, {}, world);
-  bindOutputs(node, results, world);
+    return inlineGraph(node, view.subgraph(part), part, {}, path);
+  bindOutputs(node, results, path);
 }
 
 void GraphImporter::inlineGraph(const GraphNode &node, const Graph &graph, llvm::StringRef part,
-                                const Arguments &arguments, World &world) {
-  importGraph(graph, arguments, world, describePlace(part, Origin::description()));
-  world.forEachLeaf([&](World &leaf) {
+                                const Arguments &arguments, BranchPath &path) {
+  importGraph(graph, arguments, path, describePlace(part, Origin::description()));
+  path.forEachLeaf([&](BranchPath &leaf) {
     for (auto [index, output] : llvm::enumerate(node.outputs)) {
       if (!output)
         continue;
@@ -151,20 +151,20 @@ void GraphImporter::inlineGraph(const GraphNode &node, const Graph &graph, llvm:
     }
   });
   for (const Symbol &symbol : graph.symbols)
-    world.forget(&symbol);
+    path.forget(&symbol);
 }
 
-std::optional<Datum> GraphImporter::lookUp(const Symbol *symbol, const World &world) {
+std::optional<Datum> GraphImporter::lookUp(const Symbol *symbol, const BranchPath &path) {
   if (!symbol)
     return std::nullopt;
-  if (const Datum *datum = world.find(symbol))
+  if (const Datum *datum = path.find(symbol))
     return *datum;
   return symbol->initializer ? std::optional<Datum>(constant(*symbol->initializer)) : std::nullopt;
 }
 
-Data GraphImporter::outputsOf(const Graph &graph, const World &world) {
+Data GraphImporter::outputsOf(const Graph &graph, const BranchPath &path) {
   return llvm::map_to_vector<2>(graph.outputs, [&](const Symbol *symbol) {
-    std::optional<Datum> output = lookUp(symbol, world);
+    std::optional<Datum> output = lookUp(symbol, path);
     if (!output)
       reject("one of its graph's outputs has no value");
     return *output;

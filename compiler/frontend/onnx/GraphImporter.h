@@ -1,7 +1,7 @@
 #pragma once
 
+#include "compiler/frontend/onnx/BranchPath.h"
 #include "compiler/frontend/onnx/Node.h"
-#include "compiler/frontend/onnx/World.h"
 #include "compiler/frontend/onnx/model/Resolver.h"
 
 #include <mlir/IR/BuiltinOps.h>
@@ -19,7 +19,7 @@ public:
   /// Imports a graph into the current scope and returns its outputs. It can see the values of
   /// `outer`, and `place` follows the description of each of its nodes. The outputs are rounded,
   /// except those of a function. Throws `Fault` if every path through it fails.
-  Data evaluate(const Graph &graph, const Arguments &arguments, const World *outer,
+  Data evaluate(const Graph &graph, const Arguments &arguments, const BranchPath *outer,
                 const std::string &place);
 
   Tensor constant(const onnx::TensorProto &tensor);
@@ -35,14 +35,14 @@ private:
     Forms results;
   };
 
-  void importGraph(const Graph &graph, const Arguments &arguments, World &world,
+  void importGraph(const Graph &graph, const Arguments &arguments, BranchPath &path,
                    const std::string &place);
-  void importNode(const GraphNode &node, World &world, int &versions);
-  void expandNode(const GraphNode &node, World &world);
+  void importNode(const GraphNode &node, BranchPath &path, int &versions);
+  void expandNode(const GraphNode &node, BranchPath &path);
   void inlineGraph(const GraphNode &node, const Graph &graph, llvm::StringRef part,
-                   const Arguments &arguments, World &world);
-  std::optional<Datum> lookUp(const Symbol *symbol, const World &world);
-  Data outputsOf(const Graph &graph, const World &world);
+                   const Arguments &arguments, BranchPath &path);
+  std::optional<Datum> lookUp(const Symbol *symbol, const BranchPath &path);
+  Data outputsOf(const Graph &graph, const BranchPath &path);
 
   // In Calls.cpp.
   static bool deservesOwnFunction(const Graph &callee, const Arguments &arguments);

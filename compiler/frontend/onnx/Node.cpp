@@ -136,7 +136,7 @@ llvm::StringRef Node::choice(llvm::StringRef name, llvm::ArrayRef<llvm::StringRe
 }
 
 Data Node::evaluate(llvm::StringRef name, const Data &inputs) const {
-  return importer.evaluate(subgraph(name), Arguments(inputs.begin(), inputs.end()), &world,
+  return importer.evaluate(subgraph(name), Arguments(inputs.begin(), inputs.end()), &path,
                            describePlace(name, Origin::description()));
 }
 

@@ -6,7 +6,7 @@
 namespace eddy::importer {
 
 class GraphImporter;
-class World;
+class BranchPath;
 
 /// Thrown by `decide` and `specialise`.
 struct Undecided : std::exception {
@@ -32,8 +32,8 @@ using Arguments = llvm::SmallVector<std::optional<Datum>, 0>;
 /// types, have been checked against the operator's schema.
 class Node {
 public:
-  Node(const GraphNode &node, Arguments arguments, GraphImporter &importer, World &world)
-      : node(node), arguments(std::move(arguments)), importer(importer), world(world) {}
+  Node(const GraphNode &node, Arguments arguments, GraphImporter &importer, BranchPath &path)
+      : node(node), arguments(std::move(arguments)), importer(importer), path(path) {}
 
   int64_t opset() const { return node.opset; }
 
@@ -94,7 +94,7 @@ private:
   const GraphNode &node;
   Arguments arguments;
   GraphImporter &importer;
-  World &world;
+  BranchPath &path;
   llvm::StringRef continuation;
 };
 

@@ -1,6 +1,6 @@
 #include "passes/fusion/winograd/Convolution.h"
 
-#include "dialects/analysis/Nest.h"
+#include "dialects/analysis/IterationSpace.h"
 #include "dialects/nn/Constants.h"
 
 #include <mlir/Dialect/Utils/StaticValueUtils.h>
@@ -11,7 +11,7 @@ namespace eddy::winograd {
 namespace {
 
 /// The read behind `factor`, if it is of f32 or f16 weights as `pack-weights` leaves them.
-nn::ExtractOp packedRead(const Nest &nest, Value factor) {
+nn::ExtractOp packedRead(const IterationSpace &space, Value factor) {
   if (auto widened = factor.getDefiningOp<arith::ExtFOp>())
     factor = widened.getIn();
   auto read = factor.getDefiningOp<nn::ExtractOp>();
@@ -20,13 +20,13 @@ nn::ExtractOp packedRead(const Nest &nest, Value factor) {
     return {};
   ArrayRef<int64_t> shape = read.getSource().getType().getShape();
   auto dividesColumn = [&](auto op) {
-    return op && op.getLhs() == nest.indices().end()[-4] &&
+    return op && op.getLhs() == space.indices().end()[-4] &&
            getConstantIntValue(op.getRhs()) == shape.back();
   };
   bool isPacked = dividesColumn(read.getIndices().front().getDefiningOp<arith::DivUIOp>()) &&
                   dividesColumn(read.getIndices().back().getDefiningOp<arith::RemUIOp>()) &&
-                  llvm::equal(read.getIndices().slice(1, 3), nest.indices().take_back(3)) &&
-                  llvm::equal(shape.slice(1, 3), ArrayRef(nest.extents).take_back(3),
+                  llvm::equal(read.getIndices().slice(1, 3), space.indices().take_back(3)) &&
+                  llvm::equal(shape.slice(1, 3), ArrayRef(space.extents).take_back(3),
                               [](int64_t size, const auto &extent) { return extent == size; });
   return isPacked ? read : nullptr;
 }
@@ -47,17 +47,17 @@ bool pairWithSpatialAxis(Convolution &found, const nn::StridedAccess &image, int
 } // namespace
 
 std::optional<Convolution> Convolution::match(nn::ReduceOp reduce) {
-  Nest nest(reduce);
-  Operation *product = nest.summedProduct();
+  IterationSpace space(reduce);
+  Operation *product = space.summedProduct();
   int64_t rank = reduce.getType().getRank();
   if (!product || !reduce.getType().getElementType().isF32() || reduce.getExtents().size() != 3 ||
       rank < 3)
     return std::nullopt;
   for (int side : {0, 1}) {
     auto pixel = product->getOperand(side).getDefiningOp<nn::ExtractOp>();
-    nn::ExtractOp weight = packedRead(nest, product->getOperand(1 - side));
-    std::optional<nn::StridedAccess> image = pixel ? nest.accessOf(pixel) : std::nullopt;
-    if (!weight || !image || pixel->getBlock() != &nest.body() || image->strides[rank - 1] != 0)
+    nn::ExtractOp weight = packedRead(space, product->getOperand(1 - side));
+    std::optional<nn::StridedAccess> image = pixel ? space.accessOf(pixel) : std::nullopt;
+    if (!weight || !image || pixel->getBlock() != &space.body() || image->strides[rank - 1] != 0)
       continue;
     Convolution found{reduce, pixel, weight.getSource()};
     for (int64_t axis : llvm::seq(rank, rank + 3)) {

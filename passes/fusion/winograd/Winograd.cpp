@@ -2,7 +2,7 @@
 // instead of 144. The transforms of the weights, the input and the output are scatters; between
 // them is a batch of products.
 
-#include "dialects/analysis/Nest.h"
+#include "dialects/analysis/IterationSpace.h"
 #include "passes/fusion/winograd/Guards.h"
 #include "passes/support/Passes.h"
 #include "passes/support/Rewriting.h"

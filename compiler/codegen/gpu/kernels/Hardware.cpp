@@ -18,7 +18,7 @@ constexpr uint64_t kSharedAlignment = 32;
 
 } // namespace
 
-Thread::Thread(const Nest &nest, Emitter &emitter, func::FuncOp kernel)
+Thread::Thread(const LoopNest &nest, Emitter &emitter, func::FuncOp kernel)
     : nest(nest), emitter(emitter),
       inBlock(emitter, hardware::ThreadIdOp::create(emitter, hardware::Dimension::x)),
       block(emitter, hardware::BlockIdOp::create(emitter, hardware::Dimension::x)),

@@ -11,7 +11,7 @@ namespace eddy::codegen::gpu {
 namespace {
 
 Grid emitNest(Thread &thread, bool mayRound) {
-  const Nest &nest = thread.nest;
+  const LoopNest &nest = thread.nest;
   if (product(ArrayRef(nest.sizes).take_front(nest.firstReduced)).is(0))
     return {1, 1};
   if (nest.firstParallel > 0)
@@ -27,7 +27,7 @@ Grid mapKernel(func::FuncOp kernel, bool mayRound) {
   for (BlockArgument buffer : kernel.getArguments())
     if (kernel.removeArgAttr(buffer.getArgNumber(), plan::kHalved))
       buffer.setType(MemRefType::get(ShapedType::kDynamic, emitter.getF16Type()));
-  FailureOr<Nest> nest = readNest(kernel, emitter, kPanels);
+  FailureOr<LoopNest> nest = readNest(kernel, emitter, kPanels);
   if (failed(nest))
     throw Error("internal error: cannot read the kernel {}", kernel.getName().str());
   for (Index &size : nest->sizes)

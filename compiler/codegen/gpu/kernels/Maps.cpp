@@ -15,7 +15,7 @@ bool isConsecutive(const Access &access) {
   return access.buffer.address && access.strides.back().is(1);
 }
 
-bool gainsFromWide(const Nest &nest) {
+bool gainsFromWide(const LoopNest &nest) {
   std::optional<int64_t> columns = nest.sizes.back().constant();
   return nest.body.outputs.size() == 1 && isConsecutive(nest.body.outputs.front()) &&
          nest.body.ops.size() <= kMostOpsForWide &&
@@ -84,7 +84,7 @@ Grid emitMap(Thread &thread) {
 
 /// One block, because only its threads can wait for each other.
 Grid emitOrdered(Thread &thread) {
-  const Nest &nest = thread.nest;
+  const LoopNest &nest = thread.nest;
   Index count = product(thread.parallelSizes());
   int64_t threads = count.is(1) ? 1 : kBlockThreads;
   thread.emitter.loopNest(

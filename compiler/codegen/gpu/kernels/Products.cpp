@@ -18,7 +18,7 @@ struct Axis {
   SmallVector<size_t> dims;
   Indices sizes;
 
-  void add(const Nest &nest, size_t dim) {
+  void add(const LoopNest &nest, size_t dim) {
     dims.push_back(dim);
     sizes.push_back(nest.sizes[dim]);
   }
@@ -35,7 +35,7 @@ public:
   TiledProduct(Thread &thread, bool mayRound)
       : thread(thread), emitter(thread.emitter), left(*thread.nest.factors()->first),
         right(*thread.nest.factors()->second), sumType(thread.nest.reduction->term.getType()) {
-    const Nest &nest = thread.nest;
+    const LoopNest &nest = thread.nest;
     for (size_t dim : llvm::seq(nest.columnDim()))
       (right.strides[dim].is(0) ? rows : batches).add(nest, dim);
     columns.add(nest, nest.columnDim());

@@ -119,7 +119,7 @@ private:
 
   Thread &thread;
   Emitter &emitter;
-  const Nest &nest;
+  const LoopNest &nest;
   Index results, terms;
   bool termsAreNeighbours;
   /// The threads for each result, the results for each block, and this thread's part of its result.

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "compiler/codegen/gpu/kernels/Kernels.h"
-#include "compiler/codegen/loops/Nest.h"
+#include "compiler/codegen/loops/LoopNest.h"
 
 #include <mlir/IR/IRMapping.h>
 
@@ -13,7 +13,7 @@ using runtime::gpu::kWarpThreads;
 /// Emits what one thread of a kernel does.
 class Thread {
 public:
-  Thread(const Nest &nest, Emitter &emitter, mlir::func::FuncOp kernel);
+  Thread(const LoopNest &nest, Emitter &emitter, mlir::func::FuncOp kernel);
 
   llvm::ArrayRef<Index> parallelSizes() const {
     return llvm::ArrayRef(nest.sizes)
@@ -43,7 +43,7 @@ public:
 
   static constexpr int64_t kWideElements = 4;
 
-  const Nest &nest;
+  const LoopNest &nest;
   Emitter &emitter;
   Index inBlock, block, blocks;
 

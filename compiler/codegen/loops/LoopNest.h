@@ -53,7 +53,7 @@ struct Reduction {
 /// A kernel as a box of loops: ordered ones outside, then parallel ones, then reduced ones.
 /// `body` runs once for each point of the ordered and parallel loops, after the reduction if there
 /// is one. There is always a parallel loop and, with a reduction, a reduced one.
-struct Nest {
+struct LoopNest {
   Indices sizes;
   size_t firstParallel = 0;
   size_t firstReduced = 0;
@@ -74,7 +74,7 @@ struct Nest {
 
 /// Reads the linalg ops of `kernel`, drops loops of one trip and merges loops that walk memory as
 /// one. Reports an error if the ops are not one of the forms in docs/cpu.md.
-mlir::FailureOr<Nest> readNest(mlir::func::FuncOp kernel, Emitter &emitter, PanelFormat panels);
+mlir::FailureOr<LoopNest> readNest(mlir::func::FuncOp kernel, Emitter &emitter, PanelFormat panels);
 
 /// The address of a kernel's flat buffer.
 Pointer pointerTo(mlir::Value buffer, Emitter &emitter);

@@ -1,4 +1,4 @@
-#include "compiler/codegen/cpu/Widener.h"
+#include "compiler/codegen/cpu/Vectorizer.h"
 
 #include "compiler/codegen/llvm/Approximations.h"
 #include "dialects/analysis/Speculation.h"
@@ -39,9 +39,9 @@ bool isOffset(Value value) { return value.getType().isIndex() || value.getType()
 
 } // namespace
 
-void Widener::define(Value original, Value wide) { values[original] = {wide}; }
+void Vectorizer::define(Value original, Value wide) { values[original] = {wide}; }
 
-void Widener::run(const Body &body) {
+void Vectorizer::run(const Body &body) {
   running = &body;
   for (const Access &input : body.inputs) {
     Wide position = positionOf(input);
@@ -58,11 +58,11 @@ void Widener::run(const Body &body) {
     store(lookup(output.value), output.buffer, positionOf(output));
 }
 
-Widener::Wide Widener::lookup(Value original) const {
+Vectorizer::Wide Vectorizer::lookup(Value original) const {
   return values.lookup_or(original, Wide{original});
 }
 
-Value Widener::expand(Wide wide) {
+Value Vectorizer::expand(Wide wide) {
   if (wide.isVector())
     return wide.value;
   if (wide.isUniform())
@@ -73,18 +73,18 @@ Value Widener::expand(Wide wide) {
   return type.isIndex() ? arith::IndexCastOp::create(emitter, lanes.typeOf(type), ramp) : ramp;
 }
 
-Widener::Wide Widener::positionOf(const Access &access) {
+Vectorizer::Wide Vectorizer::positionOf(const Access &access) {
   bool hasRows = llvm::any_of(access.strides, [](Index stride) { return stride.is(1); });
   return {emitter.valueOf(access.positionAt(point)), lanes.count == 1 ? 0 : access.strides[dim],
           hasRows && !access.strides[dim].is(1)};
 }
 
-Widener::Wide Widener::asOffset(Wide index) {
+Vectorizer::Wide Vectorizer::asOffset(Wide index) {
   Type type = index.isVector() ? lanes.typeOf(emitter.getI64Type()) : emitter.getI64Type();
   return {emitter.createOrFold<arith::IndexCastOp>(type, index.value), index.step};
 }
 
-void Widener::widen(Operation *op) {
+void Vectorizer::widen(Operation *op) {
   if (running->taken.contains(op))
     return inlineThen(cast<scf::IfOp>(op));
   if (copyIfUniform(op) || copyIfLinear(op))
@@ -108,14 +108,14 @@ void Widener::widen(Operation *op) {
       });
 }
 
-Values Widener::widenBlock(Block &block) {
+Values Vectorizer::widenBlock(Block &block) {
   for (Operation &op : block.without_terminator())
     widen(&op);
   return llvm::map_to_vector(block.getTerminator()->getOperands(),
                              [&](Value yielded) { return vectorOf(yielded); });
 }
 
-bool Widener::copyIfUniform(Operation *op) {
+bool Vectorizer::copyIfUniform(Operation *op) {
   IRMapping scalars;
   double weight = 0;
   WalkResult search = op->walk([&](Operation *nested) {
@@ -139,7 +139,7 @@ bool Widener::copyIfUniform(Operation *op) {
   return true;
 }
 
-bool Widener::copyIfLinear(Operation *op) {
+bool Vectorizer::copyIfLinear(Operation *op) {
   if (!isa<arith::AddIOp, arith::SubIOp, arith::MulIOp, arith::IndexCastOp>(op) ||
       !isOffset(op->getResult(0)))
     return false;
@@ -167,7 +167,7 @@ bool Widener::copyIfLinear(Operation *op) {
   return true;
 }
 
-void Widener::widenElementwise(Operation *op) {
+void Vectorizer::widenElementwise(Operation *op) {
   Values operands =
       llvm::map_to_vector(op->getOperands(), [&](Value operand) { return vectorOf(operand); });
   if (lanes.mask && isIntegerDivision(op) && !getConstantIntValue(op->getOperand(1))) {
@@ -183,14 +183,14 @@ void Widener::widenElementwise(Operation *op) {
   defineResults(op, copy->getResults());
 }
 
-void Widener::inlineThen(scf::IfOp op) {
+void Vectorizer::inlineThen(scf::IfOp op) {
   for (Operation &nested : op.thenBlock()->without_terminator())
     widen(&nested);
   for (auto [result, yielded] : llvm::zip(op.getResults(), op.thenYield().getOperands()))
     values[result] = lookup(yielded);
 }
 
-void Widener::widenIf(scf::IfOp op) {
+void Vectorizer::widenIf(scf::IfOp op) {
   SmallVector<Type> types = resultTypes(op);
   Wide condition = lookup(op.getCondition());
   if (condition.isUniform()) {
@@ -206,7 +206,7 @@ void Widener::widenIf(scf::IfOp op) {
     define(result, arith::SelectOp::create(emitter, condition.value, then, otherwise));
 }
 
-Values Widener::widenUnder(Value condition, Region &arm, TypeRange results) {
+Values Vectorizer::widenUnder(Value condition, Region &arm, TypeRange results) {
   if (arm.empty())
     return {};
   Block &block = arm.front();
@@ -225,7 +225,7 @@ Values Widener::widenUnder(Value condition, Region &arm, TypeRange results) {
   return yielded;
 }
 
-void Widener::widenFor(scf::ForOp op) {
+void Vectorizer::widenFor(scf::ForOp op) {
   Wide begin = lookup(op.getLowerBound()), end = lookup(op.getUpperBound());
   Wide step = lookup(op.getStep());
   if (!begin.isUniform() || !end.isUniform() || !step.isUniform())
@@ -242,22 +242,22 @@ void Widener::widenFor(scf::ForOp op) {
   defineResults(op, loop.getResults());
 }
 
-void Widener::giveUp(Operation *op) {
+void Vectorizer::giveUp(Operation *op) {
   spent = std::numeric_limits<double>::infinity();
   for (Value result : op->getResults())
     define(result, emitter.zero(lanes.typeOf(result.getType())));
 }
 
-void Widener::defineResults(Operation *op, ValueRange results) {
+void Vectorizer::defineResults(Operation *op, ValueRange results) {
   for (auto [original, wide] : llvm::zip(op->getResults(), results))
     define(original, wide);
 }
 
-SmallVector<Type> Widener::resultTypes(Operation *op) const {
+SmallVector<Type> Vectorizer::resultTypes(Operation *op) const {
   return llvm::map_to_vector(op->getResultTypes(), [&](Type type) { return lanes.typeOf(type); });
 }
 
-Widener::Wide Widener::load(Pointer buffer, Wide offset) {
+Vectorizer::Wide Vectorizer::load(Pointer buffer, Wide offset) {
   chargeAccess(buffer.element, offset);
   if (offset.isVector())
     return {emitter.gather(buffer, offset.value, lanes)};
@@ -274,7 +274,7 @@ Widener::Wide Widener::load(Pointer buffer, Wide offset) {
   return {emitter.branch(emitter.equal(offset.step, 1), type, contiguous, scattered).front()};
 }
 
-Value Widener::loadStrided(Pointer first, Index step) {
+Value Vectorizer::loadStrided(Pointer first, Index step) {
   if (lanes.mask)
     return emitter.gather(first, emitter.ramp(0, step, lanes.count), lanes);
   Values elements;
@@ -283,7 +283,7 @@ Value Widener::loadStrided(Pointer first, Index step) {
   return vector::FromElementsOp::create(emitter, lanes.typeOf(first.element), elements);
 }
 
-void Widener::store(Wide value, Pointer buffer, Wide offset) {
+void Vectorizer::store(Wide value, Pointer buffer, Wide offset) {
   chargeAccess(buffer.element, offset);
   Value stored = expand(value);
   if (offset.isVector())
@@ -299,7 +299,7 @@ void Widener::store(Wide value, Pointer buffer, Wide offset) {
       emitter.equal(offset.step, 1), [&] { emitter.store(stored, first, lanes); }, strided);
 }
 
-void Widener::chargeAccess(Type element, Wide offset) {
+void Vectorizer::chargeAccess(Type element, Wide offset) {
   auto count = static_cast<double>(lanes.count);
   // Any other step that is known only at run time comes from a broadcast, and is most often 1.
   bool contiguous =
@@ -314,7 +314,7 @@ void Widener::chargeAccess(Type element, Wide offset) {
     spent += registersFor(element) + (offset.step.is(1) ? 0 : 2);
 }
 
-double Widener::registersFor(Type element) const {
+double Vectorizer::registersFor(Type element) const {
   return static_cast<double>(llvm::divideCeil(lanes.count, target.lanes(8 * bytesOf(element))));
 }
 
@@ -328,11 +328,11 @@ double costOfWidening(const Body &body, Value given, size_t rank, size_t dim, in
   if (masked)
     lanes.mask = unknown(lanes.typeOf(emitter.getI1Type()));
   Indices point(rank, emitter.indexOf(unknown(emitter.getI64Type())));
-  Widener widener(emitter, target, point, dim, lanes);
+  Vectorizer vectorizer(emitter, target, point, dim, lanes);
   if (given)
-    widener.define(given, unknown(lanes.typeOf(given.getType())));
-  widener.run(body);
-  return widener.cost();
+    vectorizer.define(given, unknown(lanes.typeOf(given.getType())));
+  vectorizer.run(body);
+  return vectorizer.cost();
 }
 
 } // namespace eddy::codegen::cpu

@@ -1,4 +1,4 @@
-#include "dialects/analysis/Nest.h"
+#include "dialects/analysis/IterationSpace.h"
 
 #include "dialects/analysis/Speculation.h"
 
@@ -33,20 +33,20 @@ nn::ExtractOp readBehind(Value factor) {
 
 } // namespace
 
-Nest::Nest(Region &region) : region(&region) {
+IterationSpace::IterationSpace(Region &region) : region(&region) {
   if (!isa<nn::ScatterOp>(op()))
     extents = nn::sizesOf(op()->getResult(0));
   llvm::append_range(extents, nn::polynomialsOf(listedExtents(region)));
 }
 
-std::optional<Nest> Nest::around(Operation *op) {
+std::optional<IterationSpace> IterationSpace::around(Operation *op) {
   for (Region *region = op->getParentRegion(); region; region = region->getParentRegion())
     if (isa_and_present<nn::MapOp, nn::ReduceOp, nn::ScatterOp>(region->getParentOp()))
-      return Nest(*region);
+      return IterationSpace(*region);
   return std::nullopt;
 }
 
-SmallVector<Value> Nest::createExtents(OpBuilder &builder) const {
+SmallVector<Value> IterationSpace::createExtents(OpBuilder &builder) const {
   SmallVector<Value> values;
   if (!isa<nn::ScatterOp>(op()))
     values = nn::createDims(builder, op()->getLoc(), op()->getResult(0));
@@ -54,7 +54,7 @@ SmallVector<Value> Nest::createExtents(OpBuilder &builder) const {
   return values;
 }
 
-double Nest::estimateRuns() const {
+double IterationSpace::estimateRuns() const {
   // A product of the polynomials themselves could wrap around.
   return llvm::product_of(
       llvm::map_range(extents,
@@ -62,7 +62,7 @@ double Nest::estimateRuns() const {
       1.0);
 }
 
-int64_t Nest::cost() const {
+int64_t IterationSpace::cost() const {
   int64_t total = 0;
   region->walk([&](Operation *inner) {
     bool isIndexing = isa<arith::AddIOp, arith::MulIOp, arith::ConstantOp, nn::DimOp>(inner);
@@ -75,13 +75,13 @@ int64_t Nest::cost() const {
   return total;
 }
 
-SmallVector<nn::ExtractOp> Nest::reads() const {
+SmallVector<nn::ExtractOp> IterationSpace::reads() const {
   SmallVector<nn::ExtractOp> found;
   region->walk([&](nn::ExtractOp read) { found.push_back(read); });
   return found;
 }
 
-std::optional<nn::StridedAccess> Nest::accessOf(Value tensor, ValueRange at) const {
+std::optional<nn::StridedAccess> IterationSpace::accessOf(Value tensor, ValueRange at) const {
   nn::StridedAccess access{nn::positionIn(tensor, polynomialsOf(at)), {}};
   for (Value index : indices()) {
     access.strides.push_back(access.offset.takeCoefficient(index));
@@ -91,7 +91,7 @@ std::optional<nn::StridedAccess> Nest::accessOf(Value tensor, ValueRange at) con
   return access.offset.dependsOn(*region) ? std::nullopt : std::optional(access);
 }
 
-bool Nest::staysBelow(Value index, const nn::Polynomial &size) const {
+bool IterationSpace::staysBelow(Value index, const nn::Polynomial &size) const {
   nn::Polynomial position = nn::Polynomial::of(index, region);
   SmallVector<int64_t> shape;
   SmallVector<int64_t> steps;
@@ -110,13 +110,13 @@ bool Nest::staysBelow(Value index, const nn::Polynomial &size) const {
                          position.asConstant().value_or(-1));
 }
 
-bool Nest::staysInRange(nn::ExtractOp read) const {
+bool IterationSpace::staysInRange(nn::ExtractOp read) const {
   return llvm::equal(
       read.getIndices(), nn::sizesOf(read.getSource()),
       [&](Value index, const nn::Polynomial &size) { return staysBelow(index, size); });
 }
 
-Value Nest::rebuild(OpBuilder &builder, Value index, ValueRange newIndices) const {
+Value IterationSpace::rebuild(OpBuilder &builder, Value index, ValueRange newIndices) const {
   Location loc = index.getLoc();
   return nn::Polynomial::of(index, region).build(builder, loc, [&](nn::Polynomial::Factor factor) {
     const auto *loop = llvm::find(indices(), factor.value);
@@ -124,7 +124,7 @@ Value Nest::rebuild(OpBuilder &builder, Value index, ValueRange newIndices) cons
   });
 }
 
-Operation *Nest::summedProduct() const {
+Operation *IterationSpace::summedProduct() const {
   auto reduce = dyn_cast<nn::ReduceOp>(op());
   if (!reduce || region != &reduce.getBody() || reduce.getCombiner() != nn::Combiner::Add)
     return nullptr;
@@ -132,7 +132,7 @@ Operation *Nest::summedProduct() const {
   return isa_and_present<arith::MulFOp, arith::MulIOp>(term) ? term : nullptr;
 }
 
-std::optional<std::pair<nn::ExtractOp, nn::ExtractOp>> Nest::asProduct() const {
+std::optional<std::pair<nn::ExtractOp, nn::ExtractOp>> IterationSpace::asProduct() const {
   Operation *product = summedProduct();
   if (!product)
     return std::nullopt;

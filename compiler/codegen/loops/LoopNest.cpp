@@ -1,4 +1,4 @@
-#include "compiler/codegen/loops/Nest.h"
+#include "compiler/codegen/loops/LoopNest.h"
 
 #include <mlir/Dialect/MemRef/IR/MemRef.h>
 
@@ -11,7 +11,7 @@ class NestReader {
 public:
   NestReader(Emitter &emitter, PanelFormat panels) : emitter(emitter), panels(panels) {}
 
-  FailureOr<Nest> read(func::FuncOp kernel) {
+  FailureOr<LoopNest> read(func::FuncOp kernel) {
     auto fills = llvm::to_vector(kernel.getOps<linalg::FillOp>());
     auto generics = llvm::to_vector(kernel.getOps<linalg::GenericOp>());
     if (fills.size() > 1 || generics.empty() || generics.size() > fills.size() + 1)
@@ -146,13 +146,13 @@ private:
 
   Emitter &emitter;
   PanelFormat panels;
-  Nest nest;
+  LoopNest nest;
 };
 
 /// Makes the loops of a nest as few as they can be.
 class LoopMerger {
 public:
-  explicit LoopMerger(Nest &nest) : nest(nest), keepColumns(nest.hasPackedInput()) {
+  explicit LoopMerger(LoopNest &nest) : nest(nest), keepColumns(nest.hasPackedInput()) {
     llvm::append_range(accesses, llvm::make_pointer_range(nest.body.inputs));
     llvm::append_range(accesses, llvm::make_pointer_range(nest.body.outputs));
     if (nest.reduction)
@@ -200,7 +200,7 @@ private:
       access->strides.insert(access->strides.begin() + dim, 0);
   }
 
-  Nest &nest;
+  LoopNest &nest;
   bool keepColumns;
   SmallVector<Access *> accesses;
 };
@@ -214,11 +214,11 @@ Index Access::distanceTo(ArrayRef<Index> point) const {
   return distance;
 }
 
-bool Nest::hasPackedInput() const {
+bool LoopNest::hasPackedInput() const {
   return reduction && llvm::any_of(reduction->body.inputs, std::mem_fn(&Access::isPacked));
 }
 
-std::optional<std::pair<const Access *, const Access *>> Nest::factors() const {
+std::optional<std::pair<const Access *, const Access *>> LoopNest::factors() const {
   if (!reduction || !reduction->sumsProducts)
     return std::nullopt;
   auto isLeft = [&](const Access *access) {
@@ -230,8 +230,8 @@ std::optional<std::pair<const Access *, const Access *>> Nest::factors() const {
   return isLeft(first) ? std::pair(first, second) : std::pair(second, first);
 }
 
-FailureOr<Nest> readNest(func::FuncOp kernel, Emitter &emitter, PanelFormat panels) {
-  FailureOr<Nest> nest = NestReader(emitter, panels).read(kernel);
+FailureOr<LoopNest> readNest(func::FuncOp kernel, Emitter &emitter, PanelFormat panels) {
+  FailureOr<LoopNest> nest = NestReader(emitter, panels).read(kernel);
   if (succeeded(nest))
     LoopMerger(*nest).run();
   return nest;

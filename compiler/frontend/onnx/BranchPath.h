@@ -10,10 +10,10 @@ namespace eddy::importer {
 /// Every tensor in the IR has a fixed rank, but an If may give a different one in each arm. So a
 /// branch stays open, and the nodes after it are imported in each of its arms, until the arms agree
 /// again on the values that are still needed.
-class World {
+class BranchPath {
 public:
-  /// A world that emits into the current scope, and sees the values of `outer`.
-  explicit World(const World *outer) : outer(outer), emitsInto(Scope::current()) {}
+  /// A path that emits into the current scope, and sees the values of `outer`.
+  explicit BranchPath(const BranchPath *outer) : outer(outer), emitsInto(Scope::current()) {}
 
   const Datum *find(const Symbol *symbol) const;
   void bind(const Symbol *symbol, const Datum &datum) { values.insert_or_assign(symbol, datum); }
@@ -22,9 +22,9 @@ public:
 
   /// Opens a branch on `condition`. One that stays open does not close because its arms agree.
   void split(const Scalar &condition, bool staysOpen);
-  /// Visits the innermost open arms that have not failed, or this world if nothing is open. The
-  /// visitor may split the world it is given.
-  void forEachLeaf(llvm::function_ref<void(World &)> visit);
+  /// Visits the innermost open arms that have not failed, or this path if nothing is open. The
+  /// visitor may split the path it is given.
+  void forEachLeaf(llvm::function_ref<void(BranchPath &)> visit);
 
   /// Closes the branches whose arms agree, or in which an arm has failed.
   void closeAgreeing();
@@ -39,12 +39,12 @@ private:
   bool armsAgree() const;
   void mergeArms();
 
-  const World *outer;
+  const BranchPath *outer;
   Scope &emitsInto;
   llvm::DenseMap<const Symbol *, Datum> values;
   std::unique_ptr<Fork> fork;
   bool forkStaysOpen = false;
-  std::unique_ptr<World> whenTrue, whenFalse;
+  std::unique_ptr<BranchPath> whenTrue, whenFalse;
 };
 
 } // namespace eddy::importer

@@ -1,4 +1,4 @@
-#include "compiler/frontend/onnx/World.h"
+#include "compiler/frontend/onnx/BranchPath.h"
 
 namespace eddy::importer {
 namespace {
@@ -17,14 +17,14 @@ bool conflict(const Datum &lhs, const Datum &rhs) {
 
 } // namespace
 
-const Datum *World::find(const Symbol *symbol) const {
-  for (const World *world = this; world; world = world->outer)
-    if (auto found = world->values.find(symbol); found != world->values.end())
+const Datum *BranchPath::find(const Symbol *symbol) const {
+  for (const BranchPath *path = this; path; path = path->outer)
+    if (auto found = path->values.find(symbol); found != path->values.end())
       return &found->second;
   return nullptr;
 }
 
-void World::forget(const Symbol *symbol) {
+void BranchPath::forget(const Symbol *symbol) {
   values.erase(symbol);
   if (fork) {
     whenTrue->forget(symbol);
@@ -32,18 +32,18 @@ void World::forget(const Symbol *symbol) {
   }
 }
 
-void World::split(const Scalar &condition, bool staysOpen) {
+void BranchPath::split(const Scalar &condition, bool staysOpen) {
   fork = std::make_unique<Fork>(condition);
   forkStaysOpen = staysOpen;
   auto open = [&](bool taken) {
     Scope::Entry entry(fork->arm(taken));
-    return std::make_unique<World>(this);
+    return std::make_unique<BranchPath>(this);
   };
   whenTrue = open(true);
   whenFalse = open(false);
 }
 
-void World::forEachLeaf(llvm::function_ref<void(World &)> visit) {
+void BranchPath::forEachLeaf(llvm::function_ref<void(BranchPath &)> visit) {
   if (fork) {
     whenTrue->forEachLeaf(visit);
     whenFalse->forEachLeaf(visit);
@@ -53,11 +53,11 @@ void World::forEachLeaf(llvm::function_ref<void(World &)> visit) {
   }
 }
 
-void World::closeAgreeing() { close(false); }
+void BranchPath::closeAgreeing() { close(false); }
 
-void World::closeAll() { close(true); }
+void BranchPath::closeAll() { close(true); }
 
-void World::close(bool insist) {
+void BranchPath::close(bool insist) {
   if (!fork)
     return;
   whenTrue->close(insist);
@@ -80,17 +80,17 @@ void World::close(bool insist) {
   fork.reset();
 }
 
-bool World::armsAgree() const {
+bool BranchPath::armsAgree() const {
   return llvm::none_of(whenTrue->values, [&](const auto &entry) {
     return conflict(entry.second, whenFalse->values.at(entry.first));
   });
 }
 
-void World::mergeArms() {
+void BranchPath::mergeArms() {
   // Sorted, so that the IR does not depend on addresses.
   auto symbols = llvm::to_vector(whenTrue->values.keys());
   llvm::sort(symbols, [](const Symbol *a, const Symbol *b) { return a->name < b->name; });
-  auto dataOf = [&](const World &arm) {
+  auto dataOf = [&](const BranchPath &arm) {
     return llvm::map_to_vector<2>(symbols, [&](const Symbol *s) { return arm.values.at(s); });
   };
   Data merged = fork->merge(dataOf(*whenTrue), dataOf(*whenFalse));

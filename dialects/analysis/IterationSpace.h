@@ -11,13 +11,13 @@ inline constexpr double kTypicalSize = 61;
 inline constexpr llvm::StringLiteral kStreamed = "streamed";
 
 /// The loops that run one region of a map, a reduction or a scatter.
-class Nest {
+class IterationSpace {
 public:
-  explicit Nest(mlir::Operation *op) : Nest(op->getRegion(0)) {}
-  explicit Nest(mlir::Region &region);
+  explicit IterationSpace(mlir::Operation *op) : IterationSpace(op->getRegion(0)) {}
+  explicit IterationSpace(mlir::Region &region);
 
-  /// The nest that `op` is inside, if any.
-  static std::optional<Nest> around(mlir::Operation *op);
+  /// The iteration space that `op` is inside, if any.
+  static std::optional<IterationSpace> around(mlir::Operation *op);
 
   mlir::Operation *op() const { return region->getParentOp(); }
   mlir::Block &body() const { return region->front(); }
@@ -42,11 +42,11 @@ public:
   /// Whether `index` is plainly within `size` on every run, whatever has been checked.
   bool staysBelow(mlir::Value index, const nn::Polynomial &size) const;
   bool staysInRange(nn::ExtractOp read) const;
-  /// Computes a linear `index` anew, for other values of the nest's indices.
+  /// Computes a linear `index` anew, for other values of the iteration space's indices.
   mlir::Value rebuild(mlir::OpBuilder &builder, mlir::Value index,
                       mlir::ValueRange newIndices) const;
 
-  /// The multiplication whose results this nest adds up, or null.
+  /// The multiplication whose results this iteration space adds up, or null.
   mlir::Operation *summedProduct() const;
   /// The two reads of a sum of products, with a constant one second. Each may be widened.
   std::optional<std::pair<nn::ExtractOp, nn::ExtractOp>> asProduct() const;

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "compiler/codegen/loops/Nest.h"
+#include "compiler/codegen/loops/LoopNest.h"
 #include "compiler/target/Target.h"
 
 #include <mlir/Dialect/SCF/IR/SCF.h>
@@ -12,10 +12,10 @@ namespace eddy::codegen::cpu {
 /// A value stays scalar while it is the same in all lanes, or an integer that grows by a fixed step
 /// from lane to lane. That tells broadcasts and contiguous accesses from gathers, and branches from
 /// selects. With one lane, the result is a plain copy of the body.
-class Widener {
+class Vectorizer {
 public:
   /// The lanes start at `point` and advance along `dim`.
-  Widener(Emitter &emitter, const Target &target, Indices point, size_t dim, Lanes lanes)
+  Vectorizer(Emitter &emitter, const Target &target, Indices point, size_t dim, Lanes lanes)
       : emitter(emitter), target(target), point(std::move(point)), dim(dim), lanes(lanes) {}
 
   /// Gives a value that the body uses but does not compute.
