@@ -1,5 +1,5 @@
 eddy_add_folder(support)
 eddy_add_dialect(nn USES dialects/support)
-eddy_add_dialect(ctl)
+eddy_add_dialect(ctl USES dialects/support)
 eddy_add_folder(analysis USES dialects/nn dialects/ctl)
 eddy_add_dialect(plan USES dialects/analysis)

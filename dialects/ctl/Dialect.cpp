@@ -1,5 +1,7 @@
 #include "dialects/ctl/Ops.h"
 
+#include "dialects/support/Inlining.h"
+
 #include <llvm/ADT/TypeSwitch.h>
 #include <mlir/IR/DialectImplementation.h>
 
@@ -16,6 +18,16 @@ ParseResult parseRepeated(OpAsmParser &, ArrayRef<OpAsmParser::UnresolvedOperand
 
 void printRepeated(OpAsmPrinter &, Operation *, ValueRange, Type, TypeRange) {}
 
+struct Inlining : eddy::InlinesAnywhere {
+  using InlinesAnywhere::InlinesAnywhere;
+  using InlinesAnywhere::isLegalToInline;
+
+  /// A failure would have to end the caller's block.
+  bool isLegalToInline(Operation *, Operation *callee, bool) const override {
+    return !isa<eddy::ctl::FailOp>(callee->getRegion(0).front().back());
+  }
+};
+
 } // namespace
 
 #include "dialects/ctl/Dialect.cpp.inc"
@@ -28,6 +40,7 @@ void printRepeated(OpAsmPrinter &, Operation *, ValueRange, Type, TypeRange) {}
 
 void eddy::ctl::CtlDialect::initialize() {
   addTypes<PartialType>();
+  addInterfaces<Inlining>();
   addOperations<
 #define GET_OP_LIST
 #include "dialects/ctl/Ops.cpp.inc"

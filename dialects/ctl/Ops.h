@@ -1,3 +1,4 @@
+// The ctl dialect, which Ops.td defines, and the rules that its ops share with the plan's.
 #pragma once
 
 #include <mlir/Bytecode/BytecodeOpInterface.h>
@@ -6,7 +7,10 @@
 #include <mlir/IR/OpDefinition.h>
 #include <mlir/IR/PatternMatch.h>
 #include <mlir/IR/SymbolTable.h>
+#include <mlir/Interfaces/CallInterfaces.h>
+#include <mlir/Interfaces/ControlFlowInterfaces.h>
 #include <mlir/Interfaces/InferTypeOpInterface.h>
+#include <mlir/Interfaces/LoopLikeInterface.h>
 #include <mlir/Interfaces/SideEffectInterfaces.h>
 
 #include "dialects/ctl/Dialect.h.inc"

@@ -1,6 +1,9 @@
 include "dialects/ctl/Base.td"
 include "mlir/IR/SymbolInterfaces.td"
+include "mlir/Interfaces/CallInterfaces.td"
+include "mlir/Interfaces/ControlFlowInterfaces.td"
 include "mlir/Interfaces/InferTypeOpInterface.td"
+include "mlir/Interfaces/LoopLikeInterface.td"
 include "mlir/Interfaces/SideEffectInterfaces.td"
 
 class Ctl_Op<string mnemonic, list<Trait> traits = []> : Op<Ctl_Dialect, mnemonic, traits>;
@@ -8,12 +11,18 @@ class Ctl_Op<string mnemonic, list<Trait> traits = []> : Op<Ctl_Dialect, mnemoni
 // The op may itself fail, depending on its operands. Its regions have effects of their own.
 def Ctl_MayFail : DeclareOpInterfaceMethods<MemoryEffectsOpInterface>;
 
-def Ctl_ResultsAreCarried : RangedTypesMatchWith<"results are the carried values", "results",
-                                                 "inits", "$_self">;
+class Ctl_LoopOp<string mnemonic, list<string> loopMethods, list<Trait> traits = []> :
+    Ctl_Op<mnemonic, traits # [RecursiveMemoryEffects,
+    RangedTypesMatchWith<"results are the carried values", "results", "inits", "$_self">,
+    DeclareOpInterfaceMethods<RegionBranchOpInterface, ["getEntrySuccessorOperands"]>,
+    DeclareOpInterfaceMethods<LoopLikeOpInterface, loopMethods # ["getRegionIterArgs"]>]>;
+
+def Ctl_PassesValuesOn : DeclareOpInterfaceMethods<RegionBranchTerminatorOpInterface>;
 
 // Region forms
 
-def Ctl_CaseOp : Ctl_Op<"case", [Ctl_MayFail, RecursiveMemoryEffects, NoRegionArguments]> {
+def Ctl_CaseOp : Ctl_Op<"case", [Ctl_MayFail, RecursiveMemoryEffects, NoRegionArguments,
+    DeclareOpInterfaceMethods<RegionBranchOpInterface, ["getEntrySuccessorRegions"]>]> {
   let summary = "Runs one of several regions";
   let description = [{
     `false` selects the first arm and `true` the second. An index selects the arm of that number,
@@ -44,8 +53,8 @@ def Ctl_CaseOp : Ctl_Op<"case", [Ctl_MayFail, RecursiveMemoryEffects, NoRegionAr
   let hasRegionVerifier = 1;
 }
 
-def Ctl_ForOp : Ctl_Op<"for", [Ctl_MayFail, RecursiveMemoryEffects, AttrSizedOperandSegments,
-                               Ctl_ResultsAreCarried]> {
+def Ctl_ForOp : Ctl_LoopOp<"for", ["getLoopInductionVars"],
+                           [Ctl_MayFail, AttrSizedOperandSegments]> {
   let summary = "A counted loop, which may end early";
   let description = [{
     The counter goes from `start` towards `limit`, which it never reaches, in steps of `delta`. A
@@ -76,13 +85,13 @@ def Ctl_ForOp : Ctl_Op<"for", [Ctl_MayFail, RecursiveMemoryEffects, AttrSizedOpe
 }
 
 def Ctl_ContinueOp : Ctl_Op<"continue", [Pure, Terminator, HasParent<"ForOp">,
-                                         AttrSizedOperandSegments]> {
+                                         AttrSizedOperandSegments, Ctl_PassesValuesOn]> {
   let summary = "Ends a trip of `ctl.for`, and the loop too if the condition is false";
   let arguments = (ins Optional<I1>:$condition, Variadic<AnyType>:$values);
   let assemblyFormat = "(`if` $condition^)? (`with` $values^ `:` type($values))? attr-dict";
 }
 
-def Ctl_WhileOp : Ctl_Op<"while", [RecursiveMemoryEffects, Ctl_ResultsAreCarried]> {
+def Ctl_WhileOp : Ctl_LoopOp<"while", []> {
   let summary = "A loop that runs while a condition holds";
   let description = [{
     Both regions take the carried values. The first yields whether to make another trip, and the
@@ -109,7 +118,8 @@ def Ctl_WhileOp : Ctl_Op<"while", [RecursiveMemoryEffects, Ctl_ResultsAreCarried
   let hasRegionVerifier = 1;
 }
 
-def Ctl_YieldOp : Ctl_Op<"yield", [Pure, Terminator, ParentOneOf<["CaseOp", "WhileOp"]>]> {
+def Ctl_YieldOp : Ctl_Op<"yield", [Pure, Terminator, ParentOneOf<["CaseOp", "WhileOp"]>,
+                                   Ctl_PassesValuesOn]> {
   let summary = "Ends a region of `ctl.case` or `ctl.while`";
   let arguments = (ins Variadic<AnyType>:$values);
   let assemblyFormat = "attr-dict ($values^ `:` type($values))?";
@@ -166,8 +176,9 @@ def Ctl_DrawOp : Ctl_Op<"draw", [MemoryEffects<[MemWrite]>]> {
 // Gives arguments to either a named function or a partial.
 class Ctl_ApplyOp<string mnemonic, list<Trait> traits = []> : Ctl_Op<mnemonic, traits # [
     AttrSizedOperandSegments, DeclareOpInterfaceMethods<SymbolUserOpInterface>]> {
-  let arguments = (ins OptionalAttr<FlatSymbolRefAttr>:$callee, Optional<Ctl_Partial>:$target,
-                       Variadic<AnyType>:$arguments);
+  dag applied = (ins OptionalAttr<FlatSymbolRefAttr>:$callee, Optional<Ctl_Partial>:$target,
+                     Variadic<AnyType>:$arguments);
+  let arguments = applied;
   let assemblyFormat = [{
     ($target^):($callee)? `(` $arguments `)` attr-dict `:` functional-type(operands, results)
   }];
@@ -207,7 +218,7 @@ def Ctl_SwitchOp : Ctl_Op<"switch", [Ctl_MayFail]> {
   let hasVerifier = 1;
 }
 
-def Ctl_CallOp : Ctl_ApplyOp<"call"> {
+def Ctl_CallOp : Ctl_ApplyOp<"call", [DeclareOpInterfaceMethods<CallOpInterface>]> {
   let summary = "Calls a function or a partial";
   let description = [{
     Calls may recurse. One whose results its function returns at once, also from within the arms of
@@ -219,5 +230,13 @@ def Ctl_CallOp : Ctl_ApplyOp<"call"> {
     %b = ctl.call %scale(%x) : (!ctl.partial<(f32) -> f32>, f32) -> f32
     ```
   }];
+  let arguments = !con(applied, (ins OptionalAttr<DictArrayAttr>:$arg_attrs,
+                                     OptionalAttr<DictArrayAttr>:$res_attrs));
   let results = (outs Variadic<AnyType>:$results);
+  let builders = [
+    OpBuilder<(ins "::mlir::TypeRange":$types, "::mlir::FlatSymbolRefAttr":$callee,
+                   "::mlir::Value":$target, "::mlir::ValueRange":$arguments), [{
+      build($_builder, $_state, types, callee, target, arguments, nullptr, nullptr);
+    }]>
+  ];
 }

@@ -1,5 +1,7 @@
 #include "dialects/nn/Ops.h"
 
+#include "dialects/support/Inlining.h"
+
 #include <llvm/ADT/TypeSwitch.h>
 #include <mlir/IR/DialectImplementation.h>
 
@@ -19,6 +21,7 @@ namespace eddy::nn {
 
 void NNDialect::initialize() {
   addTypes<SequenceType>();
+  addInterfaces<InlinesAnywhere>();
   addOperations<
 #define GET_OP_LIST
 #include "dialects/nn/Ops.cpp.inc"

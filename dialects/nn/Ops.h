@@ -1,3 +1,4 @@
+// The nn dialect, which Ops.td defines.
 #pragma once
 
 #include <mlir/Bytecode/BytecodeOpInterface.h>
@@ -26,3 +27,16 @@ mlir::Type sequenceOf(mlir::Type tensor);
 
 #define GET_OP_CLASSES
 #include "dialects/nn/Ops.h.inc"
+
+namespace eddy::nn {
+
+/// Whether the combiner gives the index of a term, rather than a value.
+inline bool locates(Combiner combiner) {
+  return combiner == Combiner::ArgMax || combiner == Combiner::ArgMin;
+}
+
+/// Reports, at `op`, terms of a type or along so many `axes` that `combiner` cannot take.
+mlir::LogicalResult verifyTerms(mlir::Operation *op, Combiner combiner, mlir::Type type,
+                                size_t axes);
+
+} // namespace eddy::nn

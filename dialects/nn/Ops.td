@@ -15,7 +15,8 @@ def NN_Combiner : I32EnumAttr<"Combiner", "how a reduction joins two values", [
     I32EnumAttrCase<"Max", 2, "max">, I32EnumAttrCase<"Min", 3, "min">,
     I32EnumAttrCase<"MaxUnsigned", 4, "max_unsigned">,
     I32EnumAttrCase<"MinUnsigned", 5, "min_unsigned">,
-    I32EnumAttrCase<"And", 6, "and">, I32EnumAttrCase<"Or", 7, "or">]> {
+    I32EnumAttrCase<"And", 6, "and">, I32EnumAttrCase<"Or", 7, "or">,
+    I32EnumAttrCase<"ArgMax", 8, "arg_max">, I32EnumAttrCase<"ArgMin", 9, "arg_min">]> {
   let cppNamespace = "::eddy::nn";
 }
 
@@ -197,6 +198,9 @@ def NN_ReduceOp : NN_Op<"reduce", [NoMemoryEffect, NN_SizedOp, AttrSizedOperandS
     The body takes the indices of the result, then one index for each of the `over` extents. Its
     values are combined in any order, from the combiner's identity: for `max` that is minus infinity
     or the lowest integer. `max` and `min` propagate NaN.
+
+    `arg_max` and `arg_min` go over at most one extent, and give as an `i64` the index at which the
+    extreme of their floats or signed integers first occurs. NaN counts as the extreme.
 
     An optional `then` region takes the indices of the result and the combined value, and gives the
     element, of the same type.

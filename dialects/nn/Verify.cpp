@@ -122,14 +122,25 @@ LogicalResult MapOp::verifyRegions() {
   return verifyBody(*this, getBody(), getType().getRank(), getType().getElementType());
 }
 
+LogicalResult verifyTerms(Operation *op, Combiner combiner, Type type, size_t axes) {
+  if (locates(combiner) ? type.isInteger(1) : isa<FloatType>(type) && combiner > Combiner::Min)
+    return op->emitOpError() << "cannot combine " << type << " by " << stringifyEnum(combiner);
+  if (locates(combiner) && axes > 1)
+    return op->emitOpError() << "cannot take " << stringifyEnum(combiner) << " over several axes";
+  return success();
+}
+
 LogicalResult ReduceOp::verifyRegions() {
-  Type element = getType().getElementType();
-  if (isa<FloatType>(element) && getCombiner() > Combiner::Min)
-    return emitOpError() << "cannot combine " << element << " by " << stringifyEnum(getCombiner());
+  Type element = getType().getElementType(), term = element;
+  if (locates(getCombiner()) && !element.isInteger(64))
+    return emitOpError("gives indices, which are i64");
+  if (Operation &yield = getBody().front().back(); locates(getCombiner()) && yield.getNumOperands())
+    term = yield.getOperand(0).getType();
   size_t rank = getType().getRank();
-  if (!getEpilogue().empty() && failed(verifyBody(*this, getEpilogue(), rank, element, element)))
+  if (failed(verifyTerms(*this, getCombiner(), term, getExtents().size())) ||
+      (!getEpilogue().empty() && failed(verifyBody(*this, getEpilogue(), rank, element, element))))
     return failure();
-  return verifyBody(*this, getBody(), rank + getExtents().size(), element);
+  return verifyBody(*this, getBody(), rank + getExtents().size(), term);
 }
 
 LogicalResult ScatterOp::verifyRegions() {

@@ -42,6 +42,10 @@ Tensor reduceAxes(Combine combine, Scalars shape, llvm::ArrayRef<int64_t> axes, 
 Scalar reduceAll(Combine combine, Scalars shape, ElementType type,
                  llvm::function_ref<Scalar(Scalars index)> body);
 
+/// Where along `axis`, which is dropped, the maximum or minimum first or last occurs. A NaN counts
+/// as the extreme, as it does in NumPy.
+Tensor locateExtreme(const Tensor &x, int64_t axis, Combine extreme, bool wantsLast = false);
+
 /// The tensor that a scatter is changing.
 class Destination {
 public:
