@@ -1,3 +1,4 @@
+// A compiled model on its way from objects to files.
 #pragma once
 
 #include "compiler/artifact/OutputFiles.h"

@@ -1,3 +1,4 @@
+// The depfile, which tells a build system what a library was made from.
 #pragma once
 
 #include <filesystem>

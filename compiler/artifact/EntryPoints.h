@@ -1,3 +1,4 @@
+// The exported functions of a library, which hand its descriptor to the runtime.
 #pragma once
 
 #include "compiler/artifact/WeightFile.h"

@@ -1,3 +1,4 @@
+// The C header that is written beside a library.
 #pragma once
 
 #include "compiler/artifact/Artifact.h"

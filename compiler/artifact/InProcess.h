@@ -1,3 +1,4 @@
+// Runs an artifact inside the compiler, with no file in between.
 #pragma once
 
 #include "compiler/artifact/Artifact.h"

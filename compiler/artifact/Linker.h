@@ -1,3 +1,4 @@
+// Links objects into a shared library, an archive or one object, with LLD.
 #pragma once
 
 #include "compiler/artifact/Artifact.h"

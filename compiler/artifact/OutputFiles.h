@@ -1,3 +1,4 @@
+// The names of the files that a compile writes, and the checks on them.
 #pragma once
 
 #include <cstdint>

@@ -1,3 +1,4 @@
+// Output files that appear whole or not at all.
 #pragma once
 
 #include <llvm/ADT/STLFunctionalExtras.h>

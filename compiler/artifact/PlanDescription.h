@@ -1,3 +1,4 @@
+// The plan's part of a library's description.
 #pragma once
 
 #include <mlir/IR/BuiltinOps.h>

@@ -1,3 +1,4 @@
+// Questions about an input or output that the header, the entry points and the description share.
 #pragma once
 
 #include "compiler/artifact/Signature.h"

@@ -1,3 +1,4 @@
+// A model's inputs, outputs and metadata, as its callers see them.
 #pragma once
 
 #include <cstdint>

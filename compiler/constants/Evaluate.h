@@ -1,3 +1,4 @@
+// Computes expressions of weights while compiling. See docs/weights.md.
 #pragma once
 
 #include "compiler/artifact/InProcess.h"

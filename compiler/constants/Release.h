@@ -1,3 +1,4 @@
+// Keeps the compiler's memory from growing with each stage.
 #pragma once
 
 #include <mlir/IR/BuiltinOps.h>

@@ -1,3 +1,4 @@
+// The dialects that the compiler and `eddy-opt` load.
 #pragma once
 
 #include <mlir/IR/DialectRegistry.h>

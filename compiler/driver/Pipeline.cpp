@@ -25,6 +25,7 @@
 #include "passes/support/Passes.h"
 
 #include <llvm/Support/FormatVariadic.h>
+#include <mlir/Dialect/Func/Extensions/InlinerExtension.h>
 #include <mlir/Parser/Parser.h>
 #include <mlir/Pass/PassManager.h>
 
@@ -259,6 +260,7 @@ void describeExternalData(std::string &description, const std::filesystem::path 
 DialectRegistry allDialects() {
   DialectRegistry registry;
   registry.insert<nn::NNDialect, ctl::CtlDialect, plan::PlanDialect, cf::ControlFlowDialect>();
+  func::registerInlinerExtension(registry);
   codegen::registerCodegenDialects(registry);
   return registry;
 }

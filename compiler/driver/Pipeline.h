@@ -1,3 +1,4 @@
+// The compiler's entry points, and the options that they take.
 #pragma once
 
 #include "compiler/artifact/OutputFiles.h"

@@ -1,3 +1,4 @@
+// The platforms and instruction sets, which no other folder knows.
 #pragma once
 
 #include <cstdint>

@@ -1,3 +1,4 @@
+// The strongly connected components of the call graph, in which a partial counts as a call.
 #pragma once
 
 #include <mlir/IR/BuiltinOps.h>

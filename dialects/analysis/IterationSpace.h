@@ -1,3 +1,4 @@
+// The loops of a map, a reduction or a scatter, and how their bodies walk over tensors.
 #pragma once
 
 #include "dialects/nn/Build.h"

@@ -4,6 +4,7 @@
 
 #include <llvm/Support/CheckedArithmetic.h>
 #include <mlir/IR/AsmState.h>
+#include <mlir/IR/BuiltinDialect.h>
 #include <mlir/IR/DialectResourceBlobManager.h>
 #include <mlir/IR/Matchers.h>
 

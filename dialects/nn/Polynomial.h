@@ -1,3 +1,4 @@
+// Sizes, strides and indices as polynomials.
 #pragma once
 
 #include <mlir/IR/AffineExpr.h>

@@ -1,3 +1,4 @@
+// The plan dialect, which Ops.td defines, and the attributes that passes leave for later ones.
 #pragma once
 
 #include "dialects/ctl/Ops.h"

@@ -1,3 +1,4 @@
+// The one exception that reaches the user.
 #pragma once
 
 #include <fmt/format.h>

@@ -1,3 +1,4 @@
+// Suggests a known name in place of a mistyped one.
 #pragma once
 
 #include <llvm/ADT/StringRef.h>

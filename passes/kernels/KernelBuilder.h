@@ -1,3 +1,4 @@
+// Writes a tensor op as a function of the kernel dialect.
 #pragma once
 
 #include "dialects/nn/Ops.h"

@@ -1,3 +1,4 @@
+// Edits the kernel of one launch without changing it for the others.
 #pragma once
 
 #include "dialects/plan/Ops.h"

@@ -1,3 +1,4 @@
+// Decides which steps share an actor.
 #pragma once
 
 #include <mlir/IR/Operation.h>

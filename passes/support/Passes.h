@@ -1,3 +1,4 @@
+// Declares the passes that Passes.td describes.
 #pragma once
 
 #include "dialects/plan/Ops.h"

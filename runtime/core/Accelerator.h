@@ -1,3 +1,4 @@
+// The hooks through which the core uses a GPU.
 #pragma once
 
 #include "runtime/core/Linkage.h"

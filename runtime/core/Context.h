@@ -1,3 +1,4 @@
+// The context, which holds all that a run changes.
 #pragma once
 
 #include "runtime/core/Core.h"

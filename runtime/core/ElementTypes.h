@@ -1,3 +1,4 @@
+// The names and sizes of the element types, for the runtime and the tools.
 #pragma once
 
 #include "runtime/eddy.h"

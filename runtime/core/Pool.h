@@ -1,3 +1,4 @@
+// The context's allocator of counted blocks.
 #pragma once
 
 #include "runtime/core/Linkage.h"

@@ -1,3 +1,4 @@
+// The hash behind random numbers.
 #pragma once
 
 namespace eddy::runtime {

@@ -1,3 +1,4 @@
+// Encodes and decodes UTF-8.
 #pragma once
 
 #include <stddef.h>

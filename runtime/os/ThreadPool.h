@@ -1,3 +1,4 @@
+// The worker threads of a context.
 #pragma once
 
 #include "runtime/core/Linkage.h"

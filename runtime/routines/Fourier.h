@@ -1,3 +1,4 @@
+// The routines behind DFT and STFT.
 #pragma once
 
 #include "runtime/core/Linkage.h"

@@ -1,3 +1,4 @@
+// The routine behind NonMaxSuppression.
 #pragma once
 
 #include "runtime/core/Linkage.h"

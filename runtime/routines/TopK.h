@@ -1,3 +1,4 @@
+// The routines behind TopK, on the CPU and the GPU.
 #pragma once
 
 #include "runtime/core/Linkage.h"

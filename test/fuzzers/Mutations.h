@@ -1,3 +1,4 @@
+// Changes to a model that keep it a well-formed message.
 #pragma once
 
 #include "test/fuzzers/Dice.h"

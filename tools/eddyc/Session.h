@@ -1,3 +1,4 @@
+// Loads and runs a library, for `run`, `verify` and `bench`.
 #pragma once
 
 #include "runtime/eddy.h"

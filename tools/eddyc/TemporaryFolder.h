@@ -1,3 +1,4 @@
+// A place for the library of a model that is compiled only to be run.
 #pragma once
 
 #include "dialects/support/Error.h"

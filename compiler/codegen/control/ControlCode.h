@@ -1,3 +1,4 @@
+// The control code: a linked plan as LLVM IR that calls the kernels and the runtime.
 #pragma once
 
 #include "compiler/codegen/control/Weights.h"

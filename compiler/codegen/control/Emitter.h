@@ -1,3 +1,4 @@
+// The builder that control code is written with.
 #pragma once
 
 #include <llvm/ADT/StringMap.h>

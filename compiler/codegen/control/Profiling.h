@@ -1,3 +1,4 @@
+// The timers that `--profile` adds to a plan.
 #pragma once
 
 #include <mlir/IR/BuiltinOps.h>

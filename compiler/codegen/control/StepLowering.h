@@ -1,3 +1,4 @@
+// The control code of each kind of step.
 #pragma once
 
 #include "compiler/codegen/control/Layout.h"

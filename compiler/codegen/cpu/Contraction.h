@@ -1,3 +1,4 @@
+// What the two ways of generating a contraction share: blocks, tiles and the epilogue.
 #pragma once
 
 #include "compiler/codegen/cpu/Microkernel.h"

@@ -1,3 +1,4 @@
+// The part of a window in which no bounds check is needed.
 #pragma once
 
 #include "compiler/codegen/loops/LoopNest.h"

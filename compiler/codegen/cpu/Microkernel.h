@@ -1,3 +1,4 @@
+// The small matrix products that all kernels of a model call.
 #pragma once
 
 #include "compiler/codegen/cpu/Tile.h"

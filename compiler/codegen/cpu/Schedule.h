@@ -1,3 +1,4 @@
+// Cuts a kernel's loops into shares for threads and into vectors, by estimated cost.
 #pragma once
 
 #include "compiler/codegen/loops/LoopNest.h"

@@ -1,3 +1,4 @@
+// The innermost loops of a matrix product, whose sums stay in registers.
 #pragma once
 
 #include "compiler/codegen/loops/Emitter.h"

@@ -1,3 +1,4 @@
+// Turns the scalar body of a kernel into vector code.
 #pragma once
 
 #include "compiler/codegen/loops/LoopNest.h"

@@ -1,3 +1,4 @@
+// Control code for the device, in which a launch or a copy only queues a command.
 #pragma once
 
 #include "compiler/codegen/control/StepLowering.h"

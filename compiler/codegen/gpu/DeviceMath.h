@@ -1,3 +1,4 @@
+// Math functions for the device, which has no libm.
 #pragma once
 
 #include <llvm/IR/Module.h>

@@ -1,3 +1,4 @@
+// Joins all code for the device, and turns it into PTX.
 #pragma once
 
 #include "compiler/codegen/gpu/Options.h"

@@ -1,3 +1,4 @@
+// The object file for the host, which holds the PTX and the schedule.
 #pragma once
 
 #include "compiler/codegen/control/Emitter.h"

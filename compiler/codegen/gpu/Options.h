@@ -1,3 +1,4 @@
+// What `--device cuda` lets the user choose.
 #pragma once
 
 #include <string>

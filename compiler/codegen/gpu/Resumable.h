@@ -1,3 +1,4 @@
+// Turns control code into a coroutine, which yields while its commands run.
 #pragma once
 
 #include <llvm/IR/Function.h>

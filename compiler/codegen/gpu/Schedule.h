@@ -1,3 +1,4 @@
+// The order in which the host, or a CUDA graph, starts a program's commands.
 #pragma once
 
 #include "runtime/gpu/Program.h"

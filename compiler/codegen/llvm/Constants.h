@@ -1,3 +1,4 @@
+// Constant data for the runtime to read, as LLVM IR.
 #pragma once
 
 #include <llvm/IR/Constants.h>

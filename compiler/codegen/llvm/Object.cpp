@@ -1,5 +1,3 @@
-// From LLVM IR to object files.
-
 #include "compiler/codegen/llvm/Object.h"
 
 #include <llvm/Bitcode/BitcodeReader.h>

@@ -1,3 +1,4 @@
+// From LLVM IR to object files.
 #pragma once
 
 #include "compiler/codegen/llvm/Lowering.h"

@@ -1,3 +1,4 @@
+// The builder that kernels are written with: index arithmetic, loops and memory accesses.
 #pragma once
 
 #include <mlir/IR/Builders.h>

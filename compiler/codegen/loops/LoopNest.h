@@ -1,3 +1,4 @@
+// A kernel's loops and accesses, in the terms in which both back ends generate code.
 #pragma once
 
 #include "compiler/codegen/loops/Emitter.h"

@@ -1,3 +1,4 @@
+// The layout of packed weights.
 #pragma once
 
 #include <mlir/Dialect/Linalg/IR/Linalg.h>

@@ -1,3 +1,4 @@
+// The front end for .mlir files. See docs/mlir-input.md.
 #pragma once
 
 #include "compiler/frontend/support/ImportedModel.h"

@@ -1,3 +1,4 @@
+// The values of a graph's names, where they depend on branches that are still open.
 #pragma once
 
 #include "compiler/frontend/onnx/emit/Branch.h"

@@ -1,3 +1,4 @@
+// The walk over a graph's nodes.
 #pragma once
 
 #include "compiler/frontend/onnx/BranchPath.h"

@@ -1,3 +1,4 @@
+// The front end for ONNX models. See docs/importer.md.
 #pragma once
 
 #include "compiler/frontend/support/CustomOperator.h"

@@ -1,3 +1,4 @@
+// The model's inputs as arguments of the main function, with the user's options applied.
 #pragma once
 
 #include "compiler/artifact/Signature.h"

@@ -1,3 +1,4 @@
+// What an operator's expansion sees of its node.
 #pragma once
 
 #include "compiler/frontend/onnx/emit/Loop.h"

@@ -1,3 +1,4 @@
+// The text of docs/operators.md.
 #pragma once
 
 #include <string>

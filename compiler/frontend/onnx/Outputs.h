@@ -1,3 +1,4 @@
+// The model's outputs as results of the main function.
 #pragma once
 
 #include "compiler/artifact/Signature.h"

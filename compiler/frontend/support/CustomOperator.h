@@ -1,3 +1,4 @@
+// What `--custom-op` says. See docs/custom-operators.md.
 #pragma once
 
 #include <cstdint>

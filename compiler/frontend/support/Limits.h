@@ -1,8 +1,8 @@
+// The largest models that the front ends take, as docs/limits.md states them.
 #pragma once
 
 #include <cstdint>
 
-/// The largest models that the importer takes, as docs/limits.md states them.
 namespace eddy::importer {
 
 /// An older model is converted to this one.

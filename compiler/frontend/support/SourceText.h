@@ -1,3 +1,4 @@
+// Prepares a text file for a parser.
 #pragma once
 
 #include <llvm/ADT/StringRef.h>

@@ -1,3 +1,4 @@
+// Where a thread is in its grid.
 #pragma once
 
 #include "runtime/gpu/Program.h"

@@ -1,3 +1,4 @@
+// Compiles kernels from text, and runs them on buffers that catch stray accesses.
 #pragma once
 
 #include "compiler/target/Target.h"

@@ -1,3 +1,4 @@
+// Owns the values that the command line passes to a library.
 #pragma once
 
 #include "runtime/eddy.h"

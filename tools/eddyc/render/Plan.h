@@ -1,3 +1,4 @@
+// Reads a library's description, and draws it.
 #pragma once
 
 #include <llvm/Support/JSON.h>

@@ -1,3 +1,4 @@
+// Reads what a profiled library has measured, and shows it.
 #pragma once
 
 #include "runtime/os/Profile.h"

@@ -1,3 +1,4 @@
+// Lets Ctrl-C stop a run.
 #pragma once
 
 #include "tools/python/native/Library.h"

@@ -1,3 +1,4 @@
+// Maps kernels to the threads of a GPU.
 #pragma once
 
 #include "runtime/gpu/Program.h"

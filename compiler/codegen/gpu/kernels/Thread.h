@@ -1,3 +1,4 @@
+// One thread's code in a GPU kernel, and the hardware that it can use.
 #pragma once
 
 #include "compiler/codegen/gpu/kernels/Kernels.h"

@@ -1,3 +1,4 @@
+// Emits branches, whose arms may give values of different shapes.
 #pragma once
 
 #include "compiler/frontend/onnx/emit/Datum.h"

@@ -1,3 +1,4 @@
+// The importer's view of any ONNX value.
 #pragma once
 
 #include "compiler/frontend/onnx/emit/Tensor.h"

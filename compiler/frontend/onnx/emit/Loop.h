@@ -1,3 +1,4 @@
+// Emits loops, and finds shapes that hold for the carried values on every trip.
 #pragma once
 
 #include "compiler/frontend/onnx/emit/Datum.h"

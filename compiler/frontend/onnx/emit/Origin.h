@@ -1,3 +1,4 @@
+// Attributes ops and errors to the node that they come from.
 #pragma once
 
 #include "dialects/support/Error.h"

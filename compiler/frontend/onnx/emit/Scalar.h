@@ -1,3 +1,4 @@
+// Scalars of the compiled program, with C++ operators that emit their arithmetic.
 #pragma once
 
 #include "compiler/frontend/onnx/emit/Scope.h"

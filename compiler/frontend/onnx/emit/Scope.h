@@ -1,3 +1,4 @@
+// Where the importer's ops go, and the facts that are known there.
 #pragma once
 
 #include "compiler/frontend/onnx/emit/Origin.h"

@@ -1,3 +1,4 @@
+// Lists of sizes, indices and axes, and the arithmetic on them.
 #pragma once
 
 #include "compiler/frontend/onnx/emit/Scalar.h"

@@ -1,3 +1,4 @@
+// Tensors of the compiled program, with what is known of their sizes and elements.
 #pragma once
 
 #include "compiler/frontend/onnx/emit/Shape.h"

@@ -1,3 +1,4 @@
+// Numbers the strings that a model holds.
 #pragma once
 
 #include <llvm/ADT/StringMap.h>

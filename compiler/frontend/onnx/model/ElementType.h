@@ -1,3 +1,4 @@
+// ONNX's element types, and how the IR represents each.
 #pragma once
 
 #include <fmt/format.h>

@@ -1,3 +1,4 @@
+// A graph whose names, functions and schemas have been resolved.
 #pragma once
 
 #include <llvm/ADT/SmallVector.h>

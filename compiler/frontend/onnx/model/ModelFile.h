@@ -1,3 +1,4 @@
+// Reads a model's file, binary or text.
 #pragma once
 
 #include "dialects/support/MappedFiles.h"

@@ -1,3 +1,4 @@
+// Checks a node against its operator's schema.
 #pragma once
 
 #include "compiler/frontend/onnx/model/Graph.h"

@@ -1,3 +1,4 @@
+// Upgrades models that are older than the importer's operators.
 #pragma once
 
 #include "compiler/frontend/support/CustomOperator.h"

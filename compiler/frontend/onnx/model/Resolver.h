@@ -1,3 +1,4 @@
+// Resolves the names, functions and schemas of a model.
 #pragma once
 
 #include "compiler/frontend/onnx/model/Graph.h"

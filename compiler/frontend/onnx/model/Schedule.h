@@ -1,3 +1,4 @@
+// Sorts the nodes of a graph topologically.
 #pragma once
 
 #include "compiler/frontend/onnx/model/Graph.h"

@@ -1,3 +1,4 @@
+// Scalar arithmetic that several families of operators use.
 #pragma once
 
 #include "compiler/frontend/onnx/emit/Scalar.h"

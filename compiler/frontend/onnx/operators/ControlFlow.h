@@ -1,3 +1,4 @@
+// What Loop and Scan share.
 #pragma once
 
 #include "compiler/frontend/onnx/Node.h"

@@ -1,3 +1,4 @@
+// The convolution behind Conv and its quantised and fused forms.
 #pragma once
 
 #include "compiler/frontend/onnx/Node.h"

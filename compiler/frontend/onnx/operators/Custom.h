@@ -1,3 +1,4 @@
+// Operators that are the user's own C functions.
 #pragma once
 
 #include "compiler/frontend/onnx/Node.h"

@@ -1,3 +1,4 @@
+// Attributes that hold lists, as constant tensors.
 #pragma once
 
 #include "compiler/frontend/onnx/Node.h"

@@ -1,3 +1,4 @@
+// The matrix product behind MatMul and its quantised and fused forms.
 #pragma once
 
 #include "compiler/frontend/onnx/emit/Tensor.h"

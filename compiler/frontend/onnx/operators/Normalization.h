@@ -1,3 +1,4 @@
+// Softmax and its kin, for other operators to use.
 #pragma once
 
 #include "compiler/frontend/onnx/emit/Tensor.h"

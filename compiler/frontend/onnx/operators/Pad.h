@@ -1,3 +1,4 @@
+// Padding, for the operators that slide windows.
 #pragma once
 
 #include "compiler/frontend/onnx/emit/Tensor.h"

@@ -1,3 +1,4 @@
+// The loop that RNN, GRU and LSTM share.
 #pragma once
 
 #include "compiler/frontend/onnx/Node.h"

@@ -1,3 +1,4 @@
+// The table from an operator's name to its expansion.
 #pragma once
 
 #include "compiler/frontend/onnx/Node.h"

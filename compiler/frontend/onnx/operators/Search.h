@@ -1,3 +1,4 @@
+// TopK, for other operators to use.
 #pragma once
 
 #include "compiler/frontend/onnx/emit/Kernels.h"

@@ -1,3 +1,4 @@
+// The geometry of convolutions and pooling.
 #pragma once
 
 #include "compiler/frontend/onnx/Node.h"

@@ -1,3 +1,4 @@
+// The part of <stdio.h> that the core needs on a GPU.
 #pragma once
 
 #include <stdarg.h>

@@ -1,3 +1,4 @@
+// Flattens decision trees into the tables that the runtime walks.
 #pragma once
 
 #include "compiler/frontend/onnx/Node.h"

@@ -1,3 +1,4 @@
+// Compiles a regular expression to a table.
 #pragma once
 
 #include "compiler/frontend/onnx/operators/strings/Regex.h"

@@ -1,3 +1,4 @@
+// Sets of characters, for the classes of regular expressions.
 #pragma once
 
 #include <llvm/ADT/ArrayRef.h>

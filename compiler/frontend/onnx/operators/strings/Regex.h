@@ -1,3 +1,4 @@
+// Parses regular expressions.
 #pragma once
 
 #include "compiler/frontend/onnx/operators/strings/Characters.h"

@@ -1,3 +1,4 @@
+// TfIdfVectorizer, which counts n-grams.
 #pragma once
 
 #include "compiler/frontend/onnx/Node.h"
