@@ -63,9 +63,11 @@ function(eddy_add_folder name)
   endforeach()
   list(REMOVE_DUPLICATES visible)
   set_target_properties(${target} PROPERTIES EDDY_VISIBLE_FOLDERS "${visible}")
-  add_custom_command(TARGET ${target} PRE_LINK VERBATIM
+  add_custom_command(OUTPUT ${target}.checked DEPENDS ${sources} VERBATIM
     COMMAND ${CMAKE_COMMAND} -DROOT=${PROJECT_SOURCE_DIR} -DFOLDER=${folder} "-DVISIBLE=${visible}"
-            -P ${PROJECT_SOURCE_DIR}/cmake/CheckIncludes.cmake)
+            -P ${PROJECT_SOURCE_DIR}/cmake/CheckIncludes.cmake
+    COMMAND ${CMAKE_COMMAND} -E touch ${target}.checked)
+  target_sources(${target} PRIVATE ${target}.checked)
 endfunction()
 
 # eddy_add_dialect(NAME ...): such a folder, with the code that its Ops.td defines.

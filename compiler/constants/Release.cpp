@@ -1,6 +1,7 @@
 #include "compiler/constants/Release.h"
 
 #include <mlir/Dialect/Arith/IR/Arith.h>
+#include <mlir/IR/BuiltinDialect.h>
 #include <mlir/IR/DialectResourceBlobManager.h>
 
 using namespace mlir;

@@ -92,7 +92,7 @@ bool isSafeToEvaluate(Operation *op) {
     return false;
   return llvm::TypeSwitch<Operation *, bool>(op)
       .Case<nn::MapOp, nn::ReduceOp>(
-          [](Operation *space) { return llvm::all_of(space->getRegions(), isSafeBody); })
+          [](Operation *loops) { return llvm::all_of(loops->getRegions(), isSafeBody); })
       .Case(isSafeView)
       .Case(piecesFit)
       .Case([](nn::ReshapeOp reshape) {

@@ -48,7 +48,7 @@ std::unique_ptr<TargetMachine> createMachine(const std::string &architecture, in
   LLVMInitializeNVPTXAsmPrinter();
   Triple triple("nvptx64-nvidia-cuda");
   std::string unused;
-  const Target *target = TargetRegistry::lookupTarget(triple, unused);
+  const llvm::Target *target = TargetRegistry::lookupTarget(triple, unused);
   StringRef digits = architecture;
   std::unique_ptr<MCSubtargetInfo> known(target->createMCSubtargetInfo(triple, "", ""));
   // sm_88 needs a newer PTX than its neighbours, and runs the code of sm_86.

@@ -14,7 +14,7 @@
 #include <llvm/Support/SourceMgr.h>
 #include <mlir/Dialect/Math/IR/Math.h>
 #include <mlir/Dialect/SCF/IR/SCF.h>
-
+#include <mlir/IR/BuiltinDialect.h>
 #include <mlir/IR/DialectResourceBlobManager.h>
 #include <mlir/IR/TypeUtilities.h>
 #include <mlir/Parser/Parser.h>
@@ -154,8 +154,7 @@ Signature signatureOf(func::FuncOp main) {
           portsOf(main.getResultTypes(), "output", outputName)};
 }
 
-/// A function that is called once becomes part of its caller, so calls iteration space like
-/// regions.
+/// A function that is called once becomes part of its caller, so calls nest like regions.
 void checkCallDepth(ModuleOp module) {
   CallGroups groups(module);
   std::vector<int64_t> depths(groups.callersFirst().size());
@@ -170,7 +169,7 @@ void checkCallDepth(ModuleOp module) {
         for (Operation *outer = op; outer != function; outer = outer->getParentOp())
           ++depth;
         if (depth > importer::kMaxNesting)
-          throw Error("{}: regions and calls space more than {} deep", describe(op->getLoc()),
+          throw Error("{}: regions and calls nest more than {} deep", describe(op->getLoc()),
                       importer::kMaxNesting);
         depths[target] = std::max(depths[target], depth);
       });
