@@ -14,9 +14,10 @@ LLVM = Path("/usr/lib/llvm-22")
 NOTICE = "<!-- Written by `tools/dev docs` from {}. Do not edit. -->"
 
 DIALECTS_PREFACE = """\
-Three MLIR dialects describe a program: [`nn`](#the-nn-dialect) says what is computed,
-[`ctl`](#the-ctl-dialect) in which order, and [`plan`](#the-plan-dialect) who runs when, on which
-memory. The first two are also an [input language](mlir-input.md)."""
+Four MLIR dialects describe a program: [`nn`](#the-nn-dialect) says what is computed,
+[`ctl`](#the-ctl-dialect) in which order, [`kernel`](#the-kernel-dialect) in which loops, and
+[`plan`](#the-plan-dialect) who runs when, on which memory.
+The first two are also an [input language](mlir-input.md)."""
 PASSES_PREFACE = """\
 The passes, grouped by stage. `eddy-opt --FLAG FILE.mlir` runs one alone.
 A pass's source file and its test in `test/lit/passes` are named after its flag.
@@ -92,6 +93,8 @@ def dialect_blocks(name: str) -> Iterator[str]:
     yield from entry(f"## The {name} dialect", dialect)
     for kind in definitions.of_dialect("TypeDef", "dialect", name):
         yield from entry(f"### `!{name}.{kind['mnemonic']}`", kind)
+    for kind in definitions.of_dialect("AttrDef", "dialect", name):
+        yield from entry(f"### `#{name}.{kind['mnemonic']}`", kind)
     for op in definitions.of_dialect("Op", "opDialect", name):
         yield from entry(f"### `{name}.{op['opName']}`", op)
         if parts := parts_of(op, definitions):
@@ -109,7 +112,7 @@ def pass_blocks() -> Iterator[str]:
 
 def pages() -> dict[Path, str]:
     dialects = ["# Dialects", NOTICE.format("dialects/*/*.td"), DIALECTS_PREFACE]
-    for name in "nn", "ctl", "plan":
+    for name in "nn", "ctl", "kernel", "plan":
         dialects += dialect_blocks(name)
     passes = ["# Passes", NOTICE.format("passes/support/Passes.td"), PASSES_PREFACE, *pass_blocks()]
     tables = subprocess.check_output([EDDYC, "operators"], text=True).strip()

@@ -32,7 +32,7 @@ void writeAt(llvm::raw_ostream &out, uint64_t offset, llvm::ArrayRef<char> bytes
 Elf64_Ehdr fileHeader(const Target &target, uint64_t sectionTable) {
   return {.e_ident = {0x7f, 'E', 'L', 'F', ELFCLASS64, ELFDATA2LSB, EV_CURRENT},
           .e_type = ET_REL,
-          .e_machine = static_cast<Elf64_Half>(target.isX86() ? EM_X86_64 : EM_AARCH64),
+          .e_machine = target.elfMachine(),
           .e_version = EV_CURRENT,
           .e_shoff = sectionTable,
           .e_ehsize = sizeof(Elf64_Ehdr),

@@ -32,7 +32,7 @@ std::unique_ptr<llvm::orc::LLJIT> load(const Artifact &artifact, const Target &h
   FilledElf(makeDataObject(host, artifact.weights, ""), artifact.weights).write(stream);
   add(data);
   add(compileEntryPoints(artifact, host));
-  add((host.isX86() ? runtime::kX86Files : runtime::kAArch64Files).object);
+  add(host.runtimeFiles().object);
   for (const std::string &object : artifact.objects)
     add(object);
   return jit;

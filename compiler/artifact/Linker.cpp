@@ -169,7 +169,7 @@ private:
 void linkLibrary(const Artifact &artifact, const Target &target, std::deque<PendingFile> objects,
                  llvm::ArrayRef<Weight> weights, PendingFile &library, const std::string &soname) {
   Linker linker(artifact, std::move(objects), weights, library);
-  const runtime::TargetFiles &files = target.isX86() ? runtime::kX86Files : runtime::kAArch64Files;
+  const runtime::TargetFiles &files = target.runtimeFiles();
   bool isSanitized = target.sanitizer != Sanitizer::None;
   linker.add(isSanitized ? target.sanitizedRuntime : files.object);
   switch (formatOf(library.path()).value()) {

@@ -43,7 +43,8 @@ std::pair<StringRef, std::string> kindAndLabel(Operation *op) {
       .Case([](plan::KernelOp kernel) {
         if (kernel->getParentOfType<ModuleOp>()->hasAttr(plan::kOnGpu))
           return placementOf(kernel);
-        return Result{"kernel", kernel.getBeside() ? "beside the previous one" : ""};
+        std::optional<uint64_t> first = kernel.getBeside();
+        return Result{"kernel", first ? fmt::format("beside actor {}", *first) : ""};
       })
       .Case([](plan::GatherOp gather) {
         return Result{"gather", "partial @" + validText(gather.getCallee())};

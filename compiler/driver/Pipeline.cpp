@@ -10,7 +10,6 @@
 #include "compiler/codegen/control/Fences.h"
 #include "compiler/codegen/control/Profiling.h"
 #include "compiler/codegen/cpu/Codegen.h"
-#include "compiler/codegen/cpu/Tile.h"
 #include "compiler/codegen/gpu/Codegen.h"
 #include "compiler/codegen/llvm/Lowering.h"
 #include "compiler/codegen/llvm/Object.h"
@@ -72,17 +71,14 @@ const std::array kStages{
               passes.addPass(createChunkAttentionPass());
               passes.addPass(createForToWhilePass());
             }
-            codegen::PanelFormat panels = settings.options.gpu
-                                              ? codegen::gpu::kPanels
-                                              : codegen::cpu::panelFormatFor(settings.target);
-            passes.addPass(createPackWeightsPass({.panelBits = panels.bits,
-                                                  .pairs = panels.pairs,
-                                                  .half = settings.options.halfWeights}));
-            if (settings.options.gpu)
-              return;
-            passes.addPass(createWinogradPass());
-            passes.addPass(
-                createStreamWeightsPass({.cacheBytes = settings.target.bypassableBytes}));
+            const Target &cpu = settings.target;
+            bool onGpu = settings.options.gpu.has_value();
+            passes.addPass(createPackWeightsPass(
+                {.panelBits = onGpu ? codegen::gpu::kPanelBits : 32 * cpu.panelWidth(32),
+                 .pairs = !onGpu && !cpu.pairProduct().empty(),
+                 .half = settings.options.halfWeights}));
+            if (!onGpu)
+              passes.addPass(createWinogradPass());
           }},
     Stage{"kernels",
           [](OpPassManager &passes, const Settings &settings) {
@@ -101,16 +97,17 @@ const std::array kStages{
             passes.addPass(createRegionsToCallsPass());
           }},
     Stage{"plan",
-          [](OpPassManager &passes, const Settings &settings) {
+          [](OpPassManager &passes, const Settings &) {
             passes.addPass(createBuildPlanPass());
+            passes.addPass(createScheduleActorsPass());
             passes.addPass(createPlanMemoryPass());
             passes.addPass(createScheduleControlArrowsPass());
-            if (std::optional<uint64_t> seed = settings.options.shuffleSeed)
-              passes.addPass(createShuffleActorsPass({.seed = *seed}));
           }},
     Stage{"link",
           [](OpPassManager &passes, const Settings &settings) {
-            passes.addPass(createLinkLabelsPass());
+            std::optional<uint64_t> seed = settings.options.shuffleSeed;
+            passes.addPass(
+                createLinkLabelsPass({.shuffle = seed.has_value(), .seed = seed.value_or(0)}));
             passes.addPass(createPlaceCountsPass());
             if (settings.options.gpu)
               passes.addPass(createCutBatchesPass());
@@ -146,6 +143,7 @@ public:
       settings.options.onStep(next->name);
       PassManager passes(&context);
       next->addPasses(passes, settings);
+      passes.addPass(createVerifyStagePass({.stage = next->name.str()}));
       if (failed(passes.run(*model.module)))
         throw Error("internal error in stage {}: {}", next->name.str(), firstError);
       constants::releaseUnused(*model.module);

@@ -4,6 +4,7 @@
 
 #include <llvm-c/Target.h>
 #include <llvm/ADT/StringExtras.h>
+#include <llvm/BinaryFormat/ELF.h>
 #include <llvm/MC/MCSubtargetInfo.h>
 #include <llvm/MC/TargetRegistry.h>
 #include <llvm/Support/MemoryBuffer.h>
@@ -94,8 +95,6 @@ Target Target::lookup(const std::string &triple, const std::string &cpu) {
   } else if (target.hasFeature("avx")) {
     target.vectorBits = 256;
   }
-  if (target.cpu == "znver1")
-    target.bypassableBytes = 8 << 20;
   return target;
 }
 
@@ -109,6 +108,22 @@ int64_t Target::panelWidth(unsigned elementBits) const {
 
 bool Target::hasMaskedAccess(unsigned elementBits) const {
   return hasFeature(elementBits >= 32 ? "avx" : "avx512bw");
+}
+
+std::string_view Target::pairProduct() const {
+  if (vectorBits == 512)
+    return hasFeature("avx512bw") ? "llvm.x86.avx512.pmaddw.d.512" : "";
+  if (vectorBits == 256)
+    return hasFeature("avx2") ? "llvm.x86.avx2.pmadd.wd" : "";
+  return isX86() ? "llvm.x86.sse2.pmadd.wd" : "";
+}
+
+uint16_t Target::elfMachine() const {
+  return isX86() ? llvm::ELF::EM_X86_64 : llvm::ELF::EM_AARCH64;
+}
+
+const runtime::TargetFiles &Target::runtimeFiles() const {
+  return isX86() ? runtime::kX86Files : runtime::kAArch64Files;
 }
 
 bool Target::isX86() const { return llvm::Triple(triple).isX86(); }

@@ -1,6 +1,8 @@
 // The platforms and instruction sets, which no other folder knows.
 #pragma once
 
+#include "runtime/embedded/Files.h"
+
 #include <cstdint>
 #include <memory>
 #include <string>
@@ -24,8 +26,6 @@ struct Target {
   int64_t vectorRegisters = 16;
   /// Of one core.
   int64_t l2Bytes = 512 << 10;
-  /// The shared cache, where non-temporal reads are known to pass it by at no cost in bandwidth.
-  int64_t bypassableBytes = 0;
   /// For tests: what instruments the code, and the contents of a runtime that was built with it.
   Sanitizer sanitizer = Sanitizer::None;
   std::string sanitizedRuntime;
@@ -46,11 +46,24 @@ struct Target {
   /// Whether loads and stores of such elements can skip lanes.
   bool hasMaskedAccess(unsigned elementBits) const;
 
-  bool isX86() const;
+  /// The intrinsic that multiplies pairs of 16-bit integers and adds each pair's products, or
+  /// empty.
+  std::string_view pairProduct() const;
+
+  /// Whether one instruction gives the maximum of two floats, and NaN if either is NaN.
+  bool hasPropagatingMaximum() const { return !isX86(); }
+
+  /// The `e_machine` of its ELF files.
+  uint16_t elfMachine() const;
+  const runtime::TargetFiles &runtimeFiles() const;
+
   bool hasFeature(const std::string &name) const;
 
   /// LLVM's code generator for position-independent code.
   std::unique_ptr<llvm::TargetMachine> createMachine() const;
+
+private:
+  bool isX86() const;
 };
 
 /// Adds the sanitizer that the environment's EDDYC_SANITIZE asks for, if any. Throws `Error`.

@@ -8,9 +8,6 @@ namespace eddy {
 /// Where a size is not known, costs are estimated as if it were this.
 inline constexpr double kTypicalSize = 61;
 
-/// The attribute of a product, and of its kernel, whose weights should not displace others.
-inline constexpr llvm::StringLiteral kStreamed = "streamed";
-
 /// The loops that run one region of a map, a reduction or a scatter.
 class IterationSpace {
 public:

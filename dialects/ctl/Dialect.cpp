@@ -26,6 +26,10 @@ struct Inlining : eddy::InlinesAnywhere {
   bool isLegalToInline(Operation *, Operation *callee, bool) const override {
     return !isa<eddy::ctl::FailOp>(callee->getRegion(0).front().back());
   }
+
+  using InlinesAnywhere::handleTerminator;
+  /// Among several blocks, one that fails stays as it is.
+  void handleTerminator(Operation *, Block *) const override {}
 };
 
 } // namespace

@@ -50,7 +50,7 @@ def Ctl_CaseOp : Ctl_Op<"case", [Ctl_MayFail, RecursiveMemoryEffects, NoRegionAr
     (`guarded` $guarded^)? $selector `:` type($selector) (`->` type($results)^)?
     attr-dict-with-keyword $arms
   }];
-  let hasRegionVerifier = 1;
+  let hasVerifier = 1;
 }
 
 def Ctl_ForOp : Ctl_LoopOp<"for", ["getLoopInductionVars"],
@@ -81,7 +81,7 @@ def Ctl_ForOp : Ctl_LoopOp<"for", ["getLoopInductionVars"],
     $start `to` $limit `step` $delta (`if` $condition^)?
     (`carrying` `(` $inits^ `)` `:` type($results))? attr-dict-with-keyword $body
   }];
-  let hasRegionVerifier = 1;
+  let hasVerifier = 1;
 }
 
 def Ctl_ContinueOp : Ctl_Op<"continue", [Pure, Terminator, HasParent<"ForOp">,
@@ -115,7 +115,7 @@ def Ctl_WhileOp : Ctl_LoopOp<"while", []> {
   let assemblyFormat = [{
     (`carrying` `(` $inits^ `)` `:` type($results))? attr-dict-with-keyword $condition `do` $body
   }];
-  let hasRegionVerifier = 1;
+  let hasVerifier = 1;
 }
 
 def Ctl_YieldOp : Ctl_Op<"yield", [Pure, Terminator, ParentOneOf<["CaseOp", "WhileOp"]>,

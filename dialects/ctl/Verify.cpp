@@ -7,18 +7,21 @@ using namespace mlir;
 namespace eddy::ctl {
 namespace {
 
+/// It runs before the ops inside are verified, and before MLIR's interfaces rely on the arguments.
 template <typename Terminator>
 LogicalResult verifyBody(Region &region, TypeRange arguments, TypeRange results) {
   Operation *op = region.getParentOp();
   if (failed(verifyTypes(op, "region argument", region.getArgumentTypes(), arguments)))
     return failure();
-  Operation *last = region.front().getTerminator();
-  if (isa<FailOp>(last))
+  Operation *last = region.front().empty() ? nullptr : &region.front().back();
+  if (isa_and_present<FailOp>(last))
     return success();
-  auto terminator = dyn_cast<Terminator>(last);
+  auto terminator = dyn_cast_if_present<Terminator>(last);
   if (!terminator)
     return op->emitOpError() << "needs regions that end in " << Terminator::getOperationName()
                              << " or ctl.fail";
+  if (failed(last->getName().verifyInvariants(last)))
+    return failure();
   return verifyTypes(terminator, "value", terminator.getValues().getTypes(), results);
 }
 
@@ -69,20 +72,20 @@ LogicalResult verifyChoiceCount(Operation *op, Value selector, size_t count) {
   return success();
 }
 
-LogicalResult CaseOp::verifyRegions() {
+LogicalResult CaseOp::verify() {
   for (Region &arm : getArms())
     if (failed(verifyBody<YieldOp>(arm, {}, getResultTypes())))
       return failure();
   return verifyChoiceCount(*this, getSelector(), getArms().size());
 }
 
-LogicalResult ForOp::verifyRegions() {
+LogicalResult ForOp::verify() {
   SmallVector<Type> arguments{getStart().getType()};
   llvm::append_range(arguments, getResultTypes());
   return verifyBody<ContinueOp>(getBody(), arguments, getResultTypes());
 }
 
-LogicalResult WhileOp::verifyRegions() {
+LogicalResult WhileOp::verify() {
   Type boolean = IntegerType::get(getContext(), 1);
   if (failed(verifyBody<YieldOp>(getCondition(), getResultTypes(), boolean)))
     return failure();

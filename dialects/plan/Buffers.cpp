@@ -49,11 +49,6 @@ bool consumes(OpOperand &use) {
              CallOp, StackOp, func::CallOp>(user);
 }
 
-bool updatesInPlace(OpOperand &use) {
-  return isa<nn::GrowOp, nn::SequenceInsertOp, nn::SequenceEraseOp>(use.getOwner()) &&
-         use.getOperandNumber() == 0;
-}
-
 int64_t staticBytes(Value tensor) {
   auto type = cast<RankedTensorType>(tensor.getType());
   uint64_t bytes = nn::elementBytes(type.getElementType());

@@ -24,9 +24,6 @@ private:
 /// Whether the use takes over a count of its value, and so may keep it for any time.
 bool consumes(mlir::OpOperand &use);
 
-/// Whether the use changes its value in place when nothing else holds it.
-bool updatesInPlace(mlir::OpOperand &use);
-
 /// The size of a tensor of fixed shape, or the largest `int64_t` if it would overflow.
 int64_t staticBytes(mlir::Value tensor);
 

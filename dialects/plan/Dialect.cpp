@@ -1,5 +1,7 @@
 #include "dialects/plan/Ops.h"
 
+#include "dialects/support/Inlining.h"
+
 #include "dialects/plan/Dialect.cpp.inc"
 #include "dialects/plan/Interfaces.cpp.inc"
 
@@ -11,6 +13,7 @@ using namespace mlir;
 namespace eddy::plan {
 
 void PlanDialect::initialize() {
+  addInterfaces<InlinesAnywhere>();
   addOperations<
 #define GET_OP_LIST
 #include "dialects/plan/Ops.cpp.inc"

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "dialects/ctl/Ops.h"
+#include "dialects/kernel/Ops.h"
 #include "dialects/nn/Ops.h"
 
 #include <mlir/Interfaces/DestinationStyleOpInterface.h>
@@ -24,10 +25,6 @@ inline constexpr llvm::StringLiteral kArenaBytes = "plan.arena_bytes";
 inline constexpr llvm::StringLiteral kOnGpu = "plan.on_gpu";
 /// The attribute of a step of such a module that runs on the CPU, which says why.
 inline constexpr llvm::StringLiteral kOnCpu = "on_cpu";
-/// The attribute of a kernel's f32 buffer whose elements are stored as f16.
-inline constexpr llvm::StringLiteral kHalved = "plan.halved";
-/// The attribute of a kernel that can be split between threads.
-inline constexpr llvm::StringLiteral kParallel = "parallel";
 /// Waking other threads costs about as much as this many scalar operations in vector code.
 inline constexpr int64_t kParallelWork = 48'000;
 

@@ -14,13 +14,15 @@ def Plan_Dialect : Dialect {
     of a value. A control arrow, written `after [...]`, carries only order. A branch id leads from
     a function's exit back to the call that has that `label`.
 
-    Any order that follows the arrows gives the same results, and the order in which the actors are
-    listed is one of them.
+    The arrows alone say what may run when: any order that follows them gives the same results from
+    the same memory. Actors are numbered in the order of the source program, and listed in the order
+    for which memory is planned.
 
     A kernel actor holds *steps*, which run one after another: kernel launches, scalar arithmetic,
     checks, and operations on memory and sequences.
   }];
-  let dependentDialects = ["::eddy::ctl::CtlDialect", "::eddy::nn::NNDialect"];
+  let dependentDialects = ["::eddy::ctl::CtlDialect", "::eddy::kernel::KernelDialect",
+                           "::eddy::nn::NNDialect"];
 }
 
 class Plan_Op<string mnemonic, list<Trait> traits = []> : Op<Plan_Dialect, mnemonic, traits>;
@@ -30,6 +32,7 @@ def Plan_Actor : OpInterface<"Actor"> {
   let description = "A node of the plan, with a number and the actors that it waits for.";
   let methods = [
     InterfaceMethod<"", "uint64_t", "getId">,
+    InterfaceMethod<"", "void", "setId", (ins "uint64_t":$id)>,
     InterfaceMethod<"", "::llvm::ArrayRef<int64_t>", "getAfter">,
     InterfaceMethod<"", "void", "setAfter", (ins "::llvm::ArrayRef<int64_t>":$ids)>
   ];
@@ -47,7 +50,7 @@ def Plan_FuncOp : Plan_Op<"func", [Symbol, IsolatedFromAbove, NoRegionArguments]
   let description = [{
     It starts with an entrance and ends with an exit. Once it is `scheduled`, every other actor has
     an arrow in and an arrow out, and the arrows order every two actors that conflict: on arena
-    memory, on a value that one updates in place, on random draws, or because the first may fail.
+    memory, on a value that one may update in place, or because the first may fail or draw.
 
     ```mlir
     plan.func scheduled @negate : (f32) -> f32 {
@@ -83,13 +86,15 @@ def Plan_ExitOp : Plan_ActorOp<"exit", (ins Variadic<AnyType>:$values, UnitAttr:
   let hasVerifier = 1;
 }
 
-def Plan_KernelOp : Plan_ActorOp<"kernel", (ins Variadic<AnyType>:$inputs, UnitAttr:$beside), [{
+def Plan_KernelOp : Plan_ActorOp<"kernel",
+    (ins Variadic<AnyType>:$inputs, OptionalAttr<I64Attr>:$beside), [{
     (`beside` $beside^)? ` ` `(` $inputs `)` attr-dict `:` functional-type($inputs, $outputs) $body
   }], [IsolatedFromAbove]> {
   let summary = "A group of steps, with explicit inputs and outputs";
   let description = [{
-    An actor marked `beside` may run at the same time as the kernel actor listed before it. Such
-    actors hold only launches and the memory that those need.
+    The actors that are marked `beside N` are listed right after actor N, and form a *fork* with it:
+    they may run on different threads at once. They hold only launches, and what the calling thread
+    can do ahead of those.
   }];
   let results = (outs Variadic<AnyType>:$outputs);
   let regions = (region SizedRegion<1>:$body);

@@ -10,23 +10,32 @@ class Plan_SingleWriterOp<string mnemonic, list<Trait> traits = []> :
   }];
 }
 
-def Plan_LaunchOp : Plan_SingleWriterOp<"launch",
-                                        [DeclareOpInterfaceMethods<SymbolUserOpInterface>]> {
+class Plan_ManyWriterOp<string mnemonic, list<Trait> traits = []> :
+    Plan_WriterOp<mnemonic, traits # [AttrSizedOperandSegments,
+    RangedTypesMatchWith<"results are the destinations", "results", "destinations", "$_self">]> {
+  let results = (outs Variadic<NN_Tensor>:$results);
+  let extraClassDeclaration = [{
+    ::mlir::MutableOperandRange getDpsInitsMutable() { return getDestinationsMutable(); }
+  }];
+}
+
+def Plan_LaunchOp : Plan_ManyWriterOp<"launch", [DeclareOpInterfaceMethods<SymbolUserOpInterface>]> {
   let summary = "Runs a kernel";
   let description = [{
-    The kernel is a function of the nested module `@kernels`. It takes the destination, which nothing
+    The kernel is a function of the nested module `@kernels`. It takes the destinations, which nothing
     else may hold, and then the arguments, with each tensor as a flat buffer. `work` counts scalar
-    operations. A `parallel` launch is split between threads when there is enough of it.
+    operations. A `parallel` launch is split between threads when there is enough of it, as there is
+    in a `large` one whose open sizes are all 1.
 
     ```mlir
     %y = plan.launch @kernels::@relu(%x, %n : tensor<?xf32>, i64) into %empty : tensor<?xf32> work %n
     ```
   }];
-  let arguments = (ins SymbolRefAttr:$kernel, NN_Tensor:$destination, Variadic<AnyType>:$arguments,
-                       I64:$work, UnitAttr:$parallel);
+  let arguments = (ins SymbolRefAttr:$kernel, Variadic<NN_Tensor>:$destinations,
+                       Variadic<AnyType>:$arguments, I64:$work, UnitAttr:$parallel, UnitAttr:$large);
   let assemblyFormat = [{
-    $kernel (`(` $arguments^ `:` type($arguments) `)`)? `into` $destination `:` type($result)
-    `work` $work (`parallel` $parallel^)? attr-dict
+    $kernel (`(` $arguments^ `:` type($arguments) `)`)? `into` $destinations `:` type($results)
+    `work` $work (`parallel` $parallel^)? (`large` $large^)? attr-dict
   }];
 }
 
@@ -38,18 +47,13 @@ def Plan_FillOp : Plan_SingleWriterOp<"fill", [
   let assemblyFormat = "$elements `into` $destination attr-dict `:` type($result)";
 }
 
-def Plan_InvokeOp : Plan_WriterOp<"invoke", [AttrSizedOperandSegments,
-    RangedTypesMatchWith<"results are the destinations", "results", "destinations", "$_self">]> {
+def Plan_InvokeOp : Plan_ManyWriterOp<"invoke"> {
   let summary = "Calls a routine of the runtime, as `nn.routine` describes";
   let arguments = (ins StrAttr:$routine, Variadic<AnyType>:$arguments,
                        Variadic<NN_Tensor>:$destinations);
-  let results = (outs Variadic<NN_Tensor>:$results);
   let assemblyFormat = [{
     $routine (`(` $arguments^ `:` type($arguments) `)`)? `into` $destinations attr-dict
     `:` type($results)
-  }];
-  let extraClassDeclaration = [{
-    ::mlir::MutableOperandRange getDpsInitsMutable() { return getDestinationsMutable(); }
   }];
 }
 
@@ -109,8 +113,17 @@ def Plan_UnpackOp : Plan_Op<"unpack", [NoMemoryEffect]> {
 
 def Plan_ForkOp : Plan_Op<"fork", [NoRegionArguments]> {
   let summary = "Runs lists of launches side by side, and waits for them all";
+  let description = "Each thread takes neighbouring tasks with about its share of the total cost.";
+  let arguments = (ins Variadic<I64>:$costs);
   let regions = (region VariadicRegion<SizedRegion<1>>:$tasks);
-  let assemblyFormat = "attr-dict-with-keyword $tasks";
+  let assemblyFormat = "`costs` `(` $costs `)` attr-dict-with-keyword $tasks";
+  let hasVerifier = 1;
+}
+
+def Plan_ThreadsOp : Plan_Op<"threads", [Pure]> {
+  let summary = "The number of the context's threads";
+  let results = (outs I64:$result);
+  let assemblyFormat = "attr-dict";
 }
 
 def Plan_WaitOp : Plan_Op<"wait"> {

@@ -1,4 +1,6 @@
 #include "dialects/plan/Arrows.h"
+#include "dialects/plan/Conflicts.h"
+#include "dialects/plan/Forks.h"
 
 using namespace mlir;
 
@@ -7,69 +9,53 @@ namespace {
 
 using ctl::verifyTypes;
 
-/// Adds the control arrows that lead forwards, and reports those that do not.
-LogicalResult addControlArrows(ActorGraph &graph, MergeOp guard) {
-  SmallVector<std::pair<size_t, size_t>> backward;
-  for (size_t to : llvm::seq(graph.actors().size())) {
-    Actor actor = graph.actors()[to];
-    for (int64_t id : actor.getAfter()) {
+LogicalResult verifyControlArrows(const ActorGraph &graph, MergeOp guard) {
+  for (size_t to : llvm::seq(graph.size()))
+    for (int64_t id : graph[to].getAfter()) {
       std::optional<size_t> from = graph.positionOf(id);
       if (!from && !(guard && std::cmp_equal(id, guard.getSwitchId())))
-        return actor.emitOpError() << "waits for actor " << id << ", which is not beside it";
-      if (from && *from >= to)
-        backward.emplace_back(*from, to);
-      else if (from)
-        graph.addArrow(*from, to);
+        return graph[to].emitOpError() << "waits for actor " << id << ", which is not beside it";
+      if (from >= to)
+        return graph[to].emitOpError()
+               << "waits for actor " << id << ", which is not listed earlier";
     }
-    graph.close(to);
-  }
-  if (backward.empty())
-    return success();
-  auto [from, to] = backward.front();
-  Actor awaited = graph.actors()[from];
-  Actor waiting = graph.actors()[to];
-  bool isCycle = from == to || graph.hasPath(to, from);
-  return waiting.emitOpError() << "waits for actor " << awaited.getId()
-                               << (isCycle ? ", which closes a cycle" : ", which is listed later");
+  return success();
 }
 
 LogicalResult verifyConnected(const ActorGraph &graph) {
-  size_t last = graph.actors().size() - 1;
-  for (size_t position : llvm::seq(last + 1)) {
-    Actor actor = graph.actors()[position];
+  DenseSet<size_t> awaited;
+  for (size_t position : llvm::seq(graph.size()))
+    awaited.insert_range(graph.predecessors(position));
+  for (size_t position : llvm::seq(graph.size())) {
+    Actor actor = graph[position];
     if (!isa<EntranceOp>(actor) && graph.predecessors(position).empty() && actor.getAfter().empty())
       return actor.emitOpError("is not fed: no arrow leads to it");
-    if (position != last && !graph.hasPath(position, last))
+    if (!isa<ExitOp>(actor) && !awaited.contains(position))
       return actor.emitOpError("has no path of arrows to the exit");
   }
   return success();
 }
 
-LogicalResult verifyConflictsOrdered(const ActorGraph &graph) {
-  Conflicts conflicts(graph.actors());
-  for (size_t second : llvm::seq(graph.actors().size()))
-    for (size_t first : llvm::seq(second)) {
-      StringRef reason = graph.hasPath(first, second) ? "" : conflicts.between(first, second);
-      Actor earlier = graph.actors()[first];
-      Actor later = graph.actors()[second];
-      if (!reason.empty())
-        return later.emitOpError()
-               << "needs a control arrow from actor " << earlier.getId() << ": " << reason;
-    }
+LogicalResult verifyConflictsOrdered(ActorGraph &graph) {
+  std::vector<Footprint> footprints = footprintsOf(graph.actors());
+  for (const Conflicts &conflicts :
+       {findRequiredOrder(footprints, graph.actors()), findArenaReuses(footprints)})
+    for (auto [first, second, reason] : conflicts)
+      if (!graph.hasPath(first, second))
+        return graph[second].emitOpError()
+               << "needs a control arrow from actor " << graph[first].getId() << ": " << reason;
   return success();
 }
 
-LogicalResult verifySideBySide(const ActorGraph &graph) {
-  size_t leader = 0;
-  for (size_t position : llvm::seq(graph.actors().size())) {
-    auto kernel = dyn_cast<KernelOp>(*graph.actors()[position]);
-    if (!kernel || !kernel.getBeside()) {
-      leader = position;
-      continue;
-    }
-    for (size_t other : llvm::seq(leader, position))
-      if (!isa<KernelOp>(graph.actors()[other]) || graph.hasPath(other, position))
-        return kernel.emitOpError("can only run beside kernel actors that it does not wait for");
+LogicalResult verifyFork(const ActorGraph &graph, const Unit &unit) {
+  for (size_t member : unit) {
+    auto actor = dyn_cast<KernelOp>(*graph[member]);
+    if (!actor || !canFork(actor))
+      return graph[member].emitOpError("cannot be part of a fork");
+    if (member != unit.front() && actor.getBeside() != graph[unit.front()].getId())
+      return actor.emitOpError("must be listed right after the actors that it runs beside");
+    if (llvm::any_of(graph.predecessors(member), [&](size_t from) { return from >= unit.front(); }))
+      return actor.emitOpError("waits for an actor that it runs beside");
   }
   return success();
 }
@@ -88,9 +74,12 @@ LogicalResult verifyActors(Block &block, bool isScheduled, DenseSet<uint64_t> &i
           return failure();
   }
   ActorGraph graph(block);
-  if (failed(addControlArrows(graph, dyn_cast<MergeOp>(block.getParentOp()))) ||
-      failed(verifySideBySide(graph)))
+  if (failed(verifyControlArrows(graph, dyn_cast<MergeOp>(block.getParentOp()))))
     return failure();
+  graph.addStatedArrows();
+  for (const Unit &unit : unitsOf(graph.actors()))
+    if (unit.size() > 1 && failed(verifyFork(graph, unit)))
+      return failure();
   return failure(isScheduled &&
                  (failed(verifyConnected(graph)) || failed(verifyConflictsOrdered(graph))));
 }
@@ -199,13 +188,20 @@ LogicalResult MergeOp::verify() {
   return ctl::verifyChoiceCount(*this, getSelector(), getSegments().size());
 }
 
+LogicalResult ForkOp::verify() {
+  if (getCosts().size() != getTasks().size())
+    return emitOpError("needs one cost for each task");
+  return success();
+}
+
 LogicalResult LaunchOp::verifySymbolUses(SymbolTableCollection &symbols) {
   auto kernel = symbols.lookupNearestSymbolFrom<func::FuncOp>(*this, getKernel());
   if (!kernel)
     return emitOpError() << "refers to " << getKernel() << ", which is not defined";
-  if (kernel.getNumArguments() != getArguments().size() + 1)
-    return emitOpError() << "gives " << getArguments().size() + 1
-                         << " values to a kernel that takes " << kernel.getNumArguments();
+  size_t given = getDestinations().size() + getArguments().size();
+  if (kernel.getNumArguments() != given)
+    return emitOpError() << "gives " << given << " values to a kernel that takes "
+                         << kernel.getNumArguments();
   return success();
 }
 

@@ -3,6 +3,7 @@
 #include "passes/support/Rewriting.h"
 
 #include <mlir/IR/Matchers.h>
+#include <mlir/Transforms/InliningUtils.h>
 
 using namespace mlir;
 
@@ -48,18 +49,16 @@ bool simplifyCalls(ModuleOp module) {
     if (auto callee = op->getAttrOfType<FlatSymbolRefAttr>("callee"))
       references[groups.lookup(callee)].push_back(op);
 
-  IRRewriter rewriter(module);
+  InlinerInterface inliner(module.getContext());
   for (func::FuncOp function : functionsOf(module)) {
     if (function.isPublic())
       continue;
     ArrayRef<Operation *> uses = references[function];
-    // Inlining a failure would erase the ops after the call, and other references among them.
-    if (uses.size() != 1 || !isa<ctl::CallOp>(uses[0]) ||
-        isa<ctl::FailOp>(function.front().back())) {
+    auto call = uses.size() == 1 ? dyn_cast<CallOpInterface>(uses[0]) : nullptr;
+    if (!call || failed(inlineBody(inliner, call, function, /*keepsCallee=*/false))) {
       changed |= propagateArguments(function, uses);
       continue;
     }
-    replaceByBlock(rewriter, uses[0], function.front(), uses[0]->getOperands());
     function.erase();
     changed = true;
   }

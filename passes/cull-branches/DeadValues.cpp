@@ -1,4 +1,5 @@
 // A carried value that only feeds itself has uses, so liveness is marked from the roots instead.
+// MLIR's own liveness analysis does not see the tensors that the body of an `nn.map` reads.
 
 #include "passes/cull-branches/Cull.h"
 

@@ -136,43 +136,46 @@ struct Cull : OpRewritePattern<Op> {
   CullLog log;
 };
 
-bool forward(PatternRewriter &rewriter, Value from, Value to) {
-  bool isUsed = !from.use_empty();
-  rewriter.replaceAllUsesWith(from, to);
-  return isUsed;
-}
+/// Replaces a result or a carried value that can only ever be one value from outside. MLIR's own
+/// pattern for this visits them in the order of their addresses, so its output varies between runs.
+struct ForwardOnlyValues : OpInterfaceRewritePattern<RegionBranchOpInterface> {
+  using OpInterfaceRewritePattern::OpInterfaceRewritePattern;
 
-LogicalResult forwardCommonResults(ctl::CaseOp op, PatternRewriter &rewriter) {
-  bool changed = false;
-  for (OpResult result : op.getResults()) {
-    SetVector<Value> yielded;
-    for (Region &arm : op.getArms())
-      if (!fails(arm))
-        yielded.insert(arm.front().back().getOperand(result.getResultNumber()));
-    if (yielded.size() == 1 && Value(yielded[0]).getParentRegion()->getParentOp() != op)
-      changed |= forward(rewriter, result, yielded[0]);
-  }
-  return success(changed);
-}
-
-template <typename Loop>
-LogicalResult forwardUnchangedValues(Loop op, PatternRewriter &rewriter) {
-  if (fails(op.getBody()))
-    return failure();
-  size_t count = op.getNumResults();
-  Block &body = op.getBody().front();
-  bool changed = false;
-  for (auto [position, init, argument, next] :
-       llvm::enumerate(op.getInits(), body.getArguments().take_back(count),
-                       body.back().getOperands().take_back(count))) {
-    if (next != init && next != argument)
-      continue;
-    changed |= forward(rewriter, op.getResult(position), init);
+  LogicalResult matchAndRewrite(RegionBranchOpInterface op,
+                                PatternRewriter &rewriter) const override {
+    if (!isa<ctl::CtlDialect>(op->getDialect()))
+      return failure();
+    RegionBranchInverseSuccessorMapping sources;
+    op.getSuccessorInputOperandMapping(sources);
+    SmallVector<Value> inputs(op->getResults());
     for (Region &region : op->getRegions())
-      changed |= forward(rewriter, region.getArguments().take_back(count)[position], init);
+      llvm::append_range(inputs, region.getArguments());
+    bool changed = false;
+    for (Value input : inputs) {
+      Value only = input.use_empty() ? Value() : onlyValueOf(input, sources);
+      if (only && only != input && !op->isAncestor(only.getParentRegion()->getParentOp())) {
+        rewriter.replaceAllUsesWith(input, only);
+        changed = true;
+      }
+    }
+    return success(changed);
   }
-  return success(changed);
-}
+
+  static Value onlyValueOf(Value input, const RegionBranchInverseSuccessorMapping &sources) {
+    llvm::SmallSetVector<Value, 4> reached;
+    reached.insert(input);
+    Value only;
+    for (size_t next = 0; next < reached.size(); ++next) {
+      auto found = sources.find(reached[next]);
+      if (found != sources.end())
+        for (OpOperand *source : found->second)
+          reached.insert(source->get());
+      else if (std::exchange(only, reached[next]))
+        return {};
+    }
+    return only;
+  }
+};
 
 template <typename Op>
 LogicalResult dropTrueCondition(Op op, PatternRewriter &rewriter) {
@@ -215,8 +218,7 @@ void addCullPatterns(RewritePatternSet &patterns, CullLog log) {
     patterns.add<Cull<ctl::CaseOp>>(context, rewrite, log);
   patterns.add<Cull<ctl::ForOp>>(context, skipLoop<ctl::ForOp>, log);
   patterns.add<Cull<ctl::WhileOp>>(context, skipLoop<ctl::WhileOp>, log);
-  patterns.add(forwardCommonResults).add(guardToCheck).add(failAtFalseCheck);
-  patterns.add(forwardUnchangedValues<ctl::ForOp>).add(forwardUnchangedValues<ctl::WhileOp>);
+  patterns.add<ForwardOnlyValues>(context).add(guardToCheck).add(failAtFalseCheck);
   patterns.add(dropTrueCondition<ctl::ForOp>).add(dropTrueCondition<ctl::ContinueOp>);
 }
 

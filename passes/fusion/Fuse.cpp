@@ -1,4 +1,5 @@
 #include "dialects/analysis/IterationSpace.h"
+#include "dialects/analysis/Siblings.h"
 #include "passes/support/Passes.h"
 #include "passes/support/Rewriting.h"
 
@@ -117,6 +118,7 @@ bool isWorthRepeating(const IterationSpace &map) {
 
 bool shouldInlineEverywhere(nn::MapOp map, Updates &updates) {
   double runs = 0;
+  nn::ReduceOp lastReduction;
   for (Operation *user : map->getUsers()) {
     auto read = dyn_cast<nn::ExtractOp>(user);
     Operation *reader = read ? readerOf(read, map) : nullptr;
@@ -127,7 +129,11 @@ bool shouldInlineEverywhere(nn::MapOp map, Updates &updates) {
         space->body().getOperations().size() + map.getBody().front().getOperations().size() >
             kLargestBody)
       return false;
-    runs += space ? space->estimateRuns() : 1;
+    // Siblings become one kernel, which computes what they have in common once.
+    auto reduction = dyn_cast<nn::ReduceOp>(reader);
+    if (!reduction || !lastReduction || !areSiblings(lastReduction, reduction))
+      runs += space ? space->estimateRuns() : 1;
+    lastReduction = reduction ? reduction : lastReduction;
   }
   IterationSpace own(map);
   return runs <= own.estimateRuns() * (isWorthRepeating(own) ? kCheapRepeats : 1);
@@ -201,6 +207,12 @@ bool makeEpilogue(nn::MapOp map, Updates &updates) {
         read.getType() != map.getType().getElementType() || !updates.allowMove(reduce, map) ||
         (!reduce.getEpilogue().empty() &&
          reduce.getEpilogue().front().getOperations().size() > kLargestBody / 2))
+      continue;
+    // As an epilogue, the map would make one sibling wait for the other.
+    if (llvm::any_of(reads, [&](nn::ExtractOp other) {
+          auto sibling = other.getSource().getDefiningOp<nn::ReduceOp>();
+          return sibling && areSiblings(sibling, reduce);
+        }))
       continue;
     if (std::optional<SmallVector<unsigned>> axes = matchAxes(space, read)) {
       replaceByEpilogue(map, read, *axes, updates);

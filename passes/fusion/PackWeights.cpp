@@ -52,17 +52,27 @@ std::optional<WeightWalk> walkOf(const IterationSpace &space, nn::ExtractOp read
   return walk;
 }
 
-/// A walk with its axis `columns` cut into panels: that axis counts them, and a new last one runs
-/// across a panel. With `paired`, each two neighbouring rows move into a further axis after that.
+/// Copies of a walk in the layout of a `kernel::EncodingAttr`, with its axis `columns` cut into
+/// panels.
 class Panels {
 public:
-  Panels(const WeightWalk &walk, size_t columns, int64_t width, bool paired)
-      : walk(walk), columns(columns), width(width), group(paired ? 2 : 1), rows(walk.shape),
+  Panels(const WeightWalk &walk, size_t columns, int64_t width, int64_t group)
+      : walk(walk), columns(columns), width(width), group(group), rows(walk.shape),
         strides(walk.strides) {
     rows[columns] = llvm::divideCeilSigned(rows[columns], width);
     strides[columns] *= width;
     rows.back() /= group;
     strides.back() *= group;
+  }
+
+  /// The weight that `stored`, one of the copies, stands for.
+  Value decode(ImplicitLocOpBuilder &builder, TypedAttr stored) const {
+    Type element = getElementTypeOrSelf(stored);
+    SmallVector<int64_t> padded = walk.shape;
+    padded[columns] = rows[columns] * width;
+    return kernel::DecodeOp::create(builder, RankedTensorType::get(padded, element),
+                                    arith::ConstantOp::create(builder, stored), encodingOf(element),
+                                    termAxes());
   }
 
   TypedAttr copy() const {
@@ -92,12 +102,14 @@ public:
   }
 
 private:
+  size_t termAxes() const { return walk.shape.size() - columns - 1; }
+
+  kernel::EncodingAttr encodingOf(Type element) const {
+    return kernel::EncodingAttr::get(element.getContext(), element, width, group);
+  }
+
   RankedTensorType typeWith(Type element) const {
-    SmallVector<int64_t> shape = rows;
-    shape.push_back(width);
-    if (group > 1)
-      shape.push_back(group);
-    return RankedTensorType::get(shape, element);
+    return encodingOf(element).storageOf(walk.shape, termAxes());
   }
 
   bool fill(size_t axis, int64_t first, int64_t count, MutableArrayRef<char> slice) const {
@@ -130,10 +142,9 @@ bool staysFinite(float weight, float rounded) {
   return !std::isfinite(weight) || std::isfinite(rounded);
 }
 
-void readInstead(nn::ExtractOp read, TypedAttr weights, ValueRange indices) {
-  ImplicitLocOpBuilder builder(read.getLoc(), read);
-  Value element =
-      nn::ExtractOp::create(builder, arith::ConstantOp::create(builder, weights), indices);
+void readInstead(ImplicitLocOpBuilder &builder, nn::ExtractOp read, Value weights,
+                 ValueRange indices) {
+  Value element = nn::ExtractOp::create(builder, weights, indices);
   element = convertScalarToDtype(builder, read.getLoc(), element, read.getType(),
                                  /*isUnsignedCast=*/false);
   read.replaceAllUsesWith(element);
@@ -164,7 +175,8 @@ struct PackWeights : impl::PackWeightsPassBase<PackWeights> {
     nn::ExtractOp read = product->second;
     std::optional<WeightWalk> walk = walkOf(space, read, columnAxis);
     Type sum = space.summedProduct()->getResult(0).getType();
-    if (!walk || !(sum.isF32() || sum.isF64() || sum.isInteger(32)))
+    if (!walk || !kernel::isSumType(sum) || read.getType().isInteger(1) ||
+        product->first.getType().isInteger(1))
       return false;
     size_t columns = walk->shape.size() - (space.extents.size() - columnAxis);
     int64_t width = panelBits / sum.getIntOrFloatBitWidth();
@@ -175,8 +187,8 @@ struct PackWeights : impl::PackWeightsPassBase<PackWeights> {
     SmallVector<int64_t> key{walk->offset, static_cast<int64_t>(columns), width, halves, paired};
     llvm::append_range(key, llvm::concat<int64_t>(walk->shape, walk->strides));
     TypedAttr &weights = packed[{walk->source.getAsOpaquePointer(), key}];
+    Panels panels(*walk, columns, width, paired ? 2 : 1);
     if (!weights) {
-      Panels panels(*walk, columns, width, paired);
       Builder types(&getContext());
       if (halves)
         weights = panels.narrowedCopy<float, _Float16>(types.getF16Type(), staysFinite);
@@ -185,16 +197,10 @@ struct PackWeights : impl::PackWeightsPassBase<PackWeights> {
       weights = weights ? weights : panels.copy();
     }
 
-    ImplicitLocOpBuilder builder(read.getLoc(), read);
-    auto split = [&](size_t axis, int64_t by) {
-      Value index = walk->indices[axis], divisor = nn::createIndex(builder, read.getLoc(), by);
-      walk->indices[axis] = arith::DivUIOp::create(builder, index, divisor);
-      walk->indices.push_back(arith::RemUIOp::create(builder, index, divisor));
-    };
-    split(columns, width);
-    if (paired)
-      split(walk->shape.size() - 1, 2);
-    readInstead(read, weights, walk->indices);
+    ImplicitLocOpBuilder builder(read.getLoc(), space.op());
+    Value decoded = panels.decode(builder, weights);
+    builder.setInsertionPoint(read);
+    readInstead(builder, read, decoded, walk->indices);
     return true;
   }
 
@@ -220,8 +226,9 @@ struct PackWeights : impl::PackWeightsPassBase<PackWeights> {
       moveLast(walk->strides);
       moveLast(walk->indices);
       auto type = RankedTensorType::get(walk->shape, walk->element());
-      readInstead(read, nn::stridedCopy(walk->source, type, walk->strides, walk->offset),
-                  walk->indices);
+      ImplicitLocOpBuilder builder(read.getLoc(), read);
+      TypedAttr transposed = nn::stridedCopy(walk->source, type, walk->strides, walk->offset);
+      readInstead(builder, read, arith::ConstantOp::create(builder, transposed), walk->indices);
     }
   }
 

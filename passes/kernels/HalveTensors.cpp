@@ -13,14 +13,14 @@ namespace {
 
 enum class Form : uint8_t { Map, Product, Reduction };
 
-Form formOf(func::FuncOp kernel) {
-  if (kernel.getOps<linalg::FillOp>().empty())
+Form formOf(func::FuncOp function) {
+  Operation *form = kernel::formOf(function);
+  if (isa<kernel::MapOp, kernel::OrderedOp>(form))
     return Form::Map;
-  linalg::GenericOp loops = *kernel.getOps<linalg::GenericOp>().begin();
-  // A weight that has been halved is what tells a layer from a variance or a dot product.
-  bool hasHalfFactor = llvm::any_of(loops.getRegionInputArgs(),
-                                    [](Value element) { return element.getType().isF16(); });
-  return hasHalfFactor && loops.getNumDpsInputs() == 2 ? Form::Product : Form::Reduction;
+  // A weight that has been halved is what tells a layer from a product of two activations.
+  auto product = dyn_cast<kernel::ContractionOp>(form);
+  return product && product.getRight().getType().getElementType().isF16() ? Form::Product
+                                                                          : Form::Reduction;
 }
 
 /// A tensor's aliases, and the arguments through which launches read them.
@@ -37,7 +37,8 @@ struct Readers {
       if (isa<nn::DimOp>(use.getOwner()))
         return true;
       arguments.push_back(&use);
-      return isa<plan::LaunchOp>(use.getOwner()) && use.getOperandNumber() > 0;
+      auto launch = dyn_cast<plan::LaunchOp>(use.getOwner());
+      return launch && !launch.isDpsInit(&use);
     });
   }
 };
@@ -63,8 +64,9 @@ struct HalveTensors : impl::HalveTensorsPassBase<HalveTensors> {
   static std::optional<Readers> readersIfHalvable(plan::LaunchOp launch,
                                                   const DenseMap<Operation *, Form> &forms) {
     Readers readers;
-    if (!launch.getType().getElementType().isF32() || forms.at(launch) == Form::Reduction ||
-        !launch.getDestination().getDefiningOp<nn::EmptyOp>() || !readers.collect(launch))
+    Value result = launch.getResult(0);
+    if (!getElementTypeOrSelf(result).isF32() || forms.at(launch) == Form::Reduction ||
+        !launch.getDestinations()[0].getDefiningOp<nn::EmptyOp>() || !readers.collect(result))
       return std::nullopt;
     auto readBy = [&](Form form) {
       return [&forms, form](OpOperand *use) { return forms.at(use->getOwner()) == form; };
@@ -78,21 +80,22 @@ struct HalveTensors : impl::HalveTensorsPassBase<HalveTensors> {
   }
 
   void halve(plan::LaunchOp launch, Readers &readers) {
-    readers.names.push_back(launch.getDestination());
+    readers.names.push_back(launch.getDestinations()[0]);
     for (Value name : readers.names)
       name.setType(cast<RankedTensorType>(name.getType()).clone(Float16Type::get(&getContext())));
   }
 
   void markHalvedBuffers(plan::LaunchOp launch, KernelVariants &kernels) {
+    Type wide = kernel::BufferType::get(&getContext(), Float32Type::get(&getContext()));
     SmallVector<unsigned> positions;
     for (auto [given, taken] :
          llvm::zip(launch->getOperands(), kernels.kernelOf(launch).getArguments()))
-      if (isHalved(given) && !isHalved(taken))
+      if (isHalved(given) && taken.getType() == wide)
         positions.push_back(taken.getArgNumber());
     if (!positions.empty())
       kernels.change(launch, [&](func::FuncOp kernel) {
         for (unsigned position : positions)
-          kernel.setArgAttr(position, plan::kHalved, UnitAttr::get(&getContext()));
+          kernel.setArgAttr(position, kernel::kHalved, UnitAttr::get(&getContext()));
       });
   }
 };

@@ -1,23 +1,11 @@
-// Writes a tensor op as a function of the kernel dialect.
+// Decides which form of the kernel dialect a tensor op has, and writes it.
 #pragma once
 
-#include "dialects/nn/Ops.h"
-
-#include <mlir/Dialect/Func/IR/FuncOps.h>
-#include <mlir/IR/OwningOpRef.h>
+#include "passes/kernels/KernelFunction.h"
 
 namespace eddy {
 
-/// A function of flat buffers and scalars, whose body is `linalg` (see docs/cpu.md).
-struct Kernel {
-  mlir::OwningOpRef<mlir::func::FuncOp> function;
-  /// What to pass after the destination.
-  llvm::SmallVector<mlir::Value> arguments;
-  /// Whether the runs of the body may be split between threads.
-  bool isDivisible = true;
-};
-
-/// Builds the kernel of a map, a reduction or a scatter. Sizes that it needs are read before `op`.
-Kernel buildKernel(mlir::Operation *op);
+/// Builds the kernel of one map, one scatter, or neighbouring reductions with the same loops.
+Kernel buildKernel(llvm::ArrayRef<mlir::Operation *> ops);
 
 } // namespace eddy

@@ -1,4 +1,5 @@
 #include "dialects/analysis/IterationSpace.h"
+#include "dialects/analysis/Siblings.h"
 #include "dialects/plan/Buffers.h"
 #include "dialects/support/Locations.h"
 #include "passes/kernels/KernelBuilder.h"
@@ -52,10 +53,30 @@ nn::Polynomial workOf(Operation *op) {
   return work;
 }
 
-Location originsOf(Operation *op) {
+Location originsOf(ArrayRef<Operation *> ops) {
   SetVector<Location> origins;
-  op->walk<WalkOrder::PreOrder>([&](Operation *inner) { origins.insert(inner->getLoc()); });
-  return FusedLoc::get(op->getContext(), origins.getArrayRef());
+  for (Operation *op : ops)
+    op->walk<WalkOrder::PreOrder>([&](Operation *inner) { origins.insert(inner->getLoc()); });
+  return FusedLoc::get(ops.front()->getContext(), origins.getArrayRef());
+}
+
+/// The ops that become one step each, or with their siblings one together, in order.
+SmallVector<SmallVector<Operation *>> collectSteps(ModuleOp module) {
+  SetVector<Block *> blocks;
+  for (Operation *reduce : collectOps<nn::ReduceOp>(module))
+    blocks.insert(reduce->getBlock());
+  DenseMap<Operation *, SmallVector<Operation *>> byLast;
+  for (Block *block : blocks)
+    for (SmallVector<Operation *> &siblings : gatherSiblings(*block))
+      byLast[siblings.back()] = siblings;
+  SmallVector<SmallVector<Operation *>> steps;
+  for (Operation *op : collectOps<nn::MapOp, nn::ReduceOp, nn::ScatterOp, nn::ViewOp, nn::ReshapeOp,
+                                  nn::FromScalarsOp, nn::RoutineOp>(module))
+    if (!isa<nn::ReduceOp>(op))
+      steps.push_back({op});
+    else if (byLast.contains(op))
+      steps.push_back(byLast[op]);
+  return steps;
 }
 
 struct OutlineKernels : impl::OutlineKernelsPassBase<OutlineKernels> {
@@ -63,20 +84,23 @@ struct OutlineKernels : impl::OutlineKernelsPassBase<OutlineKernels> {
     ModuleOp module = getOperation();
     auto builder = OpBuilder::atBlockEnd(module.getBody());
     kernels = ModuleOp::create(builder, module.getLoc(), plan::kKernelModule);
-    SmallVector<Operation *> ops =
-        collectOps<nn::MapOp, nn::ReduceOp, nn::ScatterOp, nn::ViewOp, nn::ReshapeOp,
-                   nn::FromScalarsOp, nn::RoutineOp>(module);
+    SmallVector<SmallVector<Operation *>> steps = collectSteps(module);
     // Going backwards, each op still sees the sizes that its operands' producers list.
-    for (Operation *op : llvm::reverse(ops)) {
-      builder.setInsertionPoint(op);
-      op->replaceAllUsesWith(createStep(builder, op));
-      op->erase();
+    for (ArrayRef<Operation *> ops : llvm::reverse(steps)) {
+      builder.setInsertionPoint(ops.back());
+      ValueRange results = createStep(builder, ops)->getResults();
+      for (Operation *op : ops) {
+        op->replaceAllUsesWith(results.take_front(op->getNumResults()));
+        results = results.drop_front(op->getNumResults());
+        op->erase();
+      }
     }
     byText.clear();
     simplify(module);
   }
 
-  Operation *createStep(OpBuilder &builder, Operation *op) {
+  Operation *createStep(OpBuilder &builder, ArrayRef<Operation *> ops) {
+    Operation *op = ops.front();
     Location loc = op->getLoc();
     auto alias = [&](auto tensor, const nn::Polynomial &offset) {
       return plan::AliasOp::create(builder, loc, tensor.getType(), tensor.getSource(),
@@ -93,28 +117,33 @@ struct OutlineKernels : impl::OutlineKernelsPassBase<OutlineKernels> {
           return plan::InvokeOp::create(builder, loc, op->getResultTypes(), routine.getRoutine(),
                                         routine.getArguments(), createDestinations(builder, op));
         })
-        .Default([&](Operation *) { return createLaunch(builder, op); });
+        .Default([&](Operation *) { return createLaunch(builder, ops); });
   }
 
-  plan::LaunchOp createLaunch(OpBuilder &builder, Operation *op) {
-    Location loc = originsOf(op);
-    hoistInvariantScalars(op);
-    Kernel kernel = buildKernel(op);
-    nn::Polynomial work = workOf(op);
-    bool isParallel = kernel.isDivisible &&
-                      work.asConstant().value_or(plan::kParallelWork) >= plan::kParallelWork;
+  plan::LaunchOp createLaunch(OpBuilder &builder, ArrayRef<Operation *> ops) {
+    Location loc = originsOf(ops);
+    nn::Polynomial work;
+    for (Operation *op : ops) {
+      hoistInvariantScalars(op);
+      work = work + workOf(op);
+    }
+    Kernel built = buildKernel(ops);
+    bool isParallel =
+        built.isDivisible && work.asConstant().value_or(plan::kParallelWork) >= plan::kParallelWork;
     if (isParallel)
-      kernel.function.get()->setAttr(plan::kParallel, builder.getUnitAttr());
-    if (op->hasAttr(kStreamed))
-      kernel.function.get()->setAttr(kStreamed, builder.getUnitAttr());
-    auto name = SymbolRefAttr::get(kernels.getSymNameAttr(), add(std::move(kernel.function)));
+      built.function.get()->setAttr(kernel::kParallel, builder.getUnitAttr());
+    auto name = SymbolRefAttr::get(kernels.getSymNameAttr(), add(std::move(built.function)));
 
     Value workValue = work.build(builder, loc);
-    auto scatter = dyn_cast<nn::ScatterOp>(op);
-    Value destination =
-        scatter ? createUnique(builder, scatter) : createDestinations(builder, op)[0];
-    return plan::LaunchOp::create(builder, loc, destination.getType(), name, destination,
-                                  kernel.arguments, workValue, isParallel);
+    SmallVector<Value> destinations;
+    for (Operation *op : ops) {
+      auto scatter = dyn_cast<nn::ScatterOp>(op);
+      destinations.push_back(scatter ? createUnique(builder, scatter)
+                                     : createDestinations(builder, op)[0]);
+    }
+    bool isLarge = isParallel && !work.asConstant() && work.estimate(1) >= plan::kParallelWork;
+    return plan::LaunchOp::create(builder, loc, ValueRange(destinations).getTypes(), name,
+                                  destinations, built.arguments, workValue, isParallel, isLarge);
   }
 
   FlatSymbolRefAttr add(OwningOpRef<func::FuncOp> function) {

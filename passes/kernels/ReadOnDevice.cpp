@@ -66,22 +66,22 @@ void moveInto(func::FuncOp kernel, plan::LaunchOp launch, const Slice &slice) {
     if (!llvm::is_contained(slice.ops, op) && !isa_and_present<arith::ConstantOp>(op))
       return pass(value, value.getType());
     if (auto read = dyn_cast<nn::ExtractOp>(op)) {
-      Value buffer = pass(read.getSource(), MemRefType::get(ShapedType::kDynamic, read.getType()));
-      Value first = arith::ConstantIndexOp::create(builder, 0);
-      inside.map(value, memref::LoadOp::create(builder, buffer, first).getResult());
+      Value buffer = pass(read.getSource(), builder.getType<kernel::BufferType>(read.getType()));
+      Value first = arith::ConstantIntOp::create(builder, 0, 64);
+      inside.map(value, kernel::LoadOp::create(builder, read.getType(), buffer, first).getResult());
       return inside.lookup(value);
     }
     llvm::for_each(op->getOperands(), compute);
     return builder.clone(*op, inside)->getResult(0);
   };
 
-  // The kernel's first argument is the destination.
+  // The kernel's first arguments are the destinations.
   for (size_t position : llvm::reverse(llvm::seq(launch.getArguments().size()))) {
     if (!llvm::is_contained(slice.ops, arguments[position].getDefiningOp()))
       continue;
     Value computed = compute(arguments[position]);
-    kernel.getArgument(position + 1).replaceAllUsesWith(computed);
-    kernel.front().eraseArgument(position + 1);
+    kernel.getArgument(launch.getNumResults() + position).replaceAllUsesWith(computed);
+    kernel.front().eraseArgument(launch.getNumResults() + position);
     arguments.erase(arguments.begin() + position);
   }
   kernel.setType(builder.getFunctionType(kernel.front().getArgumentTypes(), {}));

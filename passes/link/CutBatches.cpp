@@ -2,7 +2,7 @@
 #include "passes/support/Passes.h"
 #include "passes/support/Rewriting.h"
 
-#include <mlir/IR/IRMapping.h>
+#include <mlir/Transforms/InliningUtils.h>
 #include <mlir/Transforms/RegionUtils.h>
 
 using namespace mlir;
@@ -17,42 +17,36 @@ namespace {
 /// Functions that each call the next one twice would otherwise fill the memory.
 constexpr size_t kMostInlinedSteps = 1'000'000;
 
-/// Returns the number of steps that it adds.
-size_t inlineCall(func::CallOp call, func::FuncOp callee, SmallVectorImpl<func::CallOp> &calls) {
-  IRRewriter rewriter(call);
-  Block *before = call->getBlock();
-  Block *after = before->splitBlock(call);
-  for (Value result : call.getResults())
-    result.replaceAllUsesWith(after->addArgument(result.getType(), call.getLoc()));
-  IRMapping copies;
-  callee.getBody().cloneInto(before->getParent(), after->getIterator(), copies);
-  rewriter.setInsertionPointToEnd(before);
-  cf::BranchOp::create(rewriter, call.getLoc(), before->getNextNode(), call.getOperands());
-  call.erase();
+/// Also inlines the calls that inlining brings.
+class FullInliner : InlinerInterface {
+public:
+  using InlinerInterface::InlinerInterface;
 
-  size_t steps = 0;
-  for (Block *block = before->getNextNode(); block != after; block = block->getNextNode()) {
-    steps += block->getOperations().size();
-    llvm::append_range(calls, block->getOps<func::CallOp>());
-    if (auto exit = dyn_cast<func::ReturnOp>(block->back())) {
-      rewriter.setInsertionPoint(exit);
-      rewriter.replaceOpWithNewOp<cf::BranchOp>(exit, after, exit.getOperands());
+  LogicalResult run(func::FuncOp main, const SymbolTable &functions) {
+    calls = llvm::to_vector(main.getOps<func::CallOp>());
+    while (!calls.empty()) {
+      func::CallOp call = calls.pop_back_val();
+      if (failed(inlineBody(*this, call, functions.lookup<func::FuncOp>(call.getCallee()),
+                            /*keepsCallee=*/true)))
+        return call.emitError("cannot inline this call");
+      if (steps > kMostInlinedSteps)
+        return main.emitError() << "on a GPU, function calls may expand to at most "
+                                << kMostInlinedSteps << " steps";
+    }
+    return success();
+  }
+
+private:
+  void processInlinedBlocks(iterator_range<Region::iterator> blocks) override {
+    for (Block &block : blocks) {
+      steps += block.getOperations().size();
+      llvm::append_range(calls, block.getOps<func::CallOp>());
     }
   }
-  return steps;
-}
 
-LogicalResult inlineCalls(func::FuncOp main, const SymbolTable &functions) {
-  auto calls = llvm::to_vector(main.getOps<func::CallOp>());
-  for (size_t steps = 0; !calls.empty();) {
-    func::CallOp call = calls.pop_back_val();
-    steps += inlineCall(call, functions.lookup<func::FuncOp>(call.getCallee()), calls);
-    if (steps > kMostInlinedSteps)
-      return main.emitError() << "on a GPU, function calls may expand to at most "
-                              << kMostInlinedSteps << " steps";
-  }
-  return success();
-}
+  SmallVector<func::CallOp> calls;
+  size_t steps = 0;
+};
 
 /// The reverse of a depth-first walk that leaves a loop, by its last successor, before it enters
 /// it.
@@ -139,7 +133,7 @@ struct CutBatches : impl::CutBatchesPassBase<CutBatches> {
   void runOnOperation() override {
     SymbolTable functions(getOperation());
     auto main = functions.lookup<func::FuncOp>(plan::kMainFunction);
-    if (failed(inlineCalls(main, functions)))
+    if (failed(FullInliner(&getContext()).run(main, functions)))
       return signalPassFailure();
     for (func::FuncOp function : functionsOf(getOperation()))
       if (function != main)

@@ -1,4 +1,6 @@
 #include "dialects/analysis/CallGroups.h"
+#include "dialects/plan/Arrows.h"
+#include "passes/link/ActorSteps.h"
 #include "passes/support/Passes.h"
 #include "passes/support/Rewriting.h"
 
@@ -16,8 +18,13 @@ namespace eddy {
 
 namespace {
 
-/// The functions that stay functions, in the order in which they are first called.
-using Units = SetVector<Operation *>;
+struct Program {
+  CallGroups groups;
+  /// The functions that stay functions, in the order in which they are first called.
+  SetVector<Operation *> roots;
+  /// Chooses among the actors that may run next, or is null.
+  std::mt19937_64 *random;
+};
 
 Block *newLabel(Region &region, TypeRange arguments = {}) {
   OpBuilder builder(region.getContext());
@@ -27,8 +34,8 @@ Block *newLabel(Region &region, TypeRange arguments = {}) {
 /// Lays out one group of functions that call each other, as entered at one place.
 class GroupLinker {
 public:
-  GroupLinker(const CallGroups &groups, Units &units, Block *continuation)
-      : groups(groups), units(units), continuation(continuation),
+  GroupLinker(Program &program, Block *continuation)
+      : program(program), groups(program.groups), continuation(continuation),
         region(*continuation->getParent()), builder(region.getContext()) {}
 
   /// Ends `from` with a jump into the group, whose results then arrive at the continuation.
@@ -81,11 +88,13 @@ private:
   }
 
   void layOut(Block &actors, Block *exitLabel) {
-    for (Operation &actor : actors) {
+    for (ArrayRef<plan::Actor> together : plan::runOrder(actors, program.random)) {
+      Operation *actor = together.front();
       if (auto call = dyn_cast<plan::CallOp>(actor); call && !call.getLabel())
         return enterCallees(call, exitLabel);
-      llvm::TypeSwitch<Operation *>(&actor)
-          .Case<plan::KernelOp, plan::MergeOp, plan::CallOp>([&](auto typed) { layOut(typed); })
+      llvm::TypeSwitch<Operation *>(actor)
+          .Case([&](plan::KernelOp) { layOutSteps(builder, mapping, together); })
+          .Case<plan::MergeOp, plan::CallOp>([&](auto typed) { layOut(typed); })
           .Case([&](plan::ExitOp exit) {
             if (exit.getUnreachable())
               ctl::FailOp::create(builder, exit.getLoc(), "unreachable", ValueRange());
@@ -93,43 +102,6 @@ private:
               cf::BranchOp::create(builder, exit.getLoc(), exitLabel, lookup(exit.getValues()));
           });
     }
-  }
-
-  static plan::KernelOp actorBeside(plan::KernelOp actor) {
-    auto next = dyn_cast<plan::KernelOp>(actor->getNextNode());
-    return next && next.getBeside() ? next : nullptr;
-  }
-
-  void layOut(plan::KernelOp actor) {
-    if (actor.getBeside())
-      return;
-    if (!actorBeside(actor))
-      return copySteps(actor, [&](Operation &step) { builder.clone(step, mapping); });
-
-    SmallVector<plan::KernelOp> tasks;
-    for (; actor; actor = actorBeside(actor))
-      tasks.push_back(actor);
-    Location loc = tasks.front().getLoc();
-    auto fork = plan::ForkOp::create(builder, loc, tasks.size());
-    for (auto [task, body] : llvm::zip_equal(tasks, fork.getTasks())) {
-      OpBuilder inside(builder.getContext());
-      addBlock(inside, body);
-      // Addresses are worked out beforehand, by the calling thread.
-      copySteps(task, [&](Operation &step) {
-        auto launch = dyn_cast<plan::LaunchOp>(step);
-        (launch ? inside : OpBuilder(fork)).clone(step, mapping);
-        if (launch)
-          mapping.map(launch.getResult(), mapping.lookup(Value(launch.getDestination())));
-      });
-      plan::YieldOp::create(inside, loc, ValueRange());
-    }
-  }
-
-  void copySteps(plan::KernelOp actor, function_ref<void(Operation &)> copy) {
-    Block &steps = actor.getBody().front();
-    mapping.map(steps.getArguments(), lookup(actor.getInputs()));
-    llvm::for_each(steps.without_terminator(), copy);
-    mapping.map(actor.getResults(), lookup(steps.back().getOperands()));
   }
 
   /// Ends the current block with a jump to one of `count` new labels.
@@ -209,9 +181,9 @@ private:
         plan::TickOp::create(builder, loc);
       cf::BranchOp::create(builder, loc, label, arguments);
     } else if (groups.entryCount(callee) == 1) {
-      GroupLinker(groups, units, returnTo).link(builder.getBlock(), callee, arguments);
+      GroupLinker(program, returnTo).link(builder.getBlock(), callee, arguments);
     } else {
-      units.insert(callee);
+      program.roots.insert(callee);
       auto call = func::CallOp::create(builder, loc, callee.getSymName(),
                                        callee.getSignature().getResults(), arguments);
       cf::BranchOp::create(builder, loc, returnTo, call.getResults());
@@ -232,8 +204,8 @@ private:
       ctl::FailOp::create(builder, loc, "unreachable", ValueRange());
   }
 
+  Program &program;
   const CallGroups &groups;
-  Units &units;
   Block *continuation;
   Region &region;
   OpBuilder builder;
@@ -248,30 +220,37 @@ private:
   uint64_t lastBranchId = 0;
 };
 
-func::FuncOp linkUnit(plan::FuncOp entry, const CallGroups &groups, Units &units) {
+func::FuncOp linkRoot(plan::FuncOp entry, Program &program) {
   auto function = func::FuncOp::create(entry.getLoc(), entry.getSymName(), entry.getSignature());
   function.setVisibility(SymbolTable::getSymbolVisibility(entry));
   Block *start = function.addEntryBlock();
   IRRewriter rewriter(entry.getContext());
   Block *end = addBlock(rewriter, function.getBody(), function.getResultTypes());
   func::ReturnOp::create(rewriter, entry.getLoc(), end->getArguments());
-  GroupLinker(groups, units, end).link(start, entry, start->getArguments());
+  GroupLinker(program, end).link(start, entry, start->getArguments());
   end->moveBefore(&function.getBody(), function.getBody().end());
   std::ignore = eraseUnreachableBlocks(rewriter, function.getBody());
   return function;
 }
 
 struct LinkLabels : impl::LinkLabelsPassBase<LinkLabels> {
+  using LinkLabelsPassBase::LinkLabelsPassBase;
+
   void runOnOperation() override {
     ModuleOp module = getOperation();
-    CallGroups groups(module);
-    Units units;
-    for (plan::FuncOp function : module.getOps<plan::FuncOp>())
+    std::mt19937_64 random(seed);
+    Program program{CallGroups(module), {}, shuffle ? &random : nullptr};
+    for (plan::FuncOp function : module.getOps<plan::FuncOp>()) {
+      if (!function.getScheduled()) {
+        function.emitError("cannot link a function whose control arrows are not scheduled");
+        return signalPassFailure();
+      }
       if (function.isPublic())
-        units.insert(function);
+        program.roots.insert(function);
+    }
     SmallVector<func::FuncOp> linked;
-    while (linked.size() < units.size())
-      linked.push_back(linkUnit(cast<plan::FuncOp>(units[linked.size()]), groups, units));
+    while (linked.size() < program.roots.size())
+      linked.push_back(linkRoot(cast<plan::FuncOp>(program.roots[linked.size()]), program));
 
     for (plan::FuncOp function : llvm::make_early_inc_range(module.getOps<plan::FuncOp>()))
       function.erase();

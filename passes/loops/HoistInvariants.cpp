@@ -5,7 +5,7 @@
 #include "passes/support/Trips.h"
 
 #include <mlir/IR/Matchers.h>
-#include <mlir/Transforms/RegionUtils.h>
+#include <mlir/Transforms/LoopInvariantCodeMotionUtils.h>
 
 using namespace mlir;
 
@@ -15,14 +15,6 @@ namespace eddy {
 #include "passes/support/Passes.h.inc"
 
 namespace {
-
-bool isInvariant(Operation &op, Region &body) {
-  bool invariant = true;
-  auto visit = [&](Value value) { invariant &= !body.isAncestor(value.getParentRegion()); };
-  llvm::for_each(op.getOperands(), visit);
-  visitUsedValuesDefinedAbove(op.getRegions(), [&](OpOperand *use) { visit(use->get()); });
-  return invariant;
-}
 
 bool needsNoCheck(Operation &op) {
   if (!isa<nn::MapOp, nn::ReduceOp>(op) || mayTrap(&op))
@@ -46,23 +38,29 @@ void guard(ctl::ForOp loop) {
   loop->moveBefore(ctl::YieldOp::create(builder, loop.getResults()));
 }
 
+/// The first op from `op` on that may fail, and so may be what keeps later ones from faulting.
+Operation *firstCheckFrom(Operation *op) {
+  while (wouldOpBeTriviallyDead(op))
+    op = op->getNextNode();
+  return op;
+}
+
 size_t hoistFrom(ctl::ForOp loop) {
-  size_t hoisted = 0;
+  Operation *firstCheck = firstCheckFrom(&loop.getBody().front().front());
   bool isGuarded = false;
-  bool followsCheck = false;
-  for (Operation &op : llvm::make_early_inc_range(loop.getBody().front().without_terminator())) {
-    bool mayMove = canRunAnywhere(&op) || ((isa<ctl::CheckOp>(op) || isMemoryEffectFree(&op)) &&
-                                           (!followsCheck || needsNoCheck(op)));
-    if (!mayMove || !isInvariant(op, loop.getBody())) {
-      followsCheck |= !wouldOpBeTriviallyDead(&op);
-      continue;
-    }
-    if (!canRunAnywhere(&op) && !std::exchange(isGuarded, true))
+  auto isOutside = [&](Value value, Region *) { return loop.isDefinedOutsideOfLoop(value); };
+  auto mayMove = [&](Operation *op, Region *) {
+    return canRunAnywhere(op) || ((isa<ctl::CheckOp>(op) || isMemoryEffectFree(op)) &&
+                                  (!firstCheck->isBeforeInBlock(op) || needsNoCheck(*op)));
+  };
+  auto move = [&](Operation *op, Region *) {
+    if (!canRunAnywhere(op) && !std::exchange(isGuarded, true))
       guard(loop);
-    op.moveBefore(loop);
-    ++hoisted;
-  }
-  return hoisted;
+    if (op == firstCheck)
+      firstCheck = firstCheckFrom(op->getNextNode());
+    loop.moveOutOfLoop(op);
+  };
+  return moveLoopInvariantCode(loop.getLoopRegions(), isOutside, mayMove, move);
 }
 
 struct HoistInvariants : impl::HoistInvariantsPassBase<HoistInvariants> {

@@ -14,6 +14,8 @@ namespace eddy {
 
 namespace {
 
+constexpr uint64_t kUnnumbered = 0;
+
 bool isControl(Operation *op) {
   return isa<ctl::CaseOp, ctl::PartialOp, ctl::SwitchOp, ctl::CallOp>(op) ||
          op->hasTrait<OpTrait::IsTerminator>();
@@ -37,7 +39,7 @@ public:
     Block &block = planned.getBody().front();
     convert(block);
     rewriter.setInsertionPointToStart(&block);
-    auto entrance = plan::EntranceOp::create(rewriter, loc, block.getArgumentTypes(), 0);
+    auto entrance = plan::EntranceOp::create(rewriter, loc, block.getArgumentTypes(), kUnnumbered);
     rewriter.replaceAllUsesWith(block.getArguments(), entrance.getResults());
     block.eraseArguments(0, block.getNumArguments());
     for (Operation *constant : constants)
@@ -67,7 +69,7 @@ private:
       for (OpOperand &use : op->getOpOperands())
         if (auto constant = use.get().getDefiningOp<arith::ConstantOp>())
           use.set(steps.emplace_back(rewriter.clone(*constant))->getResult(0));
-      for (const StepGroup &group : onGpu ? groupByDevice(steps) : groupSteps(steps))
+      for (ArrayRef<Operation *> group : onGpu ? groupByDevice(steps) : groupIntoChains(steps))
         makeKernelActor(group, op);
       steps.clear();
       rewriter.setInsertionPoint(op);
@@ -75,23 +77,23 @@ private:
     }
   }
 
-  void makeKernelActor(const StepGroup &group, Operation *before) {
-    Location loc = group.steps.front()->getLoc();
+  void makeKernelActor(ArrayRef<Operation *> steps, Operation *before) {
+    Location loc = steps.front()->getLoc();
     auto body = std::make_unique<Block>();
-    for (Operation *step : group.steps)
+    for (Operation *step : steps)
       step->moveBefore(body.get(), body->end());
     auto isOutside = [block = body.get()](OpOperand &use) {
       return !block->findAncestorOpInBlock(*use.getOwner());
     };
     SmallVector<Value> outputs;
-    for (Operation *step : group.steps)
+    for (Operation *step : steps)
       for (Value result : step->getResults())
         if (llvm::any_of(result.getUses(), isOutside))
           outputs.push_back(result);
 
     rewriter.setInsertionPoint(before);
-    auto actor = plan::KernelOp::create(rewriter, loc, ValueRange(outputs).getTypes(), nextId++,
-                                        ValueRange(), group.isBeside);
+    auto actor = plan::KernelOp::create(rewriter, loc, ValueRange(outputs).getTypes(), kUnnumbered,
+                                        ValueRange(), /*beside=*/nullptr);
     Block *block = body.release();
     actor.getBody().push_back(block);
     for (auto [inner, outer] : llvm::zip_equal(outputs, actor.getResults()))
@@ -109,33 +111,33 @@ private:
     return llvm::TypeSwitch<Operation *, Operation *>(op)
         .Case([&](ctl::CaseOp branch) { return makeMerge(branch); })
         .Case([&](ctl::PartialOp partial) {
-          return plan::GatherOp::create(rewriter, loc, partial.getType(), nextId++,
+          return plan::GatherOp::create(rewriter, loc, partial.getType(), kUnnumbered,
                                         *partial.getCallee(), partial.getArguments());
         })
         .Case([&](ctl::SwitchOp choice) {
-          return plan::SwitchOp::create(rewriter, loc, choice.getType(), nextId++,
+          return plan::SwitchOp::create(rewriter, loc, choice.getType(), kUnnumbered,
                                         choice.getSelector(), choice.getChoices());
         })
         .Case([&](ctl::CallOp call) {
           auto exit = dyn_cast<func::ReturnOp>(call->getNextNode());
           bool isTail = exit && llvm::equal(exit.getOperands(), call.getResults());
           IntegerAttr label = isTail ? nullptr : rewriter.getI64IntegerAttr(nextLabel++);
-          return plan::CallOp::create(rewriter, loc, call.getResultTypes(), nextId++,
+          return plan::CallOp::create(rewriter, loc, call.getResultTypes(), kUnnumbered,
                                       call.getCalleeAttr(), op->getOperands(), label);
         })
         .Default([&](Operation *) {
-          return plan::ExitOp::create(rewriter, loc, nextId++, op->getOperands(),
+          return plan::ExitOp::create(rewriter, loc, kUnnumbered, op->getOperands(),
                                       isa<ctl::FailOp>(op));
         });
   }
 
   plan::MergeOp makeMerge(ctl::CaseOp branch) {
-    uint64_t switchId = nextId++;
     for (Region &arm : branch.getArms())
       convert(arm.front());
     rewriter.setInsertionPoint(branch);
-    auto merge = plan::MergeOp::create(rewriter, branch.getLoc(), branch.getResultTypes(), nextId++,
-                                       switchId, branch.getSelector(), {}, branch.getNumRegions());
+    auto merge =
+        plan::MergeOp::create(rewriter, branch.getLoc(), branch.getResultTypes(), kUnnumbered,
+                              kUnnumbered, branch.getSelector(), {}, branch.getNumRegions());
     for (auto [arm, segment] : llvm::zip_equal(branch.getArms(), merge.getSegments()))
       segment.takeBody(arm);
     return merge;
@@ -144,11 +146,22 @@ private:
   IRRewriter rewriter;
   bool onGpu;
   SmallVector<Operation *> constants;
-  uint64_t nextId = 1;
   int64_t nextLabel = 1;
 };
 
-void addStackActor(plan::CallOp call, uint64_t id) {
+/// Numbers the actors in the order of the source, from `next` on.
+void number(Block &block, uint64_t &next) {
+  for (plan::Actor actor : block.getOps<plan::Actor>()) {
+    if (auto merge = dyn_cast<plan::MergeOp>(*actor)) {
+      merge.setSwitchId(next++);
+      for (Region &segment : merge.getSegments())
+        number(segment.front(), next);
+    }
+    actor.setId(next++);
+  }
+}
+
+void addStackActor(plan::CallOp call) {
   Block *block = call->getBlock();
   auto isLater = [&](OpOperand &use) {
     return call->isBeforeInBlock(block->findAncestorOpInBlock(*use.getOwner()));
@@ -159,8 +172,8 @@ void addStackActor(plan::CallOp call, uint64_t id) {
       if (llvm::any_of(value.getUses(), isLater))
         live.push_back(value);
   OpBuilder builder(call->getNextNode());
-  auto stack = plan::StackOp::create(builder, call.getLoc(), ValueRange(live).getTypes(), id,
-                                     *call.getLabel(), live);
+  auto stack = plan::StackOp::create(builder, call.getLoc(), ValueRange(live).getTypes(),
+                                     kUnnumbered, *call.getLabel(), live);
   for (auto [value, kept] : llvm::zip_equal(live, stack.getKept()))
     value.replaceUsesWithIf(
         kept, [&](OpOperand &use) { return use.getOwner() != stack && isLater(use); });
@@ -176,13 +189,14 @@ struct BuildPlan : impl::BuildPlanPassBase<BuildPlan> {
     for (auto [index, group] : llvm::enumerate(groups.callersFirst()))
       for (Operation *function : group) {
         Block &block = function->getRegion(0).front();
-        uint64_t lastId = cast<plan::ExitOp>(block.back()).getId();
         auto reenters = [&](const plan::Callee &callee) {
           return groups.groupOf(groups.lookup(callee.name)) == index;
         };
         for (plan::CallOp call : block.getOps<plan::CallOp>())
           if (call.getLabel() && llvm::any_of(plan::calleesOf(call), reenters))
-            addStackActor(call, ++lastId);
+            addStackActor(call);
+        uint64_t first = 0;
+        number(block, first);
       }
     groups.eraseUnreachable();
   }

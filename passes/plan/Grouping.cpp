@@ -1,149 +1,140 @@
 #include "passes/plan/Grouping.h"
 
-#include "dialects/plan/Buffers.h"
-
-#include <llvm/ADT/BitVector.h>
-#include <mlir/Dialect/Utils/StaticValueUtils.h>
+#include "dialects/plan/Conflicts.h"
+#include "dialects/plan/Forks.h"
 
 using namespace mlir;
-using llvm::BitVector;
 
 namespace eddy {
 namespace {
 
-/// Chains are looked for among this many launches at a time, which bounds the quadratic search.
-constexpr size_t kWindow = 1024;
+using plan::kHeavyWork;
 
-/// Takes steps in order. Launches, and aliases of their results, wait in a window where they can be
-/// reordered; other steps go ahead of them unless they need a result.
-class Grouper {
+/// Going backwards, a step joins the chain that has all its successors, unless that would tie it to
+/// other heavy work that it does not depend on. A last node stands for whatever follows the steps.
+class ChainFinder {
 public:
-  void add(Operation *step) {
-    SmallVector<size_t> inputs = waitingInputsOf(step);
-    bool waits = isa<plan::LaunchOp>(step) || (isa<plan::AliasOp>(step) && !inputs.empty());
-    if (waits) {
-      if (forkBefore(inputs) || window.size() == kWindow) {
-        flush();
-        inputs.clear();
-      }
-      return enqueue(step, inputs);
+  explicit ChainFinder(ArrayRef<Operation *> steps) : steps(steps), nodes(steps.size() + 1) {
+    findSuccessors();
+    measure();
+    findChains();
+  }
+
+  /// A chain without work only computes scalars for several others, and joins one like it.
+  StepGroups groups() const {
+    std::vector<size_t> groupOf(chains.size());
+    SmallVector<bool> hasWork{false};
+    for (size_t chain : llvm::reverse(llvm::seq(chains.size()))) {
+      size_t latest = 0;
+      for (size_t earlier : chains[chain].predecessors)
+        latest = std::max(latest, groupOf[earlier]);
+      bool joins = !chains[chain].hasWork && !hasWork[latest];
+      groupOf[chain] = joins ? latest : hasWork.size();
+      if (!joins)
+        hasWork.push_back(chains[chain].hasWork);
     }
-    if (!inputs.empty() || llvm::any_of(step->getOpOperands(), plan::updatesInPlace))
-      finish();
-    arrivals.push_back(step);
+    StepGroups groups(hasWork.size());
+    for (auto [step, node] : llvm::zip(steps, nodes))
+      groups[groupOf[node.chain]].push_back(step);
+    llvm::erase_if(groups, [](const auto &group) { return group.empty(); });
+    return groups;
   }
-
-  /// Empties the window.
-  void finish() {
-    BitVector used(kWindow);
-    for (const BitVector &own : ancestry)
-      for (size_t earlier : own.set_bits())
-        if (&own != &ancestry[earlier])
-          used.set(earlier);
-    forkBefore(llvm::filter_to_vector(llvm::seq(window.size()),
-                                      [&](size_t position) { return !used.test(position); }));
-    flush();
-  }
-
-  SmallVector<StepGroup> groups = {StepGroup()};
 
 private:
-  SmallVector<size_t> waitingInputsOf(Operation *step) const {
-    SmallVector<size_t> inputs;
-    step->walk([&](Operation *op) {
-      for (Value operand : op->getOperands())
-        if (auto found = positions.find(operand.getDefiningOp()); found != positions.end())
-          inputs.push_back(found->second);
-    });
-    return inputs;
+  struct Node {
+    SmallVector<size_t, 2> successors;
+    /// The nearest node that every path from this one passes.
+    size_t postDominator = 0;
+    /// Its own work, that of the longest path after it, and that of all that it post-dominates.
+    int64_t work = 0, workAfter = 0, workBehind = 0;
+    /// How many branches it post-dominates directly.
+    size_t branches = 0;
+    size_t chain = 0;
+
+    int64_t pathWork() const { return work + workAfter; }
+  };
+
+  struct Chain {
+    int64_t pathWork = 0;
+    bool hasWork = false;
+    SmallVector<size_t> predecessors;
+  };
+
+  void findSuccessors() {
+    DenseMap<Operation *, size_t> positions;
+    for (auto [position, step] : llvm::enumerate(steps))
+      positions[step] = position;
+    for (auto [step, node] : llvm::zip(steps, nodes))
+      for (Operation *user : step->getUsers())
+        node.successors.push_back(
+            positions.lookup_or(step->getBlock()->findAncestorOpInBlock(*user), steps.size()));
+    for (const plan::Conflict &conflict : plan::findRequiredOrder(
+             plan::footprintsOf(steps), llvm::to_vector(llvm::seq(steps.size()))))
+      nodes[conflict.first].successors.push_back(conflict.second);
+    for (Node &node : llvm::drop_end(nodes))
+      if (node.successors.empty())
+        node.successors.push_back(steps.size());
   }
 
-  void enqueue(Operation *step, ArrayRef<size_t> inputs) {
-    BitVector own(kWindow);
-    own.set(window.size());
-    for (size_t input : inputs)
-      own |= ancestry[input];
-    positions[step] = window.size();
-    window.push_back(step);
-    ancestry.push_back(std::move(own));
-    arrivals.push_back(step);
-  }
-
-  /// Worth a thread as a whole, though no launch of it is worth splitting.
-  bool isHeavy(const BitVector &chain) const {
-    int64_t work = 0;
-    for (size_t position : chain.set_bits())
-      if (auto launch = dyn_cast<plan::LaunchOp>(window[position])) {
-        if (launch.getParallel())
-          return false;
-        work += std::min(getConstantIntValue(launch.getWork()).value_or(0), plan::kParallelWork);
-      }
-    return work >= plan::kParallelWork;
-  }
-
-  /// Forks what only one or only another of `ends` needs, if both parts are heavy.
-  bool forkBefore(ArrayRef<size_t> ends) {
-    for (size_t index = 1; index < ends.size(); ++index) {
-      BitVector left = ancestry[ends[index - 1]];
-      BitVector right = ancestry[ends[index]];
-      left.reset(ancestry[ends[index]]);
-      right.reset(ancestry[ends[index - 1]]);
-      if (isHeavy(left) && isHeavy(right)) {
-        fork(left, right);
-        return true;
+  void measure() {
+    for (auto [step, node] : llvm::reverse(llvm::zip_equal(steps, llvm::drop_end(nodes)))) {
+      node.work = plan::estimateWork(*step);
+      node.postDominator = node.successors.front();
+      for (size_t other : node.successors) {
+        node.workAfter = std::max(node.workAfter, nodes[other].pathWork());
+        while (other != node.postDominator) {
+          size_t &earlier = other < node.postDominator ? other : node.postDominator;
+          earlier = nodes[earlier].postDominator;
+        }
       }
     }
-    return false;
-  }
-
-  void fork(const BitVector &left, const BitVector &right) {
-    StepGroup first;
-    StepGroup second{{}, true};
-    SmallVector<Operation *> later;
-    for (Operation *step : arrivals) {
-      auto found = positions.find(step);
-      if (found == positions.end() ||
-          !(ancestry[found->second].anyCommon(left) || ancestry[found->second].anyCommon(right)))
-        groups.back().steps.push_back(step);
-      else if (left.test(found->second))
-        first.steps.push_back(step);
-      else
-        (right.test(found->second) ? second.steps : later).push_back(step);
+    for (Node &node : llvm::drop_end(nodes)) {
+      node.workBehind += node.work;
+      nodes[node.postDominator].workBehind += node.workBehind;
+      nodes[node.postDominator].branches += isBranch(node);
     }
-    groups.append({first, second, StepGroup()});
-    arrivals = std::move(later);
   }
 
-  void flush() {
-    groups.back().steps.append(arrivals);
-    arrivals.clear();
-    window.clear();
-    ancestry.clear();
-    positions.clear();
+  /// Whether it ends heavy work, with little more to come before its post-dominator.
+  bool isBranch(const Node &node) const {
+    return node.workBehind >= kHeavyWork &&
+           node.workAfter - nodes[node.postDominator].pathWork() < kHeavyWork;
   }
 
-  /// Every step since the window was last empty. Without a fork they keep this order.
-  SmallVector<Operation *> arrivals;
-  SmallVector<Operation *> window;
-  DenseMap<Operation *, size_t> positions;
-  /// For each step in the window, itself and those that it depends on.
-  std::vector<BitVector> ancestry;
+  void findChains() {
+    chains.emplace_back();
+    for (Node &node : llvm::reverse(llvm::drop_end(nodes))) {
+      node.chain = nodes[node.successors.front()].chain;
+      bool isShared = llvm::any_of(node.successors,
+                                   [&](size_t next) { return nodes[next].chain != node.chain; });
+      bool hasRival = isBranch(node) && nodes[node.postDominator].branches > 1;
+      bool isOffThePath =
+          node.work >= kHeavyWork && node.workAfter + kHeavyWork <= chains[node.chain].pathWork;
+      if (isShared || hasRival || isOffThePath) {
+        node.chain = chains.size();
+        chains.emplace_back();
+        for (size_t next : node.successors)
+          chains[nodes[next].chain].predecessors.push_back(node.chain);
+      }
+      Chain &chain = chains[node.chain];
+      chain.pathWork = std::max(chain.pathWork, node.pathWork());
+      chain.hasWork |= node.work > 0;
+    }
+  }
+
+  ArrayRef<Operation *> steps;
+  std::vector<Node> nodes;
+  /// The last comes first.
+  std::vector<Chain> chains;
 };
 
 } // namespace
 
-SmallVector<StepGroup> groupSteps(ArrayRef<Operation *> steps) {
-  Grouper grouper;
-  for (Operation *step : steps)
-    grouper.add(step);
-  grouper.finish();
-  llvm::erase_if(grouper.groups, [](const StepGroup &group) { return group.steps.empty(); });
-  return std::move(grouper.groups);
-}
+StepGroups groupIntoChains(ArrayRef<Operation *> steps) { return ChainFinder(steps).groups(); }
 
-SmallVector<StepGroup> groupByDevice(ArrayRef<Operation *> steps) {
+StepGroups groupByDevice(ArrayRef<Operation *> steps) {
   enum class Place : uint8_t { None, Gpu, Cpu, ToHost, ToDevice };
-  SmallVector<StepGroup> groups;
+  StepGroups groups;
   Place last = Place::None;
   // Going backwards, memory and sizes join the step that they were made for.
   for (Operation *step : llvm::reverse(steps)) {
@@ -155,10 +146,9 @@ SmallVector<StepGroup> groupByDevice(ArrayRef<Operation *> steps) {
       groups.emplace_back();
       last = place;
     }
-    groups.back().steps.push_back(step);
+    groups.back().push_back(step);
   }
-  for (StepGroup &group : groups)
-    std::ranges::reverse(group.steps);
+  llvm::for_each(groups, std::ranges::reverse);
   std::ranges::reverse(groups);
   return groups;
 }

@@ -5,17 +5,14 @@
 
 namespace eddy {
 
-/// The steps of one kernel actor.
-struct StepGroup {
-  llvm::SmallVector<mlir::Operation *> steps;
-  /// Whether it runs beside the group before it.
-  bool isBeside = false;
-};
+/// The steps of each kernel actor. The actors may run in this order.
+using StepGroups = llvm::SmallVector<llvm::SmallVector<mlir::Operation *>>;
 
-/// Partitions consecutive steps into groups that may run in the order returned.
-llvm::SmallVector<StepGroup> groupSteps(llvm::ArrayRef<mlir::Operation *> steps);
+/// Cuts consecutive steps into chains, so that heavy work that could go in any order has actors of
+/// its own.
+StepGroups groupIntoChains(llvm::ArrayRef<mlir::Operation *> steps);
 
 /// For a program on a GPU: a group holds device work, host work, or copies in one direction.
-llvm::SmallVector<StepGroup> groupByDevice(llvm::ArrayRef<mlir::Operation *> steps);
+StepGroups groupByDevice(llvm::ArrayRef<mlir::Operation *> steps);
 
 } // namespace eddy

@@ -44,6 +44,13 @@ public:
   /// The lowest gap that fits, which is the likeliest to be in the cache.
   int64_t take(int64_t bytes) {
     auto size = static_cast<int64_t>(llvm::alignTo(std::max<int64_t>(bytes, 1), kSlotAlignment));
+    auto *fits =
+        llvm::find_if(spare, [&](int64_t offset) { return offset + size <= taken[offset]; });
+    if (fits != spare.end()) {
+      int64_t offset = *fits;
+      spare.erase(fits);
+      return offset;
+    }
     int64_t offset = base;
     for (auto [begin, end] : taken) {
       if (offset + size <= begin)
@@ -51,15 +58,42 @@ public:
       offset = end;
     }
     taken[offset] = offset + size;
+    ownSlots.insert(offset);
     return offset;
   }
-  void release(int64_t offset) { taken.erase(offset); }
+
+  void release(int64_t offset) {
+    if (!isForked)
+      taken.erase(offset);
+    else
+      (ownSlots.contains(offset) ? spare : held).push_back(offset);
+  }
+
+  /// Within a fork, an actor reuses only its own slots.
+  void beginActor(bool isInFork, bool isBesideTheLast) {
+    held.append(std::exchange(spare, {}));
+    ownSlots.clear();
+    if (!isBesideTheLast)
+      for (int64_t offset : std::exchange(held, {}))
+        taken.erase(offset);
+    isForked = isInFork;
+  }
+
   int64_t top() const { return taken.empty() ? base : taken.rbegin()->second; }
 
 private:
   int64_t base;
   std::map<int64_t, int64_t> taken;
+  bool isForked = false;
+  DenseSet<int64_t> ownSlots;
+  /// Released, for the present actor and for after the fork.
+  SmallVector<int64_t> spare, held;
 };
+
+bool isBeside(Operation *op) {
+  auto actor = dyn_cast_if_present<plan::KernelOp>(op);
+  return actor && actor.getBeside();
+}
 
 struct PlanMemory : impl::PlanMemoryPassBase<PlanMemory> {
   void runOnOperation() override {
@@ -88,6 +122,8 @@ struct PlanMemory : impl::PlanMemoryPassBase<PlanMemory> {
     Arena arena(base);
     int64_t highest = 0;
     function->walk<WalkOrder::PreOrder>([&](Operation *op) {
+      if (isa<plan::Actor>(op))
+        arena.beginActor(isBeside(op) || isBeside(op->getNextNode()), isBeside(op));
       if (auto empty = dyn_cast<nn::EmptyOp>(op); empty && lastUses.contains(empty)) {
         offsets.emplace_back(empty, arena.take(plan::staticBytes(empty)));
         releases[lastUses[empty]].push_back(offsets.back().second);

@@ -4,6 +4,15 @@ class ModulePass<string flag> : Pass<flag, "::mlir::ModuleOp"> {
   let dependentDialects = ["::eddy::plan::PlanDialect"];
 }
 
+def VerifyStagePass : ModulePass<"verify-stage"> {
+  let summary = "Check what may remain after a stage";
+  let description = [{
+    Refuses the ops that this stage or an earlier one removes, those that only a later one makes, a
+    kernel without exactly one form, and a plan without control arrows. It ends every stage.
+  }];
+  let options = [Option<"stage", "stage", "std::string", "\"import\"", "The stage, as `--emit` names it">];
+}
+
 // Culling
 
 def CullBranchesPass : ModulePass<"cull-branches"> {
@@ -103,7 +112,7 @@ def FusePass : ModulePass<"fuse"> {
   let summary = "Compute elements where they are read";
   let description = [{
     A map is inlined into its readers if that computes no more elements than before, or few more and
-    cheap ones. A map that alone reads a reduction, element for element, becomes its epilogue.
+    cheap ones. Reductions that will share a kernel count once. A map that alone reads a reduction, element for element, becomes its epilogue.
     Nothing moves into a loop or a branch, or past an update of a tensor that it reads.
   }];
   let statistics = [Statistic<"inlined", "inlined", "Maps inlined into their readers">,
@@ -141,8 +150,8 @@ def PackWeightsPass : ModulePass<"pack-weights"> {
   let summary = "Store constants in the order in which kernels read them";
   let description = [{
     The constant operand of a product is cut into zero-padded panels of columns, which serve both
-    matrix-matrix and matrix-vector code. Other constants are transposed so that vector loads are
-    consecutive.
+    matrix-matrix and matrix-vector code. The product reads it through a `kernel.decode`. Other constants
+    are transposed so that vector loads are consecutive.
   }];
   let options = [
     Option<"panelBits", "panel-bits", "int64_t", "512", "The width of a panel">,
@@ -153,26 +162,14 @@ def PackWeightsPass : ModulePass<"pack-weights"> {
   ];
 }
 
-def StreamWeightsPass : ModulePass<"stream-weights"> {
-  let summary = "Keep a loop's weights from evicting each other";
-  let description = [{
-    A loop that reads somewhat more weights than the cache holds finds none of them there on its next
-    trip. Its products, but for those that fill a third of the cache, are marked `streamed`, and the
-    back end reads their weights past the cache.
-  }];
-  let options = [
-    Option<"cacheBytes", "cache-bytes", "int64_t", "0", "The size of the cache; 0 marks nothing">
-  ];
-}
-
 def OutlineKernelsPass : ModulePass<"outline-kernels"> {
-  let summary = "Turn maps, reductions and scatters into `linalg` kernels and launches";
+  let summary = "Turn maps, reductions and scatters into kernels and launches";
   let description = [{
-    Each read whose position is linear in the indices becomes a strided operand. Identical kernels
-    are shared. Afterwards every tensor is explicitly allocated, aliased or written.
+    Each read whose position is linear in the indices gets a view. Loops of one trip are dropped, loops
+    that walk every view as one are merged, and what remains decides the kernel's form. Nearby
+    reductions with the same loops and a read in common become one kernel with several results.
+    Identical kernels are shared. Afterwards every tensor is explicitly allocated, aliased or written.
   }];
-  let dependentDialects = ["::eddy::plan::PlanDialect", "::mlir::linalg::LinalgDialect",
-                           "::mlir::memref::MemRefDialect"];
   let statistics = [Statistic<"shared", "shared", "Launches of a kernel that already existed">];
 }
 
@@ -192,7 +189,6 @@ def ReadOnDevicePass : ModulePass<"read-on-device"> {
     Control code that reads a kernel's result must wait for it. Where the element, such as the sum
     of a softmax, only becomes an argument of later launches, those read the tensor themselves.
   }];
-  let dependentDialects = ["::eddy::plan::PlanDialect", "::mlir::memref::MemRefDialect"];
 }
 
 def HalveTensorsPass : ModulePass<"halve-tensors"> {
@@ -243,19 +239,33 @@ def RegionsToCallsPass : ModulePass<"regions-to-calls"> {
 def BuildPlanPass : ModulePass<"build-plan"> {
   let summary = "Group steps into kernel actors, and make actors of the control ops";
   let description = [{
-    The steps between two control ops form one kernel actor. Long chains of launches that are too
-    small to split, and independent of each other, get actors of their own that run side by side. A
-    call that may re-enter its function gets a stack actor. On a GPU, the steps are grouped by device
-    instead, and copies get actors of their own.
+    The steps between two control ops are cut into chains. A step joins the chain that has all its
+    users, so a straight run of steps is one kernel actor, and heavy branches that do not depend on each
+    other get one each. A call that may re-enter its function gets a stack actor. On a GPU, the steps
+    are grouped by device instead, and copies get actors of their own.
   }];
+}
+
+def ScheduleActorsPass : ModulePass<"schedule-actors"> {
+  let summary = "Choose an order of the actors for low peak memory, and which run side by side";
+  let description = [{
+    A list scheduler tries two orders that data, effects and updates in place allow. One is the
+    source's. In the other, an actor that frees memory runs at once, and any other only when its results
+    are wanted. That one is taken if it saves an eighth of the estimated peak.
+
+    Actors that are ready together, and whose launches may be too small to split, form a fork if the
+    other threads could take enough work off the calling one.
+  }];
+  let statistics = [Statistic<"forks", "forks", "Sets of actors that run side by side">];
 }
 
 def PlanMemoryPass : ModulePass<"plan-memory"> {
   let summary = "Place temporaries of known size in the arena";
   let description = [{
     A tensor gets a slot unless it leaves its function or segment, is stored in a sequence or is kept
-    across a call that may re-enter. Slots are reused once their last reader has run, and a callee's
-    lie above those that are live in its callers.
+    across a call that may re-enter. In the order in which the actors are listed, slots are reused once
+    their last reader has run, but not across the actors of a fork. A callee's slots lie above those
+    that are live in its callers.
   }];
   let statistics = [Statistic<"slots", "slots", "Tensors placed in the arena">];
 }
@@ -263,17 +273,12 @@ def PlanMemoryPass : ModulePass<"plan-memory"> {
 def ScheduleControlArrowsPass : ModulePass<"schedule-control-arrows"> {
   let summary = "Add the arrows that data alone does not imply";
   let description = [{
-    Orders actors that reuse arena memory, update in place, may fail or call. Then feeds the actors
-    that have no input from the entrance or their switch, and leads those without output to the exit.
-    An arrow that a path already implies is left out.
+    Effects and updates in place keep the order of the source. An actor that reuses a slot, or that takes
+    blocks from the pool, waits for the earlier users of that memory. Then the actors without input are
+    fed from the entrance or their switch, and those without output lead to the exit. An arrow that a
+    path already implies is left out.
   }];
   let statistics = [Statistic<"added", "added", "Control arrows added">];
-}
-
-def ShuffleActorsPass : ModulePass<"shuffle-actors"> {
-  let summary = "List the actors in a random order that the arrows allow";
-  let description = "Results must not change, so this tests that the control arrows suffice.";
-  let options = [Option<"seed", "seed", "uint64_t", "0", "Selects the order">];
 }
 
 // Linking
@@ -284,7 +289,15 @@ def LinkLabelsPass : ModulePass<"link-labels"> {
     Functions that call each other form a group, in which a call is a jump and tail calls are natural
     loops. A call that may re-enter pushes a frame, and an exit jumps to the label that the top
     frame's branch id names. A group that is entered from one place only is laid out there.
+
+    Actors are laid out in an order that their arrows allow, whatever the order in which they are listed.
+    A fork whose work is open tests at run time whether it pays, and otherwise runs its actors in turn.
   }];
+  let options = [
+    Option<"shuffle", "shuffle", "bool", "false",
+           "Take a random order among those that the arrows allow, to test that they suffice">,
+    Option<"seed", "seed", "uint64_t", "0", "Selects that order">
+  ];
   let dependentDialects = ["::eddy::plan::PlanDialect", "::mlir::cf::ControlFlowDialect"];
 }
 

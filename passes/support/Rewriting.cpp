@@ -1,5 +1,7 @@
 #include "passes/support/Rewriting.h"
 
+#include <mlir/Transforms/Inliner.h>
+#include <mlir/Transforms/InliningUtils.h>
 #include <mlir/Transforms/RegionUtils.h>
 
 using namespace mlir;
@@ -28,6 +30,16 @@ void replaceByBlock(RewriterBase &rewriter, Operation *op, Block &block, ValueRa
   SmallVector<Value> results(terminator->getOperands());
   rewriter.eraseOp(terminator);
   rewriter.replaceOp(op, results);
+}
+
+LogicalResult inlineBody(InlinerInterface &inliner, CallOpInterface call, func::FuncOp callee,
+                         bool keepsCallee) {
+  if (!inliner.isLegalToInline(call, callee, keepsCallee) ||
+      failed(inlineRegion(inliner, InlinerConfig().getCloneCallback(), &callee.getBody(), call,
+                          call.getArgOperands(), call->getResults(), std::nullopt, keepsCallee)))
+    return failure();
+  call->erase();
+  return success();
 }
 
 SetVector<Value> closeOverConstants(MutableArrayRef<Region> regions) {

@@ -3,6 +3,10 @@
 
 #include "dialects/plan/Ops.h"
 
+namespace mlir {
+class InlinerInterface;
+} // namespace mlir
+
 namespace eddy {
 
 /// The functions of the program, without its kernels.
@@ -24,12 +28,19 @@ llvm::SmallVector<mlir::Operation *> collectOps(mlir::ModuleOp module) {
 void simplify(mlir::ModuleOp module);
 void simplify(mlir::ModuleOp module, mlir::RewritePatternSet patterns);
 
+/// Returns whether there were any.
+bool mergeEqualOps(mlir::func::FuncOp function);
+
 /// Erases the ops after `op` in its block, and ends the block with `failure` instead.
 void endInFailure(mlir::RewriterBase &rewriter, mlir::Operation *op, mlir::Operation *failure);
 
 /// Replaces `op` by the contents of `block`, whose terminator gives the results or fails.
 void replaceByBlock(mlir::RewriterBase &rewriter, mlir::Operation *op, mlir::Block &block,
                     mlir::ValueRange arguments = {});
+
+/// Replaces `call` by the body of `callee`, whose ops keep their locations.
+mlir::LogicalResult inlineBody(mlir::InlinerInterface &inliner, mlir::CallOpInterface call,
+                               mlir::func::FuncOp callee, bool keepsCallee);
 
 /// Gives each region its own copies of the constants it uses, and returns what else they capture.
 llvm::SetVector<mlir::Value> closeOverConstants(mlir::MutableArrayRef<mlir::Region> regions);

@@ -47,8 +47,11 @@ private:
   DenseMap<Value, llvm::hash_code> values;
 };
 
-/// MLIR hashes an op without its regions, so it would compare each map with all others of its size.
+} // namespace
+
 bool mergeEqualOps(func::FuncOp function) {
+  // MLIR hashes an op without its regions, so it would compare each map with all others of its
+  // size.
   Fingerprints().mark(*function);
   IRRewriter rewriter(function.getContext());
   DominanceInfo dominance(function);
@@ -61,8 +64,6 @@ bool mergeEqualOps(func::FuncOp function) {
   });
   return merged;
 }
-
-} // namespace
 
 void simplify(ModuleOp module) { simplify(module, RewritePatternSet(module.getContext())); }
 

@@ -9,8 +9,8 @@ namespace {
 
 constexpr uint64_t kMaxThreads = 1024;
 constexpr uint64_t kDefaultDepthLimit = 1'000'000;
-/// The size of `eddy_options` in the first version of the interface.
-constexpr size_t kMinOptionsBytes = 72;
+/// A program that was built against the first release's header has only these fields.
+constexpr size_t kMinOptionsBytes = offsetof(eddy_options, trust_weights);
 
 constexpr eddy_allocator kDefaultAllocator = {
     [](void *, size_t bytes, size_t alignment) { return aligned_alloc(alignment, bytes); },
@@ -24,7 +24,6 @@ uint64_t limitOr(uint64_t limit, uint64_t fallback) {
 
 eddy_options withDefaults(const eddy_options *given) {
   eddy_options options = eddy_default_options();
-  // A caller that was built against an older header has fewer fields.
   if (given && given->struct_size >= kMinOptionsBytes)
     memcpy(&options, given,
            given->struct_size < sizeof options ? given->struct_size : sizeof options);

@@ -68,8 +68,8 @@ void StepLowering::lowerOp(Operation &op) {
             nn::ExtractOp, nn::EmptyOp, nn::GrowOp, nn::SequenceEmptyOp, nn::SequenceLengthOp,
             nn::SequenceInsertOp, nn::SequenceEraseOp, nn::SequenceRankOp, nn::SequenceAtOp,
             nn::SequenceJoinOp, plan::SlotOp, plan::AliasOp, plan::FillOp, plan::RetainOp,
-            plan::ReleaseOp, plan::LaunchOp, plan::ForkOp, plan::InvokeOp, plan::PackOp,
-            plan::SiteOp, plan::UnpackOp, plan::TickOp, plan::DepthOp, plan::PushOp,
+            plan::ReleaseOp, plan::LaunchOp, plan::ForkOp, plan::ThreadsOp, plan::InvokeOp,
+            plan::PackOp, plan::SiteOp, plan::UnpackOp, plan::TickOp, plan::DepthOp, plan::PushOp,
             plan::BranchIdOp, plan::PopOp>([&](auto step) { lower(step); })
       .Case([&](cf::BranchOp jump) {
         cf::BranchOp::create(emitter, labels.lookup(jump.getDest()), registersOf(op.getOperands()));

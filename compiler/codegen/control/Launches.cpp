@@ -17,11 +17,17 @@ Values StepLowering::argumentsOf(ValueRange values) const {
 }
 
 Values StepLowering::argumentsOf(plan::LaunchOp op) const {
-  return argumentsOf(concatenated(op.getDestination(), op.getArguments()));
+  return argumentsOf(concatenated(op.getDestinations(), op.getArguments()));
 }
 
+Value StepLowering::threadCount() {
+  return emitter.load(emitter.getI64Type(), emitter.state(), offsetof(runtime::State, threads));
+}
+
+void StepLowering::lower(plan::ThreadsOp op) { define(op.getResult(), threadCount()); }
+
 void StepLowering::lower(plan::LaunchOp op) {
-  define(op, tensorOf(op.getDestination()));
+  define(op.getResults(), registersOf(op.getDestinations()));
   StringRef kernel = op.getKernel().getLeafReference();
   Values arguments = argumentsOf(op);
   if (!op.getParallel()) {
@@ -36,10 +42,8 @@ void StepLowering::lower(plan::LaunchOp op) {
     emitter.when(isCancelled(),
                  [&] { emitter.callRuntime("interrupt", {}, emitter.string("before a kernel")); });
     ValueRange given = workAndArguments.drop_front();
-    Value threads =
-        emitter.load(emitter.getI64Type(), emitter.state(), offsetof(runtime::State, threads));
     Value splits = emitter.createOrFold<arith::AndIOp>(
-        emitter.compare(sgt, threads, 1),
+        emitter.compare(sgt, threadCount(), 1),
         emitter.compare(sge, workAndArguments.front(), plan::kParallelWork));
     emitter.when(
         splits, [&] { emitter.runOnThreads(kernel.str() + ".part", given, runPart); },
@@ -50,17 +54,30 @@ void StepLowering::lower(plan::LaunchOp op) {
 }
 
 void StepLowering::lower(plan::ForkOp op) {
-  Values captures;
+  // With the costs laid end to end, a task goes to the thread whose share has its middle.
+  Values middles;
+  Value total = emitter.integer(0);
+  for (Value cost : registersOf(op.getCosts())) {
+    Value start = std::exchange(total, emitter.createOrFold<arith::AddIOp>(total, cost));
+    middles.push_back(emitter.createOrFold<arith::AddIOp>(start, total));
+  }
+  Value twiceAll = emitter.createOrFold<arith::AddIOp>(total, total);
+  Values captures =
+      concatenated(emitter.createOrFold<arith::AddIOp>(twiceAll, emitter.integer(1)), middles);
   op.walk([&](plan::LaunchOp launch) { captures.append(argumentsOf(launch)); });
+
   auto runTasks = [&](ValueRange given, Value part, Value parts) {
-    for (Region &task : op.getTasks()) {
+    ValueRange arguments = given.drop_front(middles.size() + 1);
+    for (auto [task, middle] : llvm::zip(op.getTasks(), given.drop_front())) {
       Value thread =
-          arith::RemUIOp::create(emitter, emitter.integer(task.getRegionNumber()), parts);
+          arith::DivUIOp::create(emitter, arith::MulIOp::create(emitter, middle, parts), given[0]);
       emitter.when(arith::CmpIOp::create(emitter, eq, thread, part), [&] {
         for (plan::LaunchOp launch : task.getOps<plan::LaunchOp>()) {
-          size_t count = launch.getArguments().size() + 1;
-          emitter.call(launch.getKernel().getLeafReference(), {}, given.take_front(count));
-          given = given.drop_front(count);
+          Values own(arguments.take_front(launch.getNumResults() + launch.getArguments().size()));
+          arguments = arguments.drop_front(own.size());
+          if (launch.getParallel())
+            own.append({emitter.integer(0), emitter.integer(1)});
+          emitter.call(launch.getKernel().getLeafReference(), {}, own);
         }
       });
     }

@@ -1,7 +1,7 @@
 #include "compiler/codegen/control/Profiling.h"
 
 #include "dialects/nn/Build.h"
-#include "dialects/plan/Ops.h"
+#include "dialects/plan/Arrows.h"
 #include "dialects/support/Locations.h"
 #include "dialects/support/Text.h"
 #include "runtime/os/Profile.h"
@@ -9,7 +9,6 @@
 #include <fmt/ranges.h>
 #include <llvm/Support/FormatVariadic.h>
 #include <llvm/Support/JSON.h>
-#include <mlir/Dialect/Linalg/IR/Linalg.h>
 
 #include <set>
 
@@ -39,26 +38,39 @@ void markStep(Operation *before, StringRef routine, int64_t site) {
 /// A mark among actors is an actor of its own, which keeps it out of any fork.
 void markActor(Operation *before, StringRef routine, int64_t site) {
   ImplicitLocOpBuilder builder(before->getLoc(), before);
-  auto actor = plan::KernelOp::create(builder, TypeRange(), /*id=*/0, ValueRange());
+  auto actor =
+      plan::KernelOp::create(builder, TypeRange(), /*id=*/0, ValueRange(), /*beside=*/nullptr);
   builder.createBlock(&actor.getBody());
   markStep(plan::YieldOp::create(builder, ValueRange()), routine, site);
 }
 
+/// Marks have no arrows of their own, so every actor is made to wait for those listed before it.
+void keepListedOrder(plan::FuncOp function) {
+  uint64_t nextId = cast<plan::Actor>(function.getBody().front().back()).getId() + 1;
+  for (Block *block : plan::actorBlocksOf(function)) {
+    auto actors = llvm::to_vector(block->getOps<plan::Actor>());
+    SmallVector<int64_t> previous;
+    for (const plan::Unit &unit : plan::unitsOf(actors)) {
+      SmallVector<int64_t> ids;
+      for (size_t member : unit) {
+        plan::Actor actor = actors[member];
+        if (actor.getId() == 0 && !isa<plan::EntranceOp>(actor))
+          actor.setId(nextId++);
+        actor.setAfter(previous);
+        ids.push_back(static_cast<int64_t>(actor.getId()));
+      }
+      previous = ids;
+    }
+  }
+}
+
 /// The `work` of such a kernel counts a multiplication and its addition as one.
-bool sumsProducts(Operation *kernel) {
-  auto isProduct = [](Value value) {
-    return isa_and_present<arith::MulFOp>(value.getDefiningOp());
-  };
-  auto addsProduct = [&](Value value) {
-    auto sum = value.getDefiningOp<arith::AddFOp>();
-    return sum && llvm::any_of(sum.getOperands(), isProduct);
-  };
-  auto visit = [&](linalg::LinalgOp nest) {
-    bool found = nest.getNumReductionLoops() &&
-                 llvm::any_of(nest.getBlock()->back().getOperands(), addsProduct);
-    return found ? WalkResult::interrupt() : WalkResult::advance();
-  };
-  return kernel->walk(visit).wasInterrupted();
+bool sumsProducts(kernel::Form form) {
+  if (auto product = dyn_cast<kernel::ContractionOp>(*form))
+    return isa<FloatType>(product.getSumType());
+  auto combiners = form->getAttrOfType<DenseI32ArrayAttr>("combiners");
+  return combiners && static_cast<nn::Combiner>(combiners[0]) == nn::Combiner::Add &&
+         form->getRegion(0).front().back().getOperand(0).getDefiningOp<arith::MulFOp>();
 }
 
 /// The bytes of a step's tensors, counting at most `limit` elements of each if there is a limit.
@@ -104,6 +116,7 @@ public:
     }
     for (plan::FuncOp function : module.getOps<plan::FuncOp>())
       timeLoop(function);
+    llvm::for_each(module.getOps<plan::FuncOp>(), keepListedOrder);
     reserveArena();
     return std::move(sites);
   }
@@ -162,7 +175,8 @@ private:
     auto launch = dyn_cast<plan::LaunchOp>(step);
     Value work = launch ? launch.getWork() : Value();
     Value operations = work ? work : integer(builder, 0);
-    if (launch && sumsProducts(kernels.lookup(launch.getKernel().getLeafReference())))
+    if (launch &&
+        sumsProducts(kernel::formOf(kernels.lookup(launch.getKernel().getLeafReference()))))
       operations = builder.createOrFold<arith::AddIOp>(work, work);
     invoke(builder, kCount, {operations, bytesOf(builder, step, work)});
   }

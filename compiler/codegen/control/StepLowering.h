@@ -58,6 +58,8 @@ protected:
   Values argumentsOf(plan::LaunchOp op) const;
   /// Scalars as they are, and tensors as the addresses of their elements.
   Values argumentsOf(mlir::ValueRange values) const;
+  mlir::Value threadCount();
+  void lower(plan::ThreadsOp op);
   void lower(plan::LaunchOp op);
   void lower(plan::ForkOp op);
   void lower(plan::InvokeOp op);

@@ -15,27 +15,19 @@ Indices with(Indices point, ArrayRef<size_t> dims, ArrayRef<Index> indices) {
 
 } // namespace
 
-std::optional<Contraction> Contraction::match(const Schedule &schedule) {
-  auto factors = schedule.nest.factors();
-  if (!factors)
-    return std::nullopt;
-  return Contraction(schedule, *factors->first, *factors->second);
-}
-
-Contraction::Contraction(const Schedule &schedule, const Access &left, const Access &right)
-    : Schedule(schedule), left(left), right(right), sumType(nest.reduction->term.getType()),
-      width(target.panelWidth(8 * bytesOf(sumType))), columns(nest.sizes[nest.columnDim()]) {
-  for (size_t dim : llvm::seq(nest.columnDim()))
-    (right.strides[dim].is(0) ? rowDims : batchDims).push_back(dim);
-  rows = product(sizesOf(rowDims));
-}
+Contraction::Contraction(const Schedule &schedule)
+    : Schedule(schedule), left(nest.contraction->left), right(nest.contraction->right),
+      sumType(nest.contraction->sumType), width(target.panelWidth(8 * bytesOf(sumType))),
+      rows(product(sizesOf(nest.contraction->rowDims))), columns(nest.sizes[nest.columnDim()]),
+      rowDims(nest.contraction->rowDims), batchDims(nest.contraction->batchDims) {}
 
 Indices Contraction::sizesOf(ArrayRef<size_t> dims) const {
   return llvm::map_to_vector(dims, [&](size_t dim) { return nest.sizes[dim]; });
 }
 
 bool Contraction::mayCarry() const {
-  return needsBlocks(*nest.reduction, product(nest.reducedSizes()), kBlockTerms);
+  return isa<FloatType>(sumType) &&
+         product(nest.reducedSizes()).constant().value_or(INT64_MAX) > kBlockTerms;
 }
 
 void Contraction::allocate(int64_t sumRows, int64_t blockColumns) {

@@ -6,14 +6,12 @@
 
 namespace eddy::codegen::cpu {
 
-/// A nest that sums products, where only the `right` factor changes from column to column.
-///
-/// It is computed in blocks of the result: the microkernels leave a block's sums on the stack, and
-/// the nest's body takes them from there. A block of columns stays in the cache while the rows
-/// pass.
+/// A contraction is computed in blocks of the result: the microkernels leave a block's sums on the
+/// stack, and the nest's body takes them from there. A block of columns stays in the cache while
+/// the rows pass.
 class Contraction : public Schedule {
 public:
-  static std::optional<Contraction> match(const Schedule &schedule);
+  explicit Contraction(const Schedule &schedule);
 
   const Access &left, &right;
 
@@ -58,15 +56,13 @@ protected:
   Index rows, columns;
 
 private:
-  Contraction(const Schedule &schedule, const Access &left, const Access &right);
-
   Indices sizesOf(llvm::ArrayRef<size_t> dims) const;
   void forRows(const Block &block, llvm::function_ref<void(Index, const Indices &)> body) const;
   using ChangeSum = llvm::function_ref<void(Pointer total, Pointer sum, Lanes)>;
   void forSums(const Block &block, ChangeSum body) const;
   void dispatch(const TileProduct &tile, Index count, llvm::ArrayRef<int64_t> candidates) const;
 
-  llvm::SmallVector<size_t> rowDims, batchDims;
+  llvm::ArrayRef<size_t> rowDims, batchDims;
   Pointer rowAddresses, sums;
   int64_t sumStride = 0;
 };

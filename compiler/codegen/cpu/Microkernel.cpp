@@ -79,10 +79,9 @@ func::FuncOp defineMicrokernel(ModuleOp module, StringRef name, TypeRange parame
 } // namespace
 
 void callMicrokernel(Emitter &emitter, const Target &target, int64_t rows, TileProduct product) {
-  std::string name =
-      llvm::formatv("eddy.tile.{0}.{1}x{2}{3}{4}.{5}x{6}.", product.sums.element,
-                    product.rowElement, product.panels.element, product.paired ? ".pairs" : "",
-                    product.streamed ? ".streamed" : "", rows, product.sumStride);
+  std::string name = llvm::formatv("eddy.tile.{0}.{1}x{2}{3}.{4}x{5}.", product.sums.element,
+                                   product.rowElement, product.panels.element,
+                                   product.paired ? ".pairs" : "", rows, product.sumStride);
   Values arguments;
   for (Pointer *pointer : pointersOf(product))
     arguments.push_back(pointer->address);

@@ -86,8 +86,7 @@ private:
                 .runStride = inner.size() > 1 ? left.strides.end()[-2] : 0,
                 .panels = emitter.advance(right.buffer, firstPanel),
                 .panelStride = right.panelStride,
-                .paired = right.paired,
-                .streamed = nest.streamsWeights};
+                .paired = right.encoding.getGroup() == 2};
     terms.setRun(length, left.strides.back());
     terms.ahead = terms.panels;
     return terms;

@@ -12,6 +12,8 @@ constexpr int64_t kTypicalSize = 64;
 /// The instructions that count and branch in each trip of a loop.
 constexpr double kLoopCost = 2;
 constexpr int64_t kOutputAheadBytes = 3 << 10;
+/// Threads do not split rows that are shorter than this, unless there are few of them.
+constexpr int64_t kShortRow = 512, kFewRows = 8;
 
 } // namespace
 
@@ -29,6 +31,33 @@ void Schedule::share(ArrayRef<Index> outer, Index count,
                         Index first = number * count;
                         body(point, max(begin - first, 0), min(end - first, count));
                       });
+  });
+}
+
+void Schedule::forColumns(Steps steps, function_ref<void(const Indices &, Lanes)> body) const {
+  ArrayRef<Index> outer = ArrayRef(nest.sizes).take_front(nest.columnDim());
+  Index columns = nest.sizes[nest.columnDim()];
+  auto sweepRow = [&](Indices point, Index begin, Index end) {
+    point.push_back(0);
+    sweep(columns, begin, end, steps, [&](Index first, Lanes lanes) {
+      point.back() = first;
+      body(point, lanes);
+    });
+  };
+  if (parts.is(1))
+    return emitter.loopNest(outer, [&](const Indices &point) { sweepRow(point, 0, columns); });
+  bool manyRows = product(outer).constant() > kFewRows;
+  if (!manyRows || columns.constant().value_or(kShortRow) >= kShortRow)
+    return share(outer, ceilDiv(columns, steps.wide),
+                 [&](const Indices &point, Index begin, Index end) {
+                   sweepRow(point, begin * steps.wide, min(end * steps.wide, columns));
+                 });
+  share(outer.drop_back(), outer.back(), [&](Indices point, Index begin, Index end) {
+    point.push_back(0);
+    emitter.loop(begin, end, 1, [&](Index row) {
+      point.back() = row;
+      sweepRow(point, 0, columns);
+    });
   });
 }
 
@@ -76,18 +105,15 @@ void Schedule::sweep(Index size, Index begin, Index end, Steps steps,
 }
 
 double Schedule::cost(Code which, size_t dim, int64_t count, bool masked) const {
-  auto costOf = [&](const Body &body, Value given) {
-    return kLoopCost +
-           costOfWidening(body, given, nest.sizes.size(), dim, count, masked, emitter, target);
+  auto costOf = [&](const Body &body) {
+    return kLoopCost + costOfWidening(body, nest.sizes.size(), dim, count, masked, emitter, target);
   };
-  if (!nest.reduction)
-    return costOf(nest.body, {});
-  if (which == Code::Body)
-    return costOf(nest.body, nest.reduction->result);
-  double terms = costOf(nest.reduction->body, {});
+  if (!nest.reduction || which == Code::Body)
+    return costOf(nest.body);
+  double terms = costOf(nest.reduction->terms);
   if (which == Code::Terms)
     return terms;
-  return terms + costOf(nest.body, nest.reduction->result) / termsPerPoint();
+  return terms + costOf(nest.body) / termsPerPoint();
 }
 
 int64_t Schedule::lanesAlong(size_t dim) const {
@@ -131,11 +157,9 @@ void Schedule::fetchOutputAhead(const Indices &point) const {
         Emitter::Purpose::Write);
 }
 
-void Schedule::finish(const Indices &point, Lanes lanes, Value reduced) const {
+void Schedule::finish(const Indices &point, Lanes lanes, ValueRange results) const {
   Vectorizer vectorizer(emitter, target, point, nest.columnDim(), lanes);
-  if (reduced)
-    vectorizer.define(nest.reduction->result, reduced);
-  vectorizer.run(nest.body);
+  vectorizer.run(nest.body, results);
 }
 
 } // namespace eddy::codegen::cpu

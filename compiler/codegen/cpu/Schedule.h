@@ -31,6 +31,9 @@ public:
   void share(llvm::ArrayRef<Index> outer, Index count,
              llvm::function_ref<void(const Indices &point, Index begin, Index end)> body) const;
 
+  /// Visits this call's share of the ordered and parallel loops, with lanes along the columns.
+  void forColumns(Steps steps, llvm::function_ref<void(const Indices &, Lanes)> body) const;
+
   /// Visits [begin, end) of a loop of length `size`. Both are multiples of `steps.wide`, except
   /// that `end` may be `size`.
   Values sweep(Index size, Index begin, Index end, Steps steps, const Values &initial,
@@ -49,8 +52,8 @@ public:
 
   /// For an output that is too large for the cache: asks for the memory some way after `point`.
   void fetchOutputAhead(const Indices &point) const;
-  /// Runs the nest's body on columns from `point` on. `reduced` is null without a reduction.
-  void finish(const Indices &point, Lanes lanes, mlir::Value reduced) const;
+  /// Runs the nest's body on columns from `point` on. `results` are those of its reduction.
+  void finish(const Indices &point, Lanes lanes, mlir::ValueRange results) const;
 
   const LoopNest &nest;
   Emitter &emitter;

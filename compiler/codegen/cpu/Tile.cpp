@@ -13,18 +13,8 @@ namespace {
 constexpr int64_t kMostPanels = 4;
 /// Registers that hold operands rather than sums.
 constexpr int64_t kOperandRegisters = 4;
-/// How many terms ahead a streamed weight is fetched.
-constexpr int64_t kStreamAhead = 16;
 
 } // namespace
-
-StringRef pairProductFor(const Target &target) {
-  if (target.vectorBits == 512)
-    return target.hasFeature("avx512bw") ? "llvm.x86.avx512.pmaddw.d.512" : "";
-  if (target.vectorBits == 256)
-    return target.hasFeature("avx2") ? "llvm.x86.avx2.pmadd.wd" : "";
-  return target.isX86() ? "llvm.x86.sse2.pmadd.wd" : "";
-}
 
 int64_t tilePanels(const Target &target, int64_t rows) {
   int64_t perPanel = rows * target.panelWidth(32) / target.lanes(32);
@@ -43,7 +33,7 @@ TileEmitter::TileEmitter(Emitter &emitter, const Target &target, ArrayRef<Pointe
                          const Terms &terms, Type sumType)
     : lanes{target.lanes(8 * bytesOf(sumType))}, width(target.panelWidth(8 * bytesOf(sumType))),
       emitter(emitter), rows(rows), terms(terms), sumType(sumType), together(terms.paired ? 2 : 1),
-      pairProduct(pairProductFor(target)) {}
+      pairProduct(target.pairProduct()) {}
 
 Value TileEmitter::accumulate(Values &sums, Index firstPanel, Value ahead) const {
   Pointer panel = emitter.advance(terms.panels, firstPanel * terms.panelStride);
@@ -95,9 +85,6 @@ void TileEmitter::addTerms(State &state, Index stride) const {
     if (!weights[vector]) {
       int64_t column = vector * lanes.count;
       Index offset = terms.panelStride * (column / width) + column % width * together;
-      if (terms.streamed && rowCount < kTileRows && column % width == 0)
-        emitter.prefetch(emitter.advance(state.panel, offset + kStreamAhead * width),
-                         Emitter::Purpose::ReadOnce);
       weights[vector] = widen(emitter.load(emitter.advance(state.panel, offset), loaded),
                               loaded.typeOf(terms.paired ? emitter.getI16Type() : sumType));
     }

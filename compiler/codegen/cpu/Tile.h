@@ -2,7 +2,6 @@
 #pragma once
 
 #include "compiler/codegen/loops/Emitter.h"
-#include "compiler/codegen/loops/Panels.h"
 #include "compiler/target/Target.h"
 
 namespace eddy::codegen::cpu {
@@ -15,13 +14,6 @@ inline constexpr int64_t kUnrolledDepth = 4;
 /// The panels that a tile of `rows` rows spans.
 int64_t tilePanels(const Target &target, int64_t rows);
 
-/// The intrinsic that multiplies pairs of 16-bit integers and adds each pair's products, or empty.
-llvm::StringRef pairProductFor(const Target &target);
-
-inline PanelFormat panelFormatFor(const Target &target) {
-  return {target.panelWidth(32) * 32, !pairProductFor(target).empty()};
-}
-
 /// Where the terms of a tile's sums lie. Distances are in elements.
 struct Terms {
   /// A row's terms are `runs` runs, the first of which starts `start` after the row's address.
@@ -33,9 +25,6 @@ struct Terms {
   Index panelStride;
   /// Whether each column of a panel has two terms side by side instead.
   bool paired = false;
-  /// Whether a tile of few rows, which is the only one to use its panels, reads them past the
-  /// cache.
-  bool streamed = false;
   /// Memory to bring into the cache meanwhile, `aheadStep` further on for each trip.
   Pointer ahead;
   Index aheadStep;

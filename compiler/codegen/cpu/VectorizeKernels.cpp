@@ -1,6 +1,5 @@
 #include "compiler/codegen/cpu/Codegen.h"
 #include "compiler/codegen/cpu/Contraction.h"
-#include "compiler/codegen/cpu/Tile.h"
 #include "compiler/codegen/llvm/Object.h"
 #include "dialects/support/Error.h"
 
@@ -17,19 +16,28 @@ namespace {
 
 void emitNest(const Schedule &schedule) {
   const LoopNest &nest = schedule.nest;
-  if (product(ArrayRef(nest.sizes).take_front(nest.firstReduced)).is(0))
+  if (nest.hasNoResults())
     return;
-  std::optional<Contraction> contraction = Contraction::match(schedule);
-  if (!contraction)
+  if (!nest.contraction)
     emitLoops(schedule);
-  else if (contraction->right.isPacked())
-    emitPackedProduct(*contraction);
+  else if (nest.contraction->right.encoding)
+    emitPackedProduct(Contraction(schedule));
   else
-    emitPackingProduct(*contraction);
+    emitPackingProduct(Contraction(schedule));
 }
 
-/// x86 orders the zeros and propagates NaN only at length. Its own maximum, `a > b ? a : b`,
-/// already passes on a NaN in `b`, which is all it takes when `a` is a number.
+LogicalResult checkEncoding(kernel::Form form, const Target &target) {
+  auto product = dyn_cast<kernel::ContractionOp>(*form);
+  kernel::EncodingAttr encoding = product ? product.getEncodingAttr() : nullptr;
+  if (encoding &&
+      (encoding.getPanel() != target.panelWidth(product.getSumType().getIntOrFloatBitWidth()) ||
+       encoding.getGroup() > (target.pairProduct().empty() ? 1 : 2)))
+    return product.emitOpError("has a weight that is packed for another processor");
+  return success();
+}
+
+/// Some processors order the zeros and propagate NaN only at length. Their maximum, `a > b ? a :
+/// b`, already passes on a NaN in `b`, which is all it takes when `a` is a number.
 void simplifyExtremum(Operation *op, arith::CmpFPredicate beats, Emitter &emitter) {
   emitter.setInsertionPoint(op);
   Value first = op->getOperand(1), second = op->getOperand(0);
@@ -53,19 +61,19 @@ void simplifyExtremum(Operation *op, arith::CmpFPredicate beats, Emitter &emitte
 }
 
 LogicalResult vectorize(func::FuncOp kernel, const Target &target) {
+  kernel::Form form = kernel::formOf(kernel);
+  if (!form || failed(checkEncoding(form, target)))
+    return failure();
   Emitter emitter(kernel.getLoc(), kernel.front().getTerminator());
   Index part = 0, parts = 1;
-  if (kernel->removeAttr("parallel")) {
+  if (kernel->removeAttr(kernel::kParallel)) {
     part = emitter.indexOf(kernel.front().addArgument(emitter.getI64Type(), kernel.getLoc()));
     parts = emitter.indexOf(kernel.front().addArgument(emitter.getI64Type(), kernel.getLoc()));
     kernel.setType(emitter.getFunctionType(kernel.front().getArgumentTypes(), {}));
   }
-  FailureOr<LoopNest> nest = readNest(kernel, emitter, panelFormatFor(target));
-  if (failed(nest))
-    return failure();
-  emitNest({*nest, emitter, target, part, parts});
+  emitNest({LoopNest(form, emitter), emitter, target, part, parts});
   usePointers(kernel, emitter);
-  if (target.isX86()) {
+  if (!target.hasPropagatingMaximum()) {
     kernel.walk([&](Operation *op) {
       if (isa<arith::MaximumFOp>(op))
         simplifyExtremum(op, arith::CmpFPredicate::OGT, emitter);
@@ -85,7 +93,7 @@ public:
       : PassWrapper(other), given(other.given) {}
 
   StringRef getArgument() const override { return "vectorize-kernels"; }
-  StringRef getDescription() const override { return "Turn linalg kernels into vector loops"; }
+  StringRef getDescription() const override { return "Turn kernels into vector loops"; }
 
   void getDependentDialects(DialectRegistry &registry) const override {
     registry

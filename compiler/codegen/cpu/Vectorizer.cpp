@@ -6,7 +6,6 @@
 #include <llvm/ADT/TypeSwitch.h>
 #include <mlir/Dialect/Arith/IR/Arith.h>
 #include <mlir/Dialect/Math/IR/Math.h>
-#include <mlir/Dialect/MemRef/IR/MemRef.h>
 #include <mlir/Dialect/Vector/IR/VectorOps.h>
 #include <mlir/IR/IRMapping.h>
 
@@ -28,34 +27,28 @@ bool isSerial(Operation *op) {
 }
 
 double weightOf(Operation *op) {
-  if (op->hasTrait<OpTrait::ConstantLike>() || isa<arith::IndexCastOp>(op))
+  if (op->hasTrait<OpTrait::ConstantLike>())
     return 0;
   if (hasApproximation(op))
     return 20;
   return isSerial(op) || isa<arith::DivFOp, math::SqrtOp, math::RsqrtOp>(op) ? 5 : 1;
 }
 
-bool isOffset(Value value) { return value.getType().isIndex() || value.getType().isInteger(64); }
-
 } // namespace
 
-void Vectorizer::define(Value original, Value wide) { values[original] = {wide}; }
-
-void Vectorizer::run(const Body &body) {
-  running = &body;
+Values Vectorizer::run(const Body &body, ValueRange given) {
+  for (auto [original, wide] : llvm::zip_equal(body.given, given))
+    define(original, wide);
   for (const Access &input : body.inputs) {
     Wide position = positionOf(input);
-    if (input.buffer.address) {
-      values[input.value] = load(input.buffer, position);
-    } else {
-      Value index = arith::IndexCastOp::create(emitter, emitter.getIndexType(), position.value);
-      values[input.value] = {index, position.step};
-    }
+    values[input.value] =
+        input.buffer.address ? load(input.buffer, position) : Wide{position.value, position.step};
   }
   for (Operation *op : body.ops)
     widen(op);
   for (const Access &output : body.outputs)
     store(lookup(output.value), output.buffer, positionOf(output));
+  return llvm::map_to_vector(body.yielded, [&](Value yielded) { return vectorOf(yielded); });
 }
 
 Vectorizer::Wide Vectorizer::lookup(Value original) const {
@@ -67,10 +60,8 @@ Value Vectorizer::expand(Wide wide) {
     return wide.value;
   if (wide.isUniform())
     return emitter.splat(wide.value, lanes.count);
-  Type type = wide.value.getType();
-  spent += registersFor(type);
-  Value ramp = emitter.ramp(emitter.indexOf(wide.value), wide.step, lanes.count);
-  return type.isIndex() ? arith::IndexCastOp::create(emitter, lanes.typeOf(type), ramp) : ramp;
+  spent += registersFor(wide.value.getType());
+  return emitter.ramp(emitter.indexOf(wide.value), wide.step, lanes.count);
 }
 
 Vectorizer::Wide Vectorizer::positionOf(const Access &access) {
@@ -79,24 +70,16 @@ Vectorizer::Wide Vectorizer::positionOf(const Access &access) {
           hasRows && !access.strides[dim].is(1)};
 }
 
-Vectorizer::Wide Vectorizer::asOffset(Wide index) {
-  Type type = index.isVector() ? lanes.typeOf(emitter.getI64Type()) : emitter.getI64Type();
-  return {emitter.createOrFold<arith::IndexCastOp>(type, index.value), index.step};
-}
-
 void Vectorizer::widen(Operation *op) {
-  if (running->taken.contains(op))
-    return inlineThen(cast<scf::IfOp>(op));
   if (copyIfUniform(op) || copyIfLinear(op))
     return;
   llvm::TypeSwitch<Operation *>(op)
-      .Case([&](memref::LoadOp read) {
-        Wide offset = asOffset(lookup(read.getIndices().front()));
-        values[read] = load(pointerTo(read.getMemRef(), emitter), offset);
+      .Case([&](kernel::LoadOp read) {
+        values[read] = load(pointerTo(read.getBuffer(), emitter), lookup(read.getPosition()));
       })
-      .Case([&](memref::StoreOp write) {
-        Wide offset = asOffset(lookup(write.getIndices().front()));
-        store(lookup(write.getValue()), pointerTo(write.getMemRef(), emitter), offset);
+      .Case([&](kernel::StoreOp write) {
+        store(lookup(write.getValue()), pointerTo(write.getBuffer(), emitter),
+              lookup(write.getPosition()));
       })
       .Case([&](scf::IfOp choice) { widenIf(choice); })
       .Case([&](scf::ForOp loop) { widenFor(loop); })
@@ -140,28 +123,26 @@ bool Vectorizer::copyIfUniform(Operation *op) {
 }
 
 bool Vectorizer::copyIfLinear(Operation *op) {
-  if (!isa<arith::AddIOp, arith::SubIOp, arith::MulIOp, arith::IndexCastOp>(op) ||
-      !isOffset(op->getResult(0)))
+  if (!isa<arith::AddIOp, arith::SubIOp, arith::MulIOp>(op) ||
+      !op->getResult(0).getType().isInteger(64))
     return false;
-  Wide left = lookup(op->getOperands().front()), right = lookup(op->getOperands().back());
+  Wide left = lookup(op->getOperand(0)), right = lookup(op->getOperand(1));
   if (left.isVector() || right.isVector())
     return false;
-  Index step = left.step;
+  Index step;
   if (isa<arith::AddIOp>(op))
     step = left.step + right.step;
   else if (isa<arith::SubIOp>(op))
     step = left.step - right.step;
-  else if (isa<arith::MulIOp>(op) && right.isUniform())
+  else if (right.isUniform())
     step = left.step * emitter.indexOf(right.value);
-  else if (isa<arith::MulIOp>(op) && left.isUniform())
+  else if (left.isUniform())
     step = right.step * emitter.indexOf(left.value);
-  else if (isa<arith::MulIOp>(op))
+  else
     return false;
   // The first lane may be inactive, so the copy makes no promise about overflow.
-  Values operands = {left.value, right.value};
-  operands.resize(op->getNumOperands());
-  Operation *copy = emitter.OpBuilder::create(op->getLoc(), op->getName().getIdentifier(), operands,
-                                              op->getResultTypes());
+  Operation *copy = emitter.OpBuilder::create(op->getLoc(), op->getName().getIdentifier(),
+                                              {left.value, right.value}, op->getResultTypes());
   spent += weightOf(op);
   values[op->getResult(0)] = {copy->getResult(0), step};
   return true;
@@ -181,13 +162,6 @@ void Vectorizer::widenElementwise(Operation *op) {
   Operation *copy = emitter.OpBuilder::create(op->getLoc(), op->getName().getIdentifier(), operands,
                                               resultTypes(op), op->getAttrs());
   defineResults(op, copy->getResults());
-}
-
-void Vectorizer::inlineThen(scf::IfOp op) {
-  for (Operation &nested : op.thenBlock()->without_terminator())
-    widen(&nested);
-  for (auto [result, yielded] : llvm::zip(op.getResults(), op.thenYield().getOperands()))
-    values[result] = lookup(yielded);
 }
 
 void Vectorizer::widenIf(scf::IfOp op) {
@@ -258,7 +232,9 @@ SmallVector<Type> Vectorizer::resultTypes(Operation *op) const {
 }
 
 Vectorizer::Wide Vectorizer::load(Pointer buffer, Wide offset) {
-  chargeAccess(buffer.element, offset);
+  // Backwards, the elements are one vector and a shuffle.
+  bool isReversed = !offset.isVector() && offset.step.is(-1) && !lanes.mask;
+  chargeAccess(buffer.element, isReversed ? Wide{offset.value, 1} : offset);
   if (offset.isVector())
     return {emitter.gather(buffer, offset.value, lanes)};
   Pointer first = emitter.advance(buffer, emitter.indexOf(offset.value));
@@ -277,6 +253,11 @@ Vectorizer::Wide Vectorizer::load(Pointer buffer, Wide offset) {
 Value Vectorizer::loadStrided(Pointer first, Index step) {
   if (lanes.mask)
     return emitter.gather(first, emitter.ramp(0, step, lanes.count), lanes);
+  if (step.is(-1)) {
+    Value backwards = emitter.load(emitter.advance(first, 1 - lanes.count), lanes);
+    return vector::ShuffleOp::create(emitter, backwards, backwards,
+                                     llvm::to_vector(llvm::reverse(llvm::seq(lanes.count))));
+  }
   Values elements;
   for (int64_t lane : llvm::seq(lanes.count))
     elements.push_back(emitter.load(emitter.advance(first, step * lane)));
@@ -318,8 +299,8 @@ double Vectorizer::registersFor(Type element) const {
   return static_cast<double>(llvm::divideCeil(lanes.count, target.lanes(8 * bytesOf(element))));
 }
 
-double costOfWidening(const Body &body, Value given, size_t rank, size_t dim, int64_t count,
-                      bool masked, Emitter &emitter, const Target &target) {
+double costOfWidening(const Body &body, size_t rank, size_t dim, int64_t count, bool masked,
+                      Emitter &emitter, const Target &target) {
   Block scratch;
   OpBuilder::InsertionGuard guard(emitter);
   emitter.setInsertionPointToStart(&scratch);
@@ -329,9 +310,9 @@ double costOfWidening(const Body &body, Value given, size_t rank, size_t dim, in
     lanes.mask = unknown(lanes.typeOf(emitter.getI1Type()));
   Indices point(rank, emitter.indexOf(unknown(emitter.getI64Type())));
   Vectorizer vectorizer(emitter, target, point, dim, lanes);
-  if (given)
-    vectorizer.define(given, unknown(lanes.typeOf(given.getType())));
-  vectorizer.run(body);
+  vectorizer.run(body, llvm::map_to_vector(body.given, [&](Value given) -> Value {
+                   return unknown(lanes.typeOf(given.getType()));
+                 }));
   return vectorizer.cost();
 }
 

@@ -19,12 +19,8 @@ public:
   Vectorizer(Emitter &emitter, const Target &target, Indices point, size_t dim, Lanes lanes)
       : emitter(emitter), target(target), point(std::move(point)), dim(dim), lanes(lanes) {}
 
-  /// Gives a value that the body uses but does not compute.
-  void define(mlir::Value original, mlir::Value wide);
-  /// Loads the inputs, computes, and stores the outputs.
-  void run(const Body &body);
-  /// All lanes of one of the body's values.
-  mlir::Value vectorOf(mlir::Value original) { return expand(lookup(original)); }
+  /// Loads the inputs, computes, stores the outputs, and returns all lanes of what the body yields.
+  Values run(const Body &body, mlir::ValueRange given = {});
 
   /// Roughly the number of instructions emitted so far. Infinite if the body has control flow that
   /// lanes cannot follow together; the emitted code must then be thrown away.
@@ -42,17 +38,17 @@ private:
     bool isUniform() const { return !isVector() && step.is(0); }
   };
 
+  void define(mlir::Value original, mlir::Value wide) { values[original] = {wide}; }
+  mlir::Value vectorOf(mlir::Value original) { return expand(lookup(original)); }
   Wide lookup(mlir::Value original) const;
   mlir::Value expand(Wide wide);
   Wide positionOf(const Access &access);
-  Wide asOffset(Wide index);
 
   void widen(mlir::Operation *op);
   Values widenBlock(mlir::Block &block);
   bool copyIfUniform(mlir::Operation *op);
   bool copyIfLinear(mlir::Operation *op);
   void widenElementwise(mlir::Operation *op);
-  void inlineThen(mlir::scf::IfOp op);
   void widenIf(mlir::scf::IfOp op);
   Values widenUnder(mlir::Value condition, mlir::Region &arm, mlir::TypeRange results);
   void widenFor(mlir::scf::ForOp op);
@@ -71,14 +67,12 @@ private:
   Indices point;
   size_t dim;
   Lanes lanes;
-  const Body *running = nullptr;
   llvm::DenseMap<mlir::Value, Wide> values;
   double spent = 0;
 };
 
-/// The cost of widening `body` along `dim`; nothing is emitted. `given` is a value that the body
-/// gets from outside with different lanes, or null.
-double costOfWidening(const Body &body, mlir::Value given, size_t rank, size_t dim, int64_t count,
-                      bool masked, Emitter &emitter, const Target &target);
+/// The cost of widening `body` along `dim`; nothing is emitted.
+double costOfWidening(const Body &body, size_t rank, size_t dim, int64_t count, bool masked,
+                      Emitter &emitter, const Target &target);
 
 } // namespace eddy::codegen::cpu

@@ -3,7 +3,6 @@
 
 #include "compiler/codegen/control/Weights.h"
 #include "compiler/codegen/gpu/Options.h"
-#include "compiler/codegen/loops/Panels.h"
 #include "compiler/target/Target.h"
 
 #include <mlir/IR/BuiltinOps.h>
@@ -11,7 +10,7 @@
 namespace eddy::codegen::gpu {
 
 /// A row of a packed weight's panel is what one warp reads at once.
-inline constexpr PanelFormat kPanels{.bits = 1024, .pairs = false};
+inline constexpr int64_t kPanelBits = 1024;
 
 struct Code {
   /// Of all kernels and the control code.

@@ -76,7 +76,7 @@ Values CommandLowering::sendToHost(ValueRange values) {
 }
 
 void CommandLowering::command(plan::LaunchOp op) {
-  define(op, tensorOf(op.getDestination()));
+  define(op.getResults(), registersOf(op.getDestinations()));
   launch(op.getKernel().getLeafReference(), argumentsOf(op));
   pendingWork.push_back(first(op.getWork()));
 }

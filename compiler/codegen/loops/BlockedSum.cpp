@@ -12,11 +12,6 @@ constexpr int64_t kBlockTerms = 1024;
 
 } // namespace
 
-bool needsBlocks(const Reduction &reduction, Index terms, int64_t blockTerms) {
-  return isa<arith::AddFOp>(reduction.combiner) &&
-         terms.constant().value_or(INT64_MAX) > blockTerms;
-}
-
 void carry(Emitter &emitter, Value &total, Value &partial) {
   Value sum = arith::AddFOp::create(emitter, total, partial);
   Value taken = arith::SubFOp::create(emitter, sum, total);
@@ -32,7 +27,8 @@ void carry(Emitter &emitter, Value &total, Value &partial) {
 Values TermLoops::overRanges(Index length, Index step, Index termsPerStep, const Values &initial,
                              AddRange add) const {
   bool isShort = length.constant() && *length.constant() <= step.constant().value_or(1);
-  if (isShort || !needsBlocks(reduction, ceilDiv(length, step) * termsPerStep, kBlockTerms))
+  if (isShort || !accumulators.sumsFloats() ||
+      (ceilDiv(length, step) * termsPerStep).constant().value_or(INT64_MAX) <= kBlockTerms)
     return add(0, length, initial);
 
   // The loop carries the partial sums and then their totals.
@@ -47,14 +43,17 @@ Values TermLoops::overRanges(Index length, Index step, Index termsPerStep, const
     auto carryAll = [&] {
       Values carried = next;
       for (size_t sum : llvm::seq(count))
-        carry(emitter, carried[count + sum], carried[sum]);
+        if (accumulators.sumsFloats(sum))
+          carry(emitter, carried[count + sum], carried[sum]);
       return carried;
     };
     return emitter.branch(emitter.less(end, length), ValueRange(next).getTypes(), carryAll,
                           [&] { return next; });
   });
   return llvm::map_to_vector(llvm::seq(count), [&](size_t sum) -> Value {
-    return arith::AddFOp::create(emitter, state[count + sum], state[sum]);
+    return accumulators.sumsFloats(sum)
+               ? arith::AddFOp::create(emitter, state[count + sum], state[sum])
+               : state[sum];
   });
 }
 

@@ -2,12 +2,9 @@
 // block joins the total by Kahan's method, which starts the next block from what rounding lost.
 #pragma once
 
-#include "compiler/codegen/loops/LoopNest.h"
+#include "compiler/codegen/loops/Accumulators.h"
 
 namespace eddy::codegen {
-
-/// Whether `reduction` adds floats, and may add more than `blockTerms` of them.
-bool needsBlocks(const Reduction &reduction, Index terms, int64_t blockTerms);
 
 /// Moves `partial` into `total`, except for what does not fit in its precision.
 void carry(Emitter &emitter, mlir::Value &total, mlir::Value &partial);
@@ -18,8 +15,9 @@ public:
   using AddRange = llvm::function_ref<Values(Index begin, Index end, const Values &sums)>;
   using AddPoint = llvm::function_ref<Values(const Indices &point, const Values &sums)>;
 
-  TermLoops(Emitter &emitter, const Reduction &reduction)
-      : emitter(emitter), reduction(reduction) {}
+  /// The sums that the loops carry are whole states of `accumulators`, one after another.
+  TermLoops(Emitter &emitter, const Accumulators &accumulators)
+      : emitter(emitter), accumulators(accumulators) {}
 
   /// Has `add` visit [0, `length`) in ranges that start at multiples of `step`. Each step adds
   /// `termsPerStep` terms to each of the sums.
@@ -31,7 +29,7 @@ public:
 
 private:
   Emitter &emitter;
-  const Reduction &reduction;
+  const Accumulators &accumulators;
 };
 
 } // namespace eddy::codegen

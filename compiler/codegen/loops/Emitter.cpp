@@ -12,27 +12,6 @@ using namespace mlir;
 namespace eddy::codegen {
 namespace {
 
-/// A product of a number and of values that are not products themselves.
-struct Factors {
-  uint64_t number = 1;
-  SmallVector<const void *> unknowns;
-
-  void multiply(Value value) {
-    Operation *definition = value.getDefiningOp();
-    if (std::optional<int64_t> known = getConstantIntValue(value)) {
-      number *= *known;
-    } else if (isa_and_present<arith::MulIOp, arith::IndexCastOp>(definition)) {
-      for (Value operand : definition->getOperands())
-        multiply(operand);
-    } else {
-      const void *unknown = value.getAsOpaquePointer();
-      unknowns.insert(llvm::lower_bound(unknowns, unknown), unknown);
-    }
-  }
-
-  bool operator==(const Factors &) const = default;
-};
-
 /// Deeper index arithmetic than this is not taken apart.
 constexpr int kDeepestOffset = 10;
 
@@ -46,8 +25,6 @@ SplitOffset splitOffset(Emitter &emitter, Value offset, int depth = 0) {
   if (std::optional<int64_t> known = getConstantIntValue(offset))
     return {0, static_cast<uint64_t>(*known)};
   Operation *op = offset.getDefiningOp();
-  if (isa_and_present<arith::IndexCastOp>(op) && bytesOf(op->getOperand(0).getType()) == 8)
-    return splitOffset(emitter, op->getOperand(0), depth);
   if (depth == kDeepestOffset || !isa_and_present<arith::AddIOp, arith::SubIOp, arith::MulIOp>(op))
     return {emitter.indexOf(offset)};
   SplitOffset left = splitOffset(emitter, op->getOperand(0), depth + 1);
@@ -72,20 +49,6 @@ Index::Index(Emitter &emitter, Value value) : emitter(&emitter) {
     known = *number;
   else
     this->value = value;
-}
-
-bool Index::isProductOf(Index left, Index right) const {
-  auto factorise = [](std::initializer_list<Index> indices) {
-    Factors factors;
-    for (Index index : indices) {
-      if (index.value)
-        factors.multiply(index.value);
-      else
-        factors.number *= index.known;
-    }
-    return factors.number == 0 ? Factors{0} : factors;
-  };
-  return factorise({*this}) == factorise({left, right});
 }
 
 template <typename Op, typename Fold>
@@ -371,7 +334,7 @@ void Emitter::scatter(Value value, Pointer base, Value offsets, Lanes lanes) {
 
 void Emitter::prefetch(Pointer pointer, Purpose purpose) {
   // LLVM's levels go from 0, which caches nothing, to 3, the nearest cache.
-  int locality = purpose == Purpose::ReadOnce ? 0 : purpose == Purpose::ReadLater ? 2 : 3;
+  int locality = purpose == Purpose::ReadLater ? 2 : 3;
   LLVM::Prefetch::create(*this, pointer.address, purpose == Purpose::Write, locality, /*cache=*/1);
 }
 

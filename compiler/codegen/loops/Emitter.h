@@ -20,8 +20,6 @@ public:
 
   std::optional<int64_t> constant() const { return value ? std::nullopt : std::optional(known); }
   bool is(int64_t number) const { return constant() == number; }
-  /// Whether this provably equals `left * right`.
-  bool isProductOf(Index left, Index right) const;
 
   friend Index operator+(Index left, Index right);
   friend Index operator-(Index left, Index right);
@@ -114,7 +112,7 @@ public:
   void store(mlir::Value value, Pointer pointer, Lanes lanes = {});
   mlir::Value gather(Pointer base, mlir::Value offsets, Lanes lanes);
   void scatter(mlir::Value value, Pointer base, mlir::Value offsets, Lanes lanes);
-  enum class Purpose { ReadOnce, ReadLater, Write };
+  enum class Purpose { ReadLater, Write };
   void prefetch(Pointer pointer, Purpose purpose);
 
 private:

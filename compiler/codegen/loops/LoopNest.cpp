@@ -1,211 +1,117 @@
 #include "compiler/codegen/loops/LoopNest.h"
 
-#include <mlir/Dialect/MemRef/IR/MemRef.h>
+#include <llvm/ADT/TypeSwitch.h>
+#include <mlir/Dialect/Utils/StaticValueUtils.h>
 
 using namespace mlir;
 
 namespace eddy::codegen {
 namespace {
 
-class NestReader {
-public:
-  NestReader(Emitter &emitter, PanelFormat panels) : emitter(emitter), panels(panels) {}
+Indices indicesOf(ArrayRef<int64_t> all, ValueRange open, Emitter &emitter) {
+  return llvm::map_to_vector(getMixedValues(all, open, emitter),
+                             [&](OpFoldResult number) { return emitter.indexOf(number); });
+}
 
-  FailureOr<LoopNest> read(func::FuncOp kernel) {
-    auto fills = llvm::to_vector(kernel.getOps<linalg::FillOp>());
-    auto generics = llvm::to_vector(kernel.getOps<linalg::GenericOp>());
-    if (fills.size() > 1 || generics.empty() || generics.size() > fills.size() + 1)
-      return kernel.emitError("expected a linalg.generic, or a fill and one or two of them");
-    for (linalg::GenericOp generic : generics)
-      if (failed(checkViews(generic)))
-        return failure();
-    for (linalg::GenericOp generic : generics)
-      if (fills.empty() || generic != generics.front() || !isPackedProduct(generic, panels))
-        loadDividedInputs(generic);
-    readSizes(generics.front());
-    nest.streamsWeights = kernel->removeAttr("streamed") != nullptr;
-    if (fills.empty())
-      readMap(generics.front());
-    else if (failed(readReduction(fills.front(), generics)))
-      return failure();
-    return std::move(nest);
-  }
+/// A view of an epilogue has no strides for the reduced loops, which count as zero.
+Access readAccess(Value value, Value view, size_t rank, Emitter &emitter) {
+  auto op = view.getDefiningOp<kernel::ViewOp>();
+  Access access{value, pointerTo(op.getBuffer(), emitter),
+                op.getOffset() ? emitter.indexOf(op.getOffset()) : 0,
+                indicesOf(op.getStaticStrides(), op.getStrides(), emitter)};
+  access.strides.resize(rank);
+  return access;
+}
 
-private:
-  static LogicalResult checkViews(linalg::GenericOp generic) {
-    for (Value operand : generic.getOperands()) {
-      auto view = operand.getDefiningOp<memref::ReinterpretCastOp>();
-      if (!view || !isa<BlockArgument>(view.getSource()))
-        return generic.emitError("expected each operand to be a view of an argument");
-    }
-    return success();
-  }
-
-  static memref::ReinterpretCastOp viewOf(OpOperand &operand) {
-    return operand.get().getDefiningOp<memref::ReinterpretCastOp>();
-  }
-
-  void readSizes(linalg::GenericOp generic) {
-    SmallVector<OpFoldResult> extents;
-    for (OpOperand &operand : generic->getOpOperands())
-      llvm::append_range(extents, viewOf(operand).getMixedSizes());
-    AffineMap loops = generic.getShapesToLoopsMap();
-    for (unsigned dim : llvm::seq(loops.getNumResults()))
-      nest.sizes.push_back(emitter.indexOf(extents[loops.getDimPosition(dim)]));
-  }
-
-  Access readAccess(linalg::GenericOp generic, OpOperand &operand, Value value) {
-    memref::ReinterpretCastOp view = viewOf(operand);
-    Access access{value, pointerTo(view.getSource(), emitter),
-                  emitter.indexOf(view.getMixedOffsets()[0]), Indices(nest.sizes.size())};
-    AffineMap map = generic.getMatchingIndexingMap(&operand);
-    for (auto [subscript, stride] : llvm::zip(map.getResults(), view.getMixedStrides())) {
-      if (auto dim = dyn_cast<AffineDimExpr>(subscript)) {
-        access.strides[dim.getPosition()] = emitter.indexOf(stride);
-      } else if (subscript.getKind() == AffineExprKind::FloorDiv) {
-        int64_t step = *getConstantIntValue(stride);
-        // After the columns, the only index to be divided is that of paired terms.
-        access.paired = access.isPacked();
-        if (access.paired)
-          access.strides.back() = step / 2;
-        else
-          access.panelStride = step;
-      }
-    }
-    return access;
-  }
-
-  /// Leaves out the outputs, the argument `accumulator`, and the op `combiner`.
-  Body readBody(linalg::GenericOp generic, Value accumulator = {}, Operation *combiner = nullptr) {
-    Body body;
-    for (OpOperand &operand : generic->getOpOperands()) {
-      Value argument = generic.getMatchingBlockArgument(&operand);
-      if (!argument.use_empty() && argument != accumulator)
-        body.inputs.push_back(readAccess(generic, operand, argument));
-    }
-    for (linalg::IndexOp op : generic.getBody()->getOps<linalg::IndexOp>()) {
-      body.inputs.push_back({.value = op, .strides = Indices(nest.sizes.size())});
-      body.inputs.back().strides[op.getDim()] = 1;
-    }
-    for (Operation &op : generic.getBody()->without_terminator())
-      if (!isa<linalg::IndexOp>(op) && &op != combiner)
-        body.ops.push_back(&op);
+/// The region has an index for the first `loops` of `rank` loops.
+Body readBody(Region &region, size_t loops, size_t rank, Emitter &emitter) {
+  Body body;
+  if (region.empty())
     return body;
+  for (Operation &op : region.front().without_terminator()) {
+    if (auto read = dyn_cast<kernel::ReadOp>(op))
+      body.inputs.push_back(readAccess(read, read.getView(), rank, emitter));
+    else if (auto write = dyn_cast<kernel::WriteOp>(op))
+      body.outputs.push_back(readAccess(write.getValue(), write.getView(), rank, emitter));
+    else
+      body.ops.push_back(&op);
   }
-
-  void readMap(linalg::GenericOp generic) {
-    nest.firstReduced = nest.sizes.size();
-    for (auto [dim, type] : llvm::enumerate(generic.getIteratorTypesArray()))
-      if (type == utils::IteratorType::reduction)
-        nest.firstParallel = dim + 1;
-    nest.body = readBody(generic);
-    for (OpOperand &output : generic.getDpsInitsMutable())
-      nest.body.outputs.push_back(
-          readAccess(generic, output, generic.getMatchingYieldValue(&output)->get()));
-  }
-
-  LogicalResult readReduction(linalg::FillOp fill, ArrayRef<linalg::GenericOp> generics) {
-    linalg::GenericOp reduce = generics.front();
-    nest.firstReduced = reduce.getNumParallelLoops();
-    if (reduce.getNumDpsInits() != 1 || !llvm::is_sorted(reduce.getIteratorTypesArray()))
-      return reduce.emitError("expected one output, and the reduced dimensions last");
-    Value accumulator = reduce.getRegionOutputArgs().front();
-    Operation *combiner = reduce.getBody()->getTerminator()->getOperand(0).getDefiningOp();
-    if (!accumulator.hasOneUse() || *accumulator.user_begin() != combiner ||
-        combiner->getNumOperands() != 2)
-      return reduce.emitError("expected the body to combine the accumulator with one term");
-    Value term = combiner->getOperand(combiner->getOperand(0) == accumulator ? 1 : 0);
-    // Only in a sum of products may a product go unrounded into an addition.
-    auto sum = dyn_cast<arith::AddFOp>(combiner);
-    if (auto multiplication = term.getDefiningOp<arith::MulFOp>(); sum && multiplication) {
-      multiplication.setFastmath(arith::FastMathFlags::contract);
-      sum.setFastmath(arith::FastMathFlags::contract);
+  for (BlockArgument index : region.getArguments().take_front(loops))
+    if (!index.use_empty()) {
+      body.inputs.push_back({.value = index, .strides = Indices(rank)});
+      body.inputs.back().strides[index.getArgNumber()] = 1;
     }
+  llvm::append_range(body.given, region.getArguments().drop_front(loops));
+  llvm::append_range(body.yielded, region.front().back().getOperands());
+  return body;
+}
 
-    Value result = accumulator, stored = accumulator;
-    if (generics.size() > 1) {
-      linalg::GenericOp epilogue = generics.back();
-      result = epilogue.getRegionOutputArgs().front();
-      stored = epilogue.getBody()->getTerminator()->getOperand(0);
-      nest.body = readBody(epilogue, result);
-    }
-    nest.body.outputs = {readAccess(reduce, *reduce.getDpsInitOperand(0), stored)};
-    nest.reduction = {readBody(reduce, accumulator, combiner),
-                      term,
-                      fill.value(),
-                      combiner,
-                      result,
-                      sumsProducts(reduce)};
-    if (product(nest.reducedSizes()).is(0)) {
-      nest.reduction->body = {};
-      nest.reduction->term = fill.value();
-      nest.reduction->sumsProducts = false;
-    }
-    return success();
-  }
-
-  Emitter &emitter;
-  PanelFormat panels;
-  LoopNest nest;
-};
-
-/// Makes the loops of a nest as few as they can be.
-class LoopMerger {
-public:
-  explicit LoopMerger(LoopNest &nest) : nest(nest), keepColumns(nest.hasPackedInput()) {
-    llvm::append_range(accesses, llvm::make_pointer_range(nest.body.inputs));
-    llvm::append_range(accesses, llvm::make_pointer_range(nest.body.outputs));
-    if (nest.reduction)
-      llvm::append_range(accesses, llvm::make_pointer_range(nest.reduction->body.inputs));
-  }
-
-  void run() {
-    for (size_t dim = nest.sizes.size(); dim-- > 0;)
-      if (nest.sizes[dim].is(1) && !isKept(dim))
-        erase(dim);
-    for (size_t dim = nest.sizes.size(); dim-- > 1;) {
-      if (continuesOuterLoop(dim)) {
-        nest.sizes[dim] = nest.sizes[dim - 1] * nest.sizes[dim];
-        erase(dim - 1);
-      }
-    }
-    if (nest.firstParallel == nest.firstReduced)
-      insertUnit(nest.firstReduced++);
-    if (nest.reduction && nest.reducedSizes().empty())
-      insertUnit(nest.firstReduced);
-  }
-
-private:
-  bool isKept(size_t dim) const { return keepColumns && dim == nest.columnDim(); }
-
-  bool continuesOuterLoop(size_t dim) const {
-    if (dim == nest.firstParallel || dim == nest.firstReduced || isKept(dim))
-      return false;
-    return llvm::all_of(accesses, [&](const Access *access) {
-      return access->strides[dim - 1].isProductOf(access->strides[dim], nest.sizes[dim]);
-    });
-  }
-
-  void erase(size_t dim) {
-    nest.sizes.erase(nest.sizes.begin() + dim);
-    for (Access *access : accesses)
-      access->strides.erase(access->strides.begin() + dim);
-    nest.firstParallel -= dim < nest.firstParallel ? 1 : 0;
-    nest.firstReduced -= dim < nest.firstReduced ? 1 : 0;
-  }
-
-  void insertUnit(size_t dim) {
-    nest.sizes.insert(nest.sizes.begin() + dim, 1);
-    for (Access *access : accesses)
-      access->strides.insert(access->strides.begin() + dim, 0);
-  }
-
-  LoopNest &nest;
-  bool keepColumns;
-  SmallVector<Access *> accesses;
-};
+/// Only in a sum of products may a product go unrounded into an addition.
+void contractProducts(const Body &terms, ArrayRef<nn::Combiner> combiners) {
+  for (auto [term, combiner] : llvm::zip(terms.yielded, combiners))
+    if (auto product = term.getDefiningOp<arith::MulFOp>();
+        product && combiner == nn::Combiner::Add)
+      product.setFastmath(arith::FastMathFlags::contract);
+}
 
 } // namespace
+
+LoopNest::LoopNest(kernel::Form form, Emitter &emitter) {
+  if (auto ordered = dyn_cast<kernel::OrderedOp>(*form))
+    sizes = indicesOf(ordered.getStaticExtents(), ordered.getExtents(), emitter);
+  firstParallel = sizes.size();
+  sizes.append(indicesOf(form.getStaticSizes(), form.getSizes(), emitter));
+  firstReduced = sizes.size();
+  llvm::TypeSwitch<Operation *>(form)
+      .Case([&](kernel::ReduceOp op) { readReduction(op, emitter); })
+      .Case([&](kernel::WindowOp op) {
+        readReduction(op, emitter);
+        window = {readBody(op.getGuard(), sizes.size(), sizes.size(), emitter),
+                  readBody(op.getInterior(), sizes.size(), sizes.size(), emitter)};
+        contractProducts(window->interior, reduction->combiners);
+      })
+      .Case([&](kernel::ContractionOp op) { readContraction(op, emitter); });
+  if (reduction)
+    contractProducts(reduction->terms, reduction->combiners);
+  body = readBody(form->getRegions().back(), firstReduced, sizes.size(), emitter);
+}
+
+template <typename Op>
+void LoopNest::readReduction(Op op, Emitter &emitter) {
+  sizes.append(indicesOf(op.getStaticExtents(), op.getExtents(), emitter));
+  reduction = {readBody(op.getTerms(), sizes.size(), sizes.size(), emitter),
+               llvm::map_to_vector(op.getCombiners(), [](int32_t number) {
+                 return static_cast<nn::Combiner>(number);
+               })};
+}
+
+void LoopNest::readContraction(kernel::ContractionOp op, Emitter &emitter) {
+  sizes.append(indicesOf(op.getStaticExtents(), op.getExtents(), emitter));
+  auto factorOf = [&](TypedValue<kernel::ViewType> view) {
+    Value element = multiplication.addArgument(view.getType().getElementType(), op.getLoc());
+    return readAccess(element, view, sizes.size(), emitter);
+  };
+  contraction = {factorOf(op.getLeft()), factorOf(op.getRight()), op.getSumType()};
+  Access &right = contraction->right;
+  if ((right.encoding = op.getEncodingAttr())) {
+    for (Index &stride : llvm::drop_begin(right.strides, columnDim()))
+      stride = stride * right.encoding.getPanel();
+    right.panelStride = *std::exchange(right.strides[columnDim()], 0).constant();
+  }
+  for (size_t dim : llvm::seq(columnDim()))
+    (right.strides[dim].is(0) ? contraction->rowDims : contraction->batchDims).push_back(dim);
+
+  Emitter scalar(op.getLoc(), op.getContext());
+  scalar.setInsertionPointToEnd(&multiplication);
+  Value first = scalar.convert(contraction->left.value, op.getSumType());
+  Value second = scalar.convert(right.value, op.getSumType());
+  Value term = isa<FloatType>(op.getSumType()) ? Value(arith::MulFOp::create(scalar, first, second))
+                                               : arith::MulIOp::create(scalar, first, second);
+  reduction = {{.inputs = {contraction->left, right},
+                .ops = llvm::to_vector(llvm::make_pointer_range(multiplication)),
+                .yielded = {term}},
+               {nn::Combiner::Add}};
+}
 
 Index Access::distanceTo(ArrayRef<Index> point) const {
   Index distance = 0;
@@ -214,55 +120,32 @@ Index Access::distanceTo(ArrayRef<Index> point) const {
   return distance;
 }
 
-bool LoopNest::hasPackedInput() const {
-  return reduction && llvm::any_of(reduction->body.inputs, std::mem_fn(&Access::isPacked));
-}
-
-std::optional<std::pair<const Access *, const Access *>> LoopNest::factors() const {
-  if (!reduction || !reduction->sumsProducts)
-    return std::nullopt;
-  auto isLeft = [&](const Access *access) {
-    return !access->isPacked() && access->strides[columnDim()].is(0);
-  };
-  const Access *first = reduction->body.inputs.data(), *second = first + 1;
-  if (isLeft(first) == isLeft(second))
-    return std::nullopt;
-  return isLeft(first) ? std::pair(first, second) : std::pair(second, first);
-}
-
-FailureOr<LoopNest> readNest(func::FuncOp kernel, Emitter &emitter, PanelFormat panels) {
-  FailureOr<LoopNest> nest = NestReader(emitter, panels).read(kernel);
-  if (succeeded(nest))
-    LoopMerger(*nest).run();
-  return nest;
-}
-
 Pointer pointerTo(Value buffer, Emitter &emitter) {
   // The cast disappears when the kernel's arguments become pointers.
-  auto cast = UnrealizedConversionCastOp::create(emitter, emitter.pointerType(), buffer);
-  return {cast.getResult(0), getElementTypeOrSelf(buffer)};
+  auto address = UnrealizedConversionCastOp::create(emitter, emitter.pointerType(), buffer);
+  return {address.getResult(0), cast<kernel::BufferType>(buffer.getType()).getElementType()};
 }
 
 void usePointers(func::FuncOp kernel, Emitter &emitter) {
   for (Operation &op : llvm::make_early_inc_range(llvm::reverse(kernel.front())))
-    if (isa<linalg::LinalgOp, memref::ReinterpretCastOp>(op))
+    if (isa<kernel::Form, kernel::ViewOp>(op))
       op.erase();
   auto addressOf = [&](auto access) {
     emitter.setInsertionPoint(access);
-    Pointer buffer = pointerTo(access.getMemRef(), emitter);
-    return emitter.advance(buffer, emitter.indexOf(access.getIndices().front()));
+    Pointer buffer = pointerTo(access.getBuffer(), emitter);
+    return emitter.advance(buffer, emitter.indexOf(access.getPosition()));
   };
-  kernel.walk([&](memref::LoadOp op) {
+  kernel.walk([&](kernel::LoadOp op) {
     op.replaceAllUsesWith(emitter.convert(emitter.load(addressOf(op)), op.getType()));
     op.erase();
   });
-  kernel.walk([&](memref::StoreOp op) {
+  kernel.walk([&](kernel::StoreOp op) {
     Pointer address = addressOf(op);
     emitter.store(emitter.convert(op.getValue(), address.element), address);
     op.erase();
   });
   for (BlockArgument argument : kernel.getArguments())
-    if (isa<MemRefType>(argument.getType()))
+    if (isa<kernel::BufferType>(argument.getType()))
       argument.setType(emitter.pointerType());
   kernel.setType(emitter.getFunctionType(kernel.front().getArgumentTypes(), {}));
   for (BlockArgument argument : kernel.getArguments())

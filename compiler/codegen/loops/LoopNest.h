@@ -1,9 +1,8 @@
-// A kernel's loops and accesses, in the terms in which both back ends generate code.
+// A kernel's form, with its sizes and strides as the values that both back ends generate code from.
 #pragma once
 
 #include "compiler/codegen/loops/Emitter.h"
-#include "compiler/codegen/loops/Panels.h"
-#include "compiler/target/Target.h"
+#include "dialects/kernel/Ops.h"
 
 #include <mlir/Dialect/Func/IR/FuncOps.h>
 
@@ -11,18 +10,16 @@ namespace eddy::codegen {
 
 /// A position that is linear in the indices of the nest, and the body's value that it belongs to.
 struct Access {
-  /// What the body calls the element: a block argument, or for an output the yielded value.
+  /// What the body calls the element.
   mlir::Value value;
-  /// Without an address, the position itself is the value: a `linalg.index`.
+  /// Without an address, the position itself is the value: the index of a loop.
   Pointer buffer;
   Index offset;
   Indices strides;
-  /// Not zero for a packed weight: its columns lie in panels, this many elements apart.
+  /// Of a packed weight. Its stride along the columns is then 0, and its panels lie `panelStride`
+  /// elements apart.
+  kernel::EncodingAttr encoding;
   int64_t panelStride = 0;
-  /// Whether each column of a panel has the terms of two neighbouring indices side by side.
-  bool paired = false;
-
-  bool isPacked() const { return panelStride != 0; }
 
   /// Indices that `point` leaves out count as zero.
   Index distanceTo(llvm::ArrayRef<Index> point) const;
@@ -31,57 +28,70 @@ struct Access {
 
 /// The scalar computation at one point.
 struct Body {
-  llvm::SmallVector<mlir::Operation *> ops;
   llvm::SmallVector<Access> inputs;
+  /// What it takes besides: the results of a reduction.
+  Values given;
+  llvm::SmallVector<mlir::Operation *> ops;
   llvm::SmallVector<Access> outputs;
-  /// The `scf.if` ops whose condition is known to hold.
-  llvm::SmallPtrSet<mlir::Operation *, 2> taken;
+  Values yielded;
 };
 
 struct Reduction {
-  /// Computes `term`.
-  Body body;
-  mlir::Value term;
-  mlir::Value identity;
-  /// A binary op, to be copied with other operands.
-  mlir::Operation *combiner;
-  /// What the nest's own body calls the combined terms.
-  mlir::Value result;
-  /// Whether it adds up products of the body's two inputs, as register tiles can.
-  bool sumsProducts = false;
+  /// Yields a term for each combiner.
+  Body terms;
+  llvm::SmallVector<nn::Combiner> combiners;
+};
+
+/// Both bodies are empty if the terms have no bounds checks.
+struct Window {
+  Body guard, interior;
+};
+
+/// The factors of a contraction, and its parallel loops outside the columns.
+struct Product {
+  Access left, right;
+  mlir::Type sumType;
+  /// The loops along which the right factor stays the same, and the others.
+  llvm::SmallVector<size_t> rowDims, batchDims;
 };
 
 /// A kernel as a box of loops: ordered ones outside, then parallel ones, then reduced ones.
 /// `body` runs once for each point of the ordered and parallel loops, after the reduction if there
-/// is one. There is always a parallel loop and, with a reduction, a reduced one.
+/// is one. A window and a contraction are also reductions.
 struct LoopNest {
-  Indices sizes;
-  size_t firstParallel = 0;
-  size_t firstReduced = 0;
-  std::optional<Reduction> reduction;
-  Body body;
-  /// Whether a packed weight should be read past the shared cache.
-  bool streamsWeights = false;
+  LoopNest(kernel::Form form, Emitter &emitter);
 
   /// The innermost parallel loop.
   size_t columnDim() const { return firstReduced - 1; }
   llvm::ArrayRef<Index> reducedSizes() const {
     return llvm::ArrayRef(sizes).drop_front(firstReduced);
   }
-  bool hasPackedInput() const;
-  /// Of a sum of products in which only the second changes from column to column.
-  std::optional<std::pair<const Access *, const Access *>> factors() const;
+  bool hasNoResults() const {
+    return product(llvm::ArrayRef(sizes).take_front(firstReduced)).is(0);
+  }
+
+  Indices sizes;
+  size_t firstParallel = 0;
+  size_t firstReduced = 0;
+  Body body;
+  std::optional<Reduction> reduction;
+  std::optional<Window> window;
+  std::optional<Product> contraction;
+
+private:
+  template <typename Op>
+  void readReduction(Op op, Emitter &emitter);
+  void readContraction(kernel::ContractionOp op, Emitter &emitter);
+
+  /// Holds the ops that multiply the factors of a contraction.
+  mlir::Block multiplication;
 };
 
-/// Reads the linalg ops of `kernel`, drops loops of one trip and merges loops that walk memory as
-/// one. Reports an error if the ops are not one of the forms in docs/cpu.md.
-mlir::FailureOr<LoopNest> readNest(mlir::func::FuncOp kernel, Emitter &emitter, PanelFormat panels);
-
-/// The address of a kernel's flat buffer.
+/// The address of a kernel's buffer.
 Pointer pointerTo(mlir::Value buffer, Emitter &emitter);
 
-/// Erases the linalg ops of a kernel whose loops have been emitted, and rewrites its arguments and
-/// the scalar accesses that remain from memrefs to pointers.
+/// Erases the form of a kernel whose loops have been emitted, and rewrites its arguments and the
+/// loads and stores that remain from buffers to pointers.
 void usePointers(mlir::func::FuncOp kernel, Emitter &emitter);
 
 } // namespace eddy::codegen

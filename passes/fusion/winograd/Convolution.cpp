@@ -1,34 +1,25 @@
 #include "passes/fusion/winograd/Convolution.h"
 
 #include "dialects/analysis/IterationSpace.h"
+#include "dialects/kernel/Ops.h"
 #include "dialects/nn/Constants.h"
-
-#include <mlir/Dialect/Utils/StaticValueUtils.h>
 
 using namespace mlir;
 
 namespace eddy::winograd {
 namespace {
 
-/// The read behind `factor`, if it is of f32 or f16 weights as `pack-weights` leaves them.
-nn::ExtractOp packedRead(const IterationSpace &space, Value factor) {
+/// What `factor` is an element of, if that is a packed constant without batches.
+kernel::DecodeOp weightsBehind(Value factor) {
   if (auto widened = factor.getDefiningOp<arith::ExtFOp>())
     factor = widened.getIn();
   auto read = factor.getDefiningOp<nn::ExtractOp>();
-  if (!read || !nn::constantOf(read.getSource()) || read.getIndices().size() != 5 ||
-      !isa<Float32Type, Float16Type>(read.getType()))
-    return {};
-  ArrayRef<int64_t> shape = read.getSource().getType().getShape();
-  auto dividesColumn = [&](auto op) {
-    return op && op.getLhs() == space.indices().end()[-4] &&
-           getConstantIntValue(op.getRhs()) == shape.back();
-  };
-  bool isPacked = dividesColumn(read.getIndices().front().getDefiningOp<arith::DivUIOp>()) &&
-                  dividesColumn(read.getIndices().back().getDefiningOp<arith::RemUIOp>()) &&
-                  llvm::equal(read.getIndices().slice(1, 3), space.indices().take_back(3)) &&
-                  llvm::equal(shape.slice(1, 3), ArrayRef(space.extents).take_back(3),
-                              [](int64_t size, const auto &extent) { return extent == size; });
-  return isPacked ? read : nullptr;
+  auto weights = read ? read.getSource().getDefiningOp<kernel::DecodeOp>() : nullptr;
+  return weights && nn::constantOf(weights.getSource()) &&
+                 weights.getTerms() + 1 == read.getIndices().size() &&
+                 isa<Float32Type, Float16Type>(read.getType())
+             ? weights
+             : nullptr;
 }
 
 /// Finds the axis of the result along which the image moves as it does along `tap`.
@@ -55,7 +46,7 @@ std::optional<Convolution> Convolution::match(nn::ReduceOp reduce) {
     return std::nullopt;
   for (int side : {0, 1}) {
     auto pixel = product->getOperand(side).getDefiningOp<nn::ExtractOp>();
-    nn::ExtractOp weight = packedRead(space, product->getOperand(1 - side));
+    kernel::DecodeOp weight = weightsBehind(product->getOperand(1 - side));
     std::optional<nn::StridedAccess> image = pixel ? space.accessOf(pixel) : std::nullopt;
     if (!weight || !image || pixel->getBlock() != &space.body() || image->strides[rank - 1] != 0)
       continue;

@@ -168,15 +168,18 @@ private:
     return {addScaled({}, 1 / divisorAt(0), g[0]), near[0], near[1], far[0], far[1], g[2]};
   }
 
-  Value multiply(Value patches, Value weights) {
-    Value width = index(convolution.weightShape().back());
+  Value multiply(Value patches, Value packed) {
+    ArrayRef<int64_t> stored = convolution.weightShape();
+    Type real = builder.getF32Type();
+    auto type = RankedTensorType::get(
+        {kPatch * kPatch, stored.front() * stored.back(), convolution.channels}, real);
+    auto encoding = builder.getAttr<kernel::EncodingAttr>(real, stored.back(), 1);
+    Value weights = kernel::DecodeOp::create(builder, type, packed, encoding, 1);
     auto term = [&](ValueRange at) -> Value {
       ValueRange tile = at.drop_back(3);
       Value element = at.end()[-3], output = at.end()[-2], input = at.back();
       Value pixel = nn::createExtract(builder, loc, patches, concatenated(tile, {element, input}));
-      Value panel = arith::DivUIOp::create(builder, output, width);
-      Value lane = arith::RemUIOp::create(builder, output, width);
-      Value weight = nn::createExtract(builder, loc, weights, {element, panel, input, lane});
+      Value weight = nn::createExtract(builder, loc, weights, {element, output, input});
       return arith::MulFOp::create(builder, pixel, weight);
     };
     SmallVector<Value> shape = concatenated(tiles, {index(kPatch * kPatch), sizes.back()});

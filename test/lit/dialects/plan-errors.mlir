@@ -43,7 +43,7 @@ plan.func scheduled @failure : (i1, i64) -> () {
     ctl.check %valid, "division by zero"
     plan.yield
   }
-  // expected-error @+1 {{needs a control arrow from actor 1: one may fail the run}}
+  // expected-error @+1 {{needs a control arrow from actor 1: the first may fail the run or draw}}
   plan.kernel 2 (%n) : (i64) -> () {
   ^bb0(%d: i64):
     %r = arith.remsi %d, %d : i64
@@ -57,8 +57,21 @@ plan.func scheduled @failure : (i1, i64) -> () {
 plan.func scheduled @call : () -> () {
   plan.entrance 0
   plan.kernel 1 after [0] () : () -> () { plan.yield }
-  // expected-error @+1 {{needs a control arrow from actor 1: nothing runs beside a call}}
-  plan.call 2 after [0] label 1 @call() : () -> ()
+  // expected-error @+1 {{needs a control arrow from actor 1: nothing moves past a tail call or one that may re-enter}}
+  plan.call 2 after [0] tail @call() : () -> ()
+  plan.exit 3 after [1, 2]
+}
+
+// -----
+
+plan.func scheduled @callee_memory : () -> () {
+  plan.entrance 0
+  plan.kernel 1 after [0] () : () -> () {
+    %t = plan.slot 0 : tensor<f32>
+    plan.yield
+  }
+  // expected-error @+1 {{needs a control arrow from actor 1: they use the same arena memory}}
+  plan.call 2 after [0] label 1 @callee_memory() : () -> ()
   plan.exit 3 after [1, 2]
 }
 
@@ -66,7 +79,7 @@ plan.func scheduled @call : () -> () {
 
 plan.func @cycle : () -> () {
   plan.entrance 0
-  // expected-error @+1 {{waits for actor 2, which closes a cycle}}
+  // expected-error @+1 {{waits for actor 2, which is not listed earlier}}
   plan.kernel 1 after [2] () : () -> () { plan.yield }
   plan.kernel 2 after [1] () : () -> () { plan.yield }
   plan.exit 3
@@ -76,7 +89,7 @@ plan.func @cycle : () -> () {
 
 plan.func @listed_later : () -> () {
   plan.entrance 0
-  // expected-error @+1 {{waits for actor 2, which is listed later}}
+  // expected-error @+1 {{waits for actor 2, which is not listed earlier}}
   plan.kernel 1 after [2] () : () -> () { plan.yield }
   plan.exit 2
 }
@@ -124,8 +137,21 @@ plan.func scheduled @dead_end : () -> () {
 plan.func @beside : () -> () {
   plan.entrance 0
   plan.kernel 1 () : () -> () { plan.yield }
-  // expected-error @+1 {{can only run beside kernel actors that it does not wait for}}
-  plan.kernel 2 after [1] beside () : () -> () { plan.yield }
+  // expected-error @+1 {{waits for an actor that it runs beside}}
+  plan.kernel 2 after [1] beside 1 () : () -> () { plan.yield }
+  plan.exit 3
+}
+
+// -----
+
+plan.func @draws_in_fork : () -> () {
+  plan.entrance 0
+  plan.kernel 1 () : () -> () { plan.yield }
+  // expected-error @+1 {{cannot be part of a fork}}
+  plan.kernel 2 beside 1 () : () -> () {
+    %key = ctl.draw
+    plan.yield
+  }
   plan.exit 3
 }
 

@@ -53,9 +53,10 @@ plan.func @steps : (i64, f32) -> () {
     // CHECK: plan.yield %5 : tensor<4xf32>
     plan.yield %sorted : !T
   }
-  // CHECK: plan.kernel 2 beside () : () -> () {
-  plan.kernel 2 beside () : () -> () { plan.yield }
-  plan.exit 3
+  plan.kernel 2 () : () -> () { plan.yield }
+  // CHECK: plan.kernel 3 beside 2 () : () -> () {
+  plan.kernel 3 beside 2 () : () -> () { plan.yield }
+  plan.exit 4
 }
 
 // CHECK-LABEL: @linked
@@ -74,12 +75,14 @@ func.func @linked(%x: !T) {
   %kept = plan.pop : !T
   // CHECK: plan.release %2 : tensor<4xf32>
   plan.release %kept : !T
-  // CHECK: plan.fork {
+  // CHECK: %3 = plan.threads
+  %threads = plan.threads
+  // CHECK: plan.fork costs(%0, %3) {
   // CHECK: }, {
-  plan.fork { plan.yield }, { plan.yield }
+  plan.fork costs(%base, %threads) { plan.yield }, { plan.yield }
   return
 }
 
 module @kernels {
-  func.func @k(%to: memref<?xf32>, %n: i64) { return }
+  func.func @k(%to: !kernel.buffer<f32>, %n: i64) { return }
 }

@@ -9,17 +9,17 @@ namespace eddy::codegen::cpu::test {
 namespace {
 
 constexpr auto kMap = R"(
-func.func @map(%in: memref<?xf32>, %out: memref<?xf32>, %count: i64) {{
-  %n = arith.index_cast %count : i64 to index
+func.func @map(%in: !kernel.buffer<f32>, %out: !kernel.buffer<f32>, %count: i64) {{
   %zero = arith.constant 0.0 : f32
-  %a = memref.reinterpret_cast %in to offset: [0], sizes: [%n], strides: [1] : {0} to {0}
-  %b = memref.reinterpret_cast %out to offset: [0], sizes: [%n], strides: [1] : {0} to {0}
-  linalg.generic {{indexing_maps = [{1}, {1}], iterator_types = ["parallel"]}}
-      ins(%a : {0}) outs(%b : {0}) {{
-  ^bb0(%x: f32, %unused: f32):
+  %a = kernel.view %in by [1] : !kernel.buffer<f32>
+  %b = kernel.view %out by [1] : !kernel.buffer<f32>
+  kernel.map [%count] {{
+  ^bb0(%i: i64):
+    %x = kernel.read %a : f32
     %negated = arith.negf %x : f32
-    %result = {2} : f32
-    linalg.yield %result : f32
+    %result = {} : f32
+    kernel.write %result to %b : f32
+    kernel.yield
   }}
   return
 }})";
@@ -42,7 +42,7 @@ std::vector<float> arguments() {
 void checkAccuracy(const char *op, double (*exact)(double), double tolerance) {
   std::vector<float> in = arguments(), out(in.size());
   for (const Target &target : runnableTargets()) {
-    LoadedKernels kernels(fmt::format(kMap, "memref<?xf32>", "affine_map<(i) -> (i)>", op), target);
+    LoadedKernels kernels(fmt::format(kMap, op), target);
     kernels.call("map", in.data(), out.data(), std::ssize(in));
     for (auto [x, got] : llvm::zip(in, out)) {
       double wanted = exact(x);

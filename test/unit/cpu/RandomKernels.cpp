@@ -36,14 +36,15 @@ struct Operand {
 
 Operand dense(const Numbers &sizes) { return {sizes, mlir::computeSuffixProduct(sizes)}; }
 
-enum class Kind { Map, Maximum, Sum, Product, PackedProduct };
+enum class Kind { Map, Maximum, Sum, PlaceOfMaximum, Product, PackedProduct };
 
-/// out = combine(left * right) + 1, over the dimensions from `parallel` on.
+/// out = combine(left * right) + 1, over the dimensions from `parallel` on. The place of a maximum
+/// stands in for the 1.
 class Problem {
 public:
   Problem(unsigned seed, const Target &target)
       : name(fmt::format("kernel{}", seed)), random(seed), width(target.panelWidth(32)),
-        kind(static_cast<Kind>(seed % 5)) {
+        kind(static_cast<Kind>(seed % 6)) {
     do
       drawSizes();
     while (mlir::computeProduct(sizes) > kMostPoints);
@@ -86,9 +87,11 @@ private:
         sizes.push_back(random() % 50 == 0 ? 0 : size);
       }
     };
-    draw(kind < Kind::Product ? pick({0, 1, 2, 3}) : pick({1, 2, 2, 3, 4}));
+    draw(kind < Kind::Product ? pick({1, 1, 2, 3}) : pick({1, 2, 2, 3, 4}));
     parallel = sizes.size();
-    draw(kind == Kind::Map ? 0 : pick({1, 1, 1, 2, 3}));
+    draw(kind == Kind::Map ? 0 : kind == Kind::PlaceOfMaximum ? 1 : pick({1, 1, 1, 2, 3}));
+    if (kind >= Kind::Product)
+      std::replace(sizes.begin() + parallel, sizes.end(), 0, 1);
   }
 
   Operand drawOperand() {
@@ -107,8 +110,6 @@ private:
     std::fill(right.strides.begin() + batches, right.strides.begin() + column, 0);
     if (kind != Kind::PackedProduct)
       return;
-    // Panels of any other width are read element by element.
-    width = pick({width, width, width, width, 3});
     Numbers packed(llvm::ArrayRef(sizes).take_front(batches));
     packed.push_back(llvm::divideCeilSigned(sizes[column], width));
     packed.append(sizes.begin() + parallel, sizes.end());
@@ -117,7 +118,9 @@ private:
   }
 
   std::vector<float> evaluate(std::span<float> a, std::span<float> b) const {
-    std::vector<float> result(out.elements(), kind == Kind::Maximum ? -INFINITY : 0);
+    bool isMaximum = kind == Kind::Maximum || kind == Kind::PlaceOfMaximum;
+    std::vector<float> result(out.elements(), isMaximum ? -INFINITY : 0);
+    std::vector<float> added(out.elements(), kind == Kind::PlaceOfMaximum ? 0 : 1);
     Operand domain = dense(sizes);
     for (int64_t number : llvm::seq<int64_t>(domain.elements())) {
       Numbers point = mlir::delinearize(number, domain.strides), weight = point;
@@ -127,94 +130,96 @@ private:
         weight[batches] /= width;
       }
       float term = a[left.at(point)] * b[right.at(weight)];
-      float &total = result[out.at(llvm::ArrayRef(point).take_front(parallel))];
-      total = kind == Kind::Maximum ? std::max(total, term) : total + term;
+      int64_t at = out.at(llvm::ArrayRef(point).take_front(parallel));
+      if (kind == Kind::PlaceOfMaximum && term > result[at])
+        added[at] = static_cast<float>(point.back());
+      result[at] = isMaximum ? std::max(result[at], term) : result[at] + term;
     }
-    for (float &value : result)
-      value += 1;
+    for (auto [value, more] : llvm::zip_equal(result, added))
+      value += more;
     return result;
   }
 
-  /// Writes a view whose sizes and strides are partly read at run time, and returns its type.
-  std::string writeView(const std::string &buffer, const Operand &operand, bool allStatic) {
-    std::vector<std::string> values[2], types[2];
-    for (auto [list, numbers] : llvm::enumerate(std::array{operand.sizes, operand.strides})) {
-      for (int64_t number : numbers) {
-        bool isStatic = allStatic || number == 0 || pick({0, 0, 1}) == 0;
-        types[list].push_back(isStatic ? std::to_string(number) : "?");
-        values[list].push_back(isStatic ? std::to_string(number) : writeDynamic(number));
-      }
+  /// A list of numbers, of which some are read at run time.
+  std::string writeList(llvm::ArrayRef<int64_t> numbers, bool allStatic = false) {
+    std::vector<std::string> items;
+    for (int64_t number : numbers) {
+      bool isStatic = allStatic || number == 0 || pick({0, 0, 1}) == 0;
+      items.push_back(isStatic ? std::to_string(number) : writeDynamic(number));
     }
-    types[0].push_back("f32");
-    std::string type =
-        fmt::format("memref<{}, strided<[{}], offset: {}>>", fmt::join(types[0], "x"),
-                    fmt::join(types[1], ", "), operand.offset());
-    text += fmt::format("%{0}View = memref.reinterpret_cast %{0} to offset: [{1}], sizes: [{2}], "
-                        "strides: [{3}] : memref<?xf32> to {4}\n",
-                        buffer, operand.offset(), fmt::join(values[0], ", "),
-                        fmt::join(values[1], ", "), type);
-    return type;
+    return fmt::format("[{}]", fmt::join(items, ", "));
   }
 
   std::string writeDynamic(int64_t number) {
-    text += fmt::format("%at{0} = arith.constant {0} : index\n"
-                        "%n{0} = memref.load %numbers[%at{0}] : memref<?xi64>\n"
-                        "%index{0} = arith.index_cast %n{0} : i64 to index\n",
+    text += fmt::format("%at{0} = arith.constant {0} : i64\n"
+                        "%n{0} = kernel.load %numbers[%at{0}] : i64\n",
                         dynamic.size());
     dynamic.push_back(number);
-    return fmt::format("%index{}", dynamic.size() - 1);
+    return fmt::format("%n{}", dynamic.size() - 1);
   }
 
-  static std::string dims(size_t begin, size_t end, const char *suffix = "") {
-    std::string list;
-    for (size_t dim : llvm::seq(begin, end))
-      list += fmt::format("d{}{}", dim, dim + 1 < end ? ", " : suffix);
-    return list;
+  void writeView(const std::string &buffer, const Operand &operand, bool allStatic = false) {
+    std::string strides = writeList(operand.strides, allStatic);
+    text += fmt::format("%{0}First = arith.constant {1} : i64\n"
+                        "%{0}View = kernel.view %{0} from %{0}First by {2} : !kernel.buffer<f32>\n",
+                        buffer, operand.offset(), strides);
   }
 
-  std::string attributes(size_t rank, std::initializer_list<std::string> subscripts) const {
-    std::vector<std::string> maps, iterators(parallel, R"("parallel")");
-    iterators.resize(rank, R"("reduction")");
-    for (const std::string &subscript : subscripts)
-      maps.push_back(fmt::format("affine_map<({}) -> ({})>", dims(0, rank), subscript));
-    return fmt::format("{{indexing_maps = [{}], iterator_types = [{}]}}", fmt::join(maps, ", "),
-                       fmt::join(iterators, ", "));
+  /// The packed weight as the [batch..., columns, terms...] that it stands for.
+  Operand unpacked() const {
+    Numbers padded = sizes;
+    std::fill(padded.begin() + batches, padded.begin() + parallel - 1, 1);
+    padded[parallel - 1] = right.sizes[batches] * width;
+    Operand weight = dense(padded);
+    std::fill(weight.strides.begin() + batches, weight.strides.begin() + parallel - 1, 0);
+    return weight;
+  }
+
+  static std::string region(size_t loops, const std::string &given, const std::string &ops) {
+    auto indices = llvm::map_to_vector(llvm::seq(loops),
+                                       [](size_t loop) { return fmt::format("%i{}: i64", loop); });
+    return fmt::format("{{\n^bb0({}{}):\n{}\n}}", fmt::join(indices, ", "), given, ops);
   }
 
   void writeText() {
-    text = fmt::format("func.func @{}(%a: memref<?xf32>, %b: memref<?xf32>, %c: memref<?xf32>, "
-                       "%numbers: memref<?xi64>) {} {{\n%one = arith.constant 1.0 : f32\n",
-                       name, pick({0, 1}) != 0 ? "attributes {parallel}" : "");
-    std::string a = writeView("a", left, false);
-    std::string b = writeView("b", right, kind == Kind::PackedProduct);
-    std::string c = writeView("c", out, false);
-    std::string all = dims(0, sizes.size()), weights = all, kept = dims(0, parallel);
-    if (kind == Kind::PackedProduct)
-      weights = fmt::format("{0}d{1} floordiv {2}, {3}, d{1} mod {2}", dims(0, batches, ", "),
-                            parallel - 1, width, dims(parallel, sizes.size()));
-    if (kind != Kind::Map)
-      text += fmt::format("%identity = arith.constant {} : f32\n"
-                          "linalg.fill ins(%identity : f32) outs(%cView : {})\n",
-                          kind == Kind::Maximum ? "0xFF800000" : "0.0", c);
-    text += fmt::format(R"(linalg.generic {} ins(%aView, %bView : {}, {}) outs(%cView : {}) {{
-      ^bb0(%x: f32, %y: f32, %total: f32):
-        %term = arith.mulf %x, %y : f32
-        %next = arith.{} {}, %term : f32
-        linalg.yield %next : f32
-      }}
-      )",
-                        attributes(sizes.size(), {all, weights, kept}), a, b, c,
-                        kind == Kind::Maximum ? "maximumf" : "addf",
-                        kind == Kind::Map ? "%one" : "%total");
-    if (kind != Kind::Map)
-      text += fmt::format(R"(linalg.generic {} outs(%cView : {}) {{
-        ^bb0(%total: f32):
-          %result = arith.addf %total, %one : f32
-          linalg.yield %result : f32
-        }}
-        )",
-                          attributes(parallel, {kept}), c);
-    text += "return\n}\n";
+    text =
+        fmt::format("func.func @{0}(%a: {1}, %b: {1}, %c: {1}, %numbers: !kernel.buffer<i64>) "
+                    "{2} {{\n%one = arith.constant 1.0 : f32\n",
+                    name, "!kernel.buffer<f32>", pick({0, 1}) != 0 ? "attributes {parallel}" : "");
+    bool isPacked = kind == Kind::PackedProduct;
+    writeView("a", left);
+    writeView("b", isPacked ? unpacked() : right, isPacked);
+    writeView("c", out);
+    std::string loops = writeList(out.sizes);
+    std::string terms = writeList(llvm::ArrayRef(sizes).drop_front(parallel), isPacked);
+    text += formOf(loops, terms) + "\nreturn\n}\n";
+  }
+
+  std::string formOf(const std::string &loops, const std::string &terms) const {
+    std::string product = "%x = kernel.read %aView : f32\n%y = kernel.read %bView : f32\n"
+                          "%total = arith.mulf %x, %y : f32\n";
+    auto finish = [](const char *added) {
+      return fmt::format("%result = arith.addf %total, {} : f32\n"
+                         "kernel.write %result to %cView : f32\nkernel.yield",
+                         added);
+    };
+    if (kind == Kind::Map)
+      return fmt::format("kernel.map {} {}", loops, region(parallel, "", product + finish("%one")));
+    if (kind == Kind::PlaceOfMaximum)
+      return fmt::format(
+          "kernel.reduce {} max, arg_max over {} {} then {}", loops, terms,
+          region(sizes.size(), "", product + "kernel.yield %total, %total : f32, f32"),
+          region(parallel, ", %total: f32, %at: i64",
+                 "%place = arith.sitofp %at : i64 to f32\n" + finish("%place")));
+    std::string epilogue = region(parallel, ", %total: f32", finish("%one"));
+    if (kind < Kind::Product)
+      return fmt::format("kernel.reduce {} {} over {} {} then {}", loops,
+                         kind == Kind::Sum ? "add" : "max", terms,
+                         region(sizes.size(), "", product + "kernel.yield %total : f32"), epilogue);
+    return fmt::format(
+        "kernel.contraction {0} over {1} %aView : {2}, %bView : {2} {3} then {4}", loops, terms,
+        "!kernel.view<f32>",
+        kind == Kind::Product ? "" : fmt::format("encoding <f32, panel = {}>", width), epilogue);
   }
 
   std::mt19937 random;
@@ -239,7 +244,7 @@ std::string textOf(const std::vector<Problem> &problems) {
 TEST_CASE("Random kernels agree with plain loops and stay inside their buffers") {
   for (const Target &target : runnableTargets()) {
     CAPTURE(target.cpu, target.vectorBits, target.vectorRegisters);
-    std::vector<Problem> problems = drawProblems(100, target);
+    std::vector<Problem> problems = drawProblems(120, target);
     LoadedKernels kernels(textOf(problems), target);
     for (Problem &problem : problems)
       problem.check(kernels);
@@ -249,7 +254,7 @@ TEST_CASE("Random kernels agree with plain loops and stay inside their buffers")
 TEST_CASE("Kernels compile to the same objects every time, on every kind of processor") {
   for (const Target &target :
        {Target::lookup("x86_64", "skylake-avx512"), Target::lookup("aarch64", "neoverse-n1")}) {
-    std::string text = textOf(drawProblems(25, target));
+    std::string text = textOf(drawProblems(30, target));
     std::vector<std::string> objects = compileText(text, target);
     CHECK(objects.size() > 1);
     CHECK((objects == compileText(text, target)));

@@ -10,60 +10,56 @@ namespace {
 constexpr int64_t kRows = 5, kWindow = 3;
 constexpr float kPadding = 7;
 
+/// Starts a region over the terms.
+constexpr auto kPlace = R"(
+  ^bb0(%y: i64, %x: i64, %c: i64, %i: i64, %j: i64):
+    %paddedRow = arith.addi %y, %i : i64
+    %row = arith.subi %paddedRow, %one : i64
+    %start = arith.muli %x, %stride : i64
+    %paddedColumn = arith.addi %start, %j : i64
+    %column = arith.subi %paddedColumn, %one : i64
+    %rowInside = arith.cmpi ult, %row, %rows : i64
+    %columnInside = arith.cmpi ult, %column, %inWidth : i64
+    %inside = arith.andi %rowInside, %columnInside : i1)";
+
+constexpr auto kLoad = R"(
+    %rowStart = arith.muli %row, %inWidth : i64
+    %pixel = arith.addi %rowStart, %column : i64
+    %pixelStart = arith.muli %pixel, %channels : i64
+    %at = arith.addi %pixelStart, %c : i64
+    %loaded = kernel.load %in[%at] : f32)";
+
 constexpr auto kKernel = R"(
-!flat = memref<?xf32>
-!weights = memref<5x{size}x{channels}x3x3xf32, strided<[0, 0, 1, {weightRow}, {channels}]>>
-!out = memref<5x{size}x{channels}xf32, strided<[?, {channels}, 1]>>
-func.func @convolve(%in: !flat, %w: !flat, %out: !flat, %inWidth: index, %outWidth: index)
+!flat = !kernel.buffer<f32>
+func.func @convolve(%in: !flat, %w: !flat, %out: !flat, %inWidth: i64, %outWidth: i64)
     attributes {{parallel}} {{
-  %zero = arith.constant 0.0 : f32
   %padding = arith.constant 7.0 : f32
-  %one = arith.constant 1 : index
-  %rows = arith.constant 5 : index
-  %channels = arith.constant {channels} : index
-  %stride = arith.constant {stride} : index
-  %pitch = arith.muli %outWidth, %channels : index
-  %weights = memref.reinterpret_cast %w to offset: [0], sizes: [5, {width}, {channels}, 3, 3],
-      strides: [0, 0, 1, {weightRow}, {channels}] : !flat to !weights
-  %result = memref.reinterpret_cast %out to offset: [0], sizes: [5, {width}, {channels}],
-      strides: [%pitch, {channels}, 1] : !flat to !out
-  linalg.fill ins(%zero : f32) outs(%result : !out)
-  linalg.generic {{
-      indexing_maps = [affine_map<(y, x, c, i, j) -> (y, x, c, i, j)>,
-                       affine_map<(y, x, c, i, j) -> (y, x, c)>],
-      iterator_types = ["parallel", "parallel", "parallel", "reduction", "reduction"]}}
-      ins(%weights : !weights) outs(%result : !out) {{
-  ^bb0(%weight: f32, %sum: f32):
-    %y = linalg.index 0 : index
-    %x = linalg.index 1 : index
-    %c = linalg.index 2 : index
-    %i = linalg.index 3 : index
-    %j = linalg.index 4 : index
-    %paddedRow = arith.addi %y, %i : index
-    %row = arith.subi %paddedRow, %one : index
-    %rowInside = arith.cmpi ult, %row, %rows : index
-    %element = scf.if %rowInside -> f32 {{
-      %start = arith.muli %x, %stride : index
-      %paddedColumn = arith.addi %start, %j : index
-      %column = arith.subi %paddedColumn, %one : index
-      %columnInside = arith.cmpi ult, %column, %inWidth : index
-      %inRow = scf.if %columnInside -> f32 {{
-        %rowStart = arith.muli %row, %inWidth : index
-        %pixel = arith.addi %rowStart, %column : index
-        %pixelStart = arith.muli %pixel, %channels : index
-        %at = arith.addi %pixelStart, %c : index
-        %read = memref.load %in[%at] : !flat
-        scf.yield %read : f32
-      }} else {{
-        scf.yield %padding : f32
-      }}
-      scf.yield %inRow : f32
+  %one = arith.constant 1 : i64
+  %rows = arith.constant 5 : i64
+  %channels = arith.constant {channels} : i64
+  %stride = arith.constant {stride} : i64
+  %pitch = arith.muli %outWidth, %channels : i64
+  %weights = kernel.view %w by [0, 0, 1, {weightRow}, {channels}] : !flat
+  %result = kernel.view %out by [%pitch, {channels}, 1] : !flat
+  kernel.window [5, {width}, {channels}] add over [3, 3] {{ {place}
+    %element = scf.if %inside -> f32 {{ {load}
+      scf.yield %loaded : f32
     }} else {{
       scf.yield %padding : f32
     }}
+    %weight = kernel.read %weights : f32
     %term = arith.mulf %element, %weight : f32
-    %next = arith.addf %sum, %term : f32
-    linalg.yield %next : f32
+    kernel.yield %term : f32
+  }} guard {{ {place}
+    kernel.yield %inside : i1
+  }} interior {{ {place} {load}
+    %weight = kernel.read %weights : f32
+    %term = arith.mulf %loaded, %weight : f32
+    kernel.yield %term : f32
+  }} then {{
+  ^bb0(%y: i64, %x: i64, %c: i64, %sum: f32):
+    kernel.write %sum to %result : f32
+    kernel.yield
   }}
   return
 }})";
@@ -109,8 +105,8 @@ TEST_CASE("Windows read padding at the borders and the input elsewhere") {
   std::string width = std::to_string(convolution.outWidth());
   std::string text = fmt::format(
       kKernel, fmt::arg("channels", convolution.channels), fmt::arg("stride", convolution.stride),
-      fmt::arg("weightRow", kWindow * convolution.channels),
-      fmt::arg("size", isStatic ? width : "?"), fmt::arg("width", isStatic ? width : "%outWidth"));
+      fmt::arg("weightRow", kWindow * convolution.channels), fmt::arg("place", kPlace),
+      fmt::arg("load", kLoad), fmt::arg("width", isStatic ? width : "%outWidth"));
   for (const Target &target : runnableTargets()) {
     LoadedKernels kernels(text, target);
     convolution.check(kernels, GuardedFloats::Side::Before);

@@ -1,5 +1,4 @@
 // A nest's computation at one point.
-#include "compiler/codegen/gpu/Codegen.h"
 #include "compiler/codegen/gpu/kernels/Thread.h"
 
 using namespace mlir;
@@ -8,8 +7,8 @@ namespace eddy::codegen::gpu {
 
 Pointer Thread::addressOf(const Access &access, ArrayRef<Index> point) {
   Index position = access.positionAt(point);
-  if (access.isPacked()) {
-    int64_t width = kPanels.bits / nest.reduction->term.getType().getIntOrFloatBitWidth();
+  if (access.encoding) {
+    int64_t width = access.encoding.getPanel();
     Index column = point[nest.columnDim()];
     position = position + column / width * access.panelStride + column % width;
   }
@@ -20,8 +19,7 @@ void Thread::evaluate(const Body &body, ArrayRef<Index> point, IRMapping &values
   for (const Access &input : body.inputs) {
     Value element = values.lookupOrNull(input.value);
     if (!input.buffer.address)
-      element = arith::IndexCastOp::create(emitter, emitter.getIndexType(),
-                                           emitter.valueOf(input.positionAt(point)));
+      element = emitter.valueOf(input.positionAt(point));
     else if (!element)
       element = emitter.load(addressOf(input, point));
     values.map(input.value, emitter.convert(element, input.value.getType()));
@@ -30,26 +28,20 @@ void Thread::evaluate(const Body &body, ArrayRef<Index> point, IRMapping &values
     emitter.clone(*op, values);
 }
 
-void Thread::finish(ArrayRef<Index> point, Value combined) {
+void Thread::finish(ArrayRef<Index> point, ValueRange results) {
   IRMapping values;
-  if (combined)
-    values.map(nest.reduction->result, combined);
+  values.map(nest.body.given, results);
   evaluate(nest.body, point, values);
   for (const Access &output : nest.body.outputs)
     emitter.store(emitter.convert(values.lookupOrDefault(output.value), output.buffer.element),
                   addressOf(output, point));
 }
 
-Value Thread::termAt(ArrayRef<Index> point) {
+Values Thread::termsAt(ArrayRef<Index> point) {
   IRMapping values;
-  evaluate(nest.reduction->body, point, values);
-  return values.lookupOrDefault(nest.reduction->term);
-}
-
-Value Thread::combine(Value left, Value right) {
-  Operation *combiner = emitter.clone(*nest.reduction->combiner);
-  combiner->setOperands({left, right});
-  return combiner->getResult(0);
+  evaluate(nest.reduction->terms, point, values);
+  return llvm::map_to_vector(nest.reduction->terms.yielded,
+                             [&](Value term) { return values.lookupOrDefault(term); });
 }
 
 Values Thread::loadWide(Pointer first) {

@@ -1,9 +1,6 @@
 #include "compiler/codegen/gpu/kernels/Kernels.h"
 
-#include "compiler/codegen/gpu/Codegen.h"
 #include "compiler/codegen/gpu/kernels/Thread.h"
-#include "dialects/plan/Ops.h"
-#include "dialects/support/Error.h"
 
 using namespace mlir;
 
@@ -12,27 +9,25 @@ namespace {
 
 Grid emitNest(Thread &thread, bool mayRound) {
   const LoopNest &nest = thread.nest;
-  if (product(ArrayRef(nest.sizes).take_front(nest.firstReduced)).is(0))
+  if (nest.hasNoResults())
     return {1, 1};
   if (nest.firstParallel > 0)
     return emitOrdered(thread);
   if (!nest.reduction)
     return emitMap(thread);
-  return nest.factors() ? emitProduct(thread, mayRound) : emitReduction(thread);
+  return nest.contraction ? emitProduct(thread, mayRound) : emitReduction(thread);
 }
 
 Grid mapKernel(func::FuncOp kernel, bool mayRound) {
   Emitter emitter(kernel.getLoc(), kernel.front().getTerminator());
-  kernel->removeAttr(plan::kParallel);
+  kernel->removeAttr(kernel::kParallel);
   for (BlockArgument buffer : kernel.getArguments())
-    if (kernel.removeArgAttr(buffer.getArgNumber(), plan::kHalved))
-      buffer.setType(MemRefType::get(ShapedType::kDynamic, emitter.getF16Type()));
-  FailureOr<LoopNest> nest = readNest(kernel, emitter, kPanels);
-  if (failed(nest))
-    throw Error("internal error: cannot read the kernel {}", kernel.getName().str());
-  for (Index &size : nest->sizes)
+    if (kernel.removeArgAttr(buffer.getArgNumber(), kernel::kHalved))
+      buffer.setType(emitter.getType<kernel::BufferType>(emitter.getF16Type()));
+  LoopNest nest(kernel::formOf(kernel), emitter);
+  for (Index &size : nest.sizes)
     size = max(size, 0);
-  Thread thread(*nest, emitter, kernel);
+  Thread thread(nest, emitter, kernel);
   Grid grid = emitNest(thread, mayRound);
   usePointers(kernel, emitter);
   return grid;

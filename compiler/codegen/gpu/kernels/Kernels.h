@@ -17,7 +17,7 @@ struct Grid {
   bool isTiled = false;
 };
 
-/// Turns each linalg kernel into the code of one thread, on pointers and in NVVM's terms.
+/// Turns each kernel into the code of one thread, on pointers and in NVVM's terms.
 llvm::StringMap<Grid> mapToThreads(mlir::ModuleOp kernels, bool mayRound);
 
 } // namespace eddy::codegen::gpu

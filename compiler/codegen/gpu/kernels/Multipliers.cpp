@@ -18,7 +18,7 @@ public:
       Values rows = thread.loadWide(emitter.advance(left, placeInSlice(row, term)));
       Values columns = thread.loadWide(emitter.advance(right, placeInSlice(column, term)));
       for (auto [number, sum] : llvm::enumerate(partial))
-        sum = thread.combine(sum, multiply(rows[number / kSide], columns[number % kSide]));
+        sum = addProduct(sum, rows[number / kSide], columns[number % kSide]);
       return partial;
     });
   }
@@ -35,10 +35,13 @@ private:
   /// The padding spreads the terms of one line over the banks.
   static constexpr int64_t kPitch = kTile + kSide;
 
-  Value multiply(Value left, Value right) const {
+  Value addProduct(Value sum, Value left, Value right) const {
+    Emitter &emitter = thread.emitter;
+    constexpr auto kFused = arith::FastMathFlags::contract;
     if (isa<FloatType>(element))
-      return arith::MulFOp::create(thread.emitter, left, right, arith::FastMathFlags::contract);
-    return arith::MulIOp::create(thread.emitter, left, right);
+      return arith::AddFOp::create(emitter, sum,
+                                   arith::MulFOp::create(emitter, left, right, kFused), kFused);
+    return arith::AddIOp::create(emitter, sum, arith::MulIOp::create(emitter, left, right));
   }
 };
 

@@ -33,11 +33,13 @@ struct Axis {
 class TiledProduct {
 public:
   TiledProduct(Thread &thread, bool mayRound)
-      : thread(thread), emitter(thread.emitter), left(*thread.nest.factors()->first),
-        right(*thread.nest.factors()->second), sumType(thread.nest.reduction->term.getType()) {
+      : thread(thread), emitter(thread.emitter), left(thread.nest.contraction->left),
+        right(thread.nest.contraction->right), sumType(thread.nest.contraction->sumType) {
     const LoopNest &nest = thread.nest;
-    for (size_t dim : llvm::seq(nest.columnDim()))
-      (right.strides[dim].is(0) ? rows : batches).add(nest, dim);
+    for (size_t dim : nest.contraction->rowDims)
+      rows.add(nest, dim);
+    for (size_t dim : nest.contraction->batchDims)
+      batches.add(nest, dim);
     columns.add(nest, nest.columnDim());
     for (size_t dim : llvm::seq(nest.firstReduced, nest.sizes.size()))
       terms.add(nest, dim);
@@ -133,10 +135,9 @@ private:
       carried.truncate(kSumsPerThread);
       return carried;
     };
-    const Reduction &reduction = *thread.nest.reduction;
-    return TermLoops(emitter, reduction)
+    return TermLoops(emitter, Accumulators(thread.nest, emitter))
         .overRanges(terms.length(), multiplier->depth, multiplier->depth,
-                    Values(kSumsPerThread, reduction.identity), addTerms);
+                    Values(kSumsPerThread, emitter.zero(sumType)), addTerms);
   }
 
   /// Through shared memory, the epilogue exists once and neighbouring threads store neighbours.

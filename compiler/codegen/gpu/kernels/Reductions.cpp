@@ -16,7 +16,7 @@ constexpr int64_t kFewestNeighbours = 8;
 class Reducer {
 public:
   explicit Reducer(Thread &thread)
-      : thread(thread), emitter(thread.emitter), nest(thread.nest),
+      : thread(thread), emitter(thread.emitter), nest(thread.nest), accumulators(nest, emitter),
         results(product(thread.parallelSizes())), terms(product(nest.reducedSizes())),
         termsAreNeighbours(results.is(1) || readsAlongTerms()), splits(chooseSplits()),
         atOnce(kBlockThreads / splits),
@@ -27,10 +27,10 @@ public:
     emitter.loop(thread.block * atOnce, results, thread.blocks * atOnce, [&](Index first) {
       // A thread beyond the last result repeats that one, so that all reach the same barriers.
       Indices point = pointNumbered(min(first + own, results - 1), thread.parallelSizes());
-      Value combined = combineWarps(combineLanes(combineOwnTerms(point)));
+      Values combined = combineWarps(combineLanes(combineOwnTerms(point)));
       Value stores = arith::AndIOp::create(emitter, emitter.equal(split, 0),
                                            emitter.less(first + own, results));
-      emitter.branch(stores, [&] { thread.finish(point, combined); });
+      emitter.branch(stores, [&] { thread.finish(point, accumulators.results(combined)); });
     });
     return gridFor(results, atOnce);
   }
@@ -38,7 +38,7 @@ public:
 private:
   /// Neighbouring threads should read neighbouring elements of an input that differs by result.
   bool readsAlongTerms() const {
-    return llvm::any_of(nest.reduction->body.inputs, [&](const Access &input) {
+    return llvm::any_of(nest.reduction->terms.inputs, [&](const Access &input) {
       Index step = input.strides[nest.columnDim()];
       return input.buffer.address && input.strides.back().is(1) && !step.is(0) && !step.is(1);
     });
@@ -59,59 +59,62 @@ private:
     return chosen;
   }
 
-  Value combineOwnTerms(const Indices &result) {
-    Value identity = nest.reduction->identity;
-    auto addTerm = [&](const Indices &term, const Values &sum) -> Values {
+  Values combineOwnTerms(const Indices &result) {
+    auto addTerm = [&](const Indices &term, const Values &state) {
       Indices point = result;
       point.append(term);
-      return {thread.combine(sum.front(), thread.termAt(point))};
+      return accumulators.append(state, accumulators.ofTerms(thread.termsAt(point), point.back()));
     };
     if (terms.is(0))
-      return identity;
-    TermLoops loops(emitter, *nest.reduction);
+      return accumulators.identity();
+    TermLoops loops(emitter, accumulators);
     if (splits.is(1))
-      return loops.overBox(nest.reducedSizes(), 1, {identity}, addTerm).front();
+      return loops.overBox(nest.reducedSizes(), 1, accumulators.identity(), addTerm);
     auto addOwnTerms = [&](Index begin, Index end, const Values &initial) {
       return emitter.loop(begin + split, end, splits, initial,
-                          [&](Index number, const Values &sum) {
-                            return addTerm(pointNumbered(number, nest.reducedSizes()), sum);
+                          [&](Index number, const Values &state) {
+                            return addTerm(pointNumbered(number, nest.reducedSizes()), state);
                           });
     };
-    return loops.overRanges(terms, splits, 1, {identity}, addOwnTerms).front();
+    return loops.overRanges(terms, splits, 1, accumulators.identity(), addOwnTerms);
   }
 
-  Value onlyIf(Value condition, Value otherwise, function_ref<Value()> then) {
-    return emitter
-        .branch(
-            condition, otherwise.getType(), [&] { return Values{then()}; },
-            [&] { return Values{otherwise}; })
-        .front();
+  Values onlyIf(Value condition, const Values &otherwise, function_ref<Values()> then) {
+    return emitter.branch(condition, ValueRange(otherwise).getTypes(), then,
+                          [&] { return otherwise; });
   }
 
-  Value combineLanes(Value sum) {
+  Values combineLanes(Values state) {
     for (int64_t distance = 1; distance < kWarpThreads; distance *= 2) {
       Value sharesResult =
           termsAreNeighbours ? emitter.less(distance, splits) : emitter.less(atOnce, distance + 1);
-      sum = onlyIf(sharesResult, sum,
-                   [&] { return thread.combine(sum, thread.exchange(sum, distance)); });
+      auto exchange = [&](Value value) { return thread.exchange(value, distance); };
+      state = onlyIf(sharesResult, state, [&] {
+        return accumulators.join(state, llvm::map_to_vector(state, exchange));
+      });
     }
-    return sum;
+    return state;
   }
 
-  /// The result is whole only in the thread of the first split.
-  Value combineWarps(Value sum) {
+  /// The state is whole only in the thread of the first split.
+  Values combineWarps(const Values &state) {
     Index step = termsAreNeighbours ? kWarpThreads : max(atOnce, kWarpThreads);
     Index end = termsAreNeighbours ? splits : kBlockThreads;
-    return onlyIf(emitter.less(step, end), sum, [&] {
-      Pointer own = emitter.advance(thread.share(sum.getType(), kBlockThreads), thread.inBlock);
-      emitter.store(sum, own);
+    return onlyIf(emitter.less(step, end), state, [&] {
+      SmallVector<Pointer> own;
+      for (Value value : state) {
+        own.push_back(
+            emitter.advance(thread.share(value.getType(), kBlockThreads), thread.inBlock));
+        emitter.store(value, own.back());
+      }
       thread.barrier();
-      Value whole = onlyIf(emitter.equal(split, 0), sum, [&] {
-        auto add = [&](Index distance, const Values &part) -> Values {
-          return {thread.combine(part.front(), emitter.load(emitter.advance(own, distance)))};
-        };
-        return emitter.loop(step, end, step, {sum}, add).front();
-      });
+      auto add = [&](Index distance, const Values &part) {
+        return accumulators.join(part, llvm::map_to_vector(own, [&](Pointer place) {
+                                   return emitter.load(emitter.advance(place, distance));
+                                 }));
+      };
+      Values whole = onlyIf(emitter.equal(split, 0), state,
+                            [&] { return emitter.loop(step, end, step, state, add); });
       thread.barrier();
       return whole;
     });
@@ -120,6 +123,7 @@ private:
   Thread &thread;
   Emitter &emitter;
   const LoopNest &nest;
+  Accumulators accumulators;
   Index results, terms;
   bool termsAreNeighbours;
   /// The threads for each result, the results for each block, and this thread's part of its result.

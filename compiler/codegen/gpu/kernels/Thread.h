@@ -25,10 +25,9 @@ public:
   Pointer addressOf(const Access &access, llvm::ArrayRef<Index> point);
   /// Adds the values of `body` at `point` to `values`, which may already have some of its inputs.
   void evaluate(const Body &body, llvm::ArrayRef<Index> point, mlir::IRMapping &values);
-  /// Runs the nest's body and stores its outputs. `combined` is the reduction's result, if any.
-  void finish(llvm::ArrayRef<Index> point, mlir::Value combined = {});
-  mlir::Value termAt(llvm::ArrayRef<Index> point);
-  mlir::Value combine(mlir::Value left, mlir::Value right);
+  /// Runs the nest's body and stores its outputs. `results` are those of its reduction.
+  void finish(llvm::ArrayRef<Index> point, mlir::ValueRange results = {});
+  Values termsAt(llvm::ArrayRef<Index> point);
   /// Four neighbouring elements, which start at a multiple of their joint size.
   Values loadWide(Pointer first);
   void storeWide(const Values &elements, Pointer first);

@@ -186,6 +186,44 @@ Scalar reduceAll(Combine combine, Scalars shape, ElementType type,
       .item();
 }
 
+Tensor locateExtreme(const Tensor &x, int64_t axis, Combine extreme, bool wantsLast) {
+  constexpr ElementType kIndex = ElementType::Int64;
+  Shape shape = erased(x.shape(), axis);
+  Scalar length = x.size(axis);
+  ElementType type = x.type() == ElementType::Bool ? ElementType::Int8 : computeType(x.type());
+  // The last occurrence is the first from the back.
+  auto inOrder = [&](const Scalar &step) { return wantsLast ? length - 1 - step : step; };
+  auto termAt = [&](Scalars index, const Scalar &step) {
+    return x(inserted(index, axis, inOrder(step))).to(type);
+  };
+  if (isSmall(shape, kIndex) && isSmall(x.shape(), kIndex))
+    return map(shape, kIndex, [&](Scalars index) {
+      Scalar best = identityOf(extreme, type), found = 0;
+      for (Scalars step : allIndices(length)) {
+        Scalar term = termAt(index, step[0]);
+        Scalar wins = !isNaN(best) && !(extreme == Combine::Max ? term <= best : term >= best);
+        best = select(wins, term, best);
+        found = select(wins, step[0], found);
+      }
+      return inOrder(found);
+    });
+
+  ResultType result(shape, kIndex);
+  Scope scope(Scope::current(), Scope::Kind::Kernel);
+  buildBody(scope, joined(shape, length), [&](Scalars index) {
+    Scalar term = termAt(index.drop_back(), index.back());
+    // With its top bit flipped, an unsigned integer has its place among the signed ones.
+    return isFloat(type) || isSignedInteger(type) ? term : term + (Scalar::highest(type) / 2 + 1);
+  });
+  auto combiner = extreme == Combine::Max ? nn::Combiner::ArgMax : nn::Combiner::ArgMin;
+  auto op = Scope::current().append<nn::ReduceOp>(result.type, combiner, result.dynamicSizes,
+                                                  valuesOf(length));
+  scope.moveInto(op.getBody());
+  Tensor steps(op, kIndex);
+  return wantsLast ? map(shape, kIndex, [&](Scalars index) { return inOrder(steps(index)); })
+                   : steps;
+}
+
 Scalar Destination::load(Scalars index) const {
   Value element =
       Scope::current().append<nn::LoadOp>(toMlir(storage, Scope::context()), valuesOf(index));

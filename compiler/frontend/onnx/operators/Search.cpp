@@ -158,15 +158,6 @@ llvm::SmallVector<Tensor, 2> topK(const Tensor &x, int64_t axis, const Scalar &k
                  {wide.type(), ElementType::Int64});
 }
 
-Tensor locateExtreme(const Tensor &x, int64_t axis, Combine extreme, bool wantsLast) {
-  Tensor best = reduceAxes(extreme, x.shape(), axis, computeType(x.type()), x);
-  return reduceAxes(wantsLast ? Combine::Max : Combine::Min, x.shape(), axis, ElementType::Int64,
-                    [&](Scalars i) {
-                      Scalar matches = x(i) == best(erased(i, axis)) || isNaN(x(i));
-                      return select(matches, i[axis], wantsLast ? -1 : INT64_MAX);
-                    });
-}
-
 void addSearchOperators(Registry &registry) {
   registry.add("ArgMax", [](Node &node) { return expandArgExtreme(node, Combine::Max); });
   registry.add("ArgMin", [](Node &node) { return expandArgExtreme(node, Combine::Min); });

@@ -3,10 +3,9 @@
 // Three columns make two panels of two, and the last is padded.
 // CHECK-LABEL: @panels
 // CHECK: %[[W:.*]] = arith.constant dense<{{\[\[\[}}1.0{{.*}}, 2.0{{.*}}], [4.0{{.*}}, 5.0{{.*}}]], {{\[\[}}3.0{{.*}}, 0.0{{.*}}], [6.0{{.*}}, 0.0{{.*}}]]]> : tensor<2x2x2xf32>
+// CHECK: %[[COLUMNS:.*]] = kernel.decode %[[W]] <f32, panel = 2> terms 1 : {{.*}} to tensor<4x2xf32>
 // CHECK: ^bb0(%{{.*}}: i64, %[[J:.*]]: i64, %[[K:.*]]: i64):
-// CHECK:   %[[PANEL:.*]] = arith.divui %[[J]], %c2
-// CHECK:   %[[LANE:.*]] = arith.remui %[[J]], %c2
-// CHECK:   nn.extract %[[W]][%[[PANEL]], %[[K]], %[[LANE]]]
+// CHECK:   nn.extract %[[COLUMNS]][%[[J]], %[[K]]]
 func.func @panels(%x: tensor<5x2xf32>) -> tensor<5x3xf32> {
   %c2 = arith.constant 2 : i64
   %w = arith.constant dense<[[1., 2., 3.], [4., 5., 6.]]> : tensor<2x3xf32>

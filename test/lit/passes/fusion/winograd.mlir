@@ -3,10 +3,11 @@
 // The epilogue moves into the output transform.
 // CHECK-LABEL:    func @rewritten
 // CHECK:          %[[WEIGHTS:.*]] = arith.constant {{.*}} : tensor<1x3x3x32x16xf32>
+// CHECK:          %[[DECODED:.*]] = kernel.decode %[[WEIGHTS]]
 // CHECK:          nn.reduce max {{.*}} : tensor<16x16xi32>
 // CHECK:          ctl.case
 // CHECK:            nn.reduce add {{.*}} : tensor<14x14x16xf32>
-// CHECK:              nn.extract %[[WEIGHTS]]
+// CHECK:              nn.extract %[[DECODED]]
 // CHECK:            ctl.yield
 // CHECK:            nn.scatter {{.*}} independent 3 : tensor<4x4x36x32xf32>
 // CHECK-COUNT-36:     nn.store

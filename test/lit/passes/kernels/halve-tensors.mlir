@@ -7,8 +7,8 @@
 // CHECK: plan.launch {{.*}} into {{.*}} : tensor<2x2xf16>
 // CHECK: plan.launch {{.*}} into {{.*}} : tensor<2x2xf32>
 // CHECK: plan.launch {{.*}} into {{.*}} : tensor<2xf32>
-// CHECK-DAG: (%arg0: memref<?xf32> {plan.halved}, %arg1: memref<?xf32>, %arg2: memref<?xf16>)
-// CHECK-DAG: (%arg0: memref<?xf32>, %arg1: memref<?xf32> {plan.halved})
+// CHECK-DAG: (%arg0: !kernel.buffer<f32> {kernel.halved}, %arg1: !kernel.buffer<f32>, %arg2: !kernel.buffer<f16>)
+// CHECK-DAG: (%arg0: !kernel.buffer<f32>, %arg1: !kernel.buffer<f32> {kernel.halved})
 func.func @main(%x: !T) -> tensor<2xf32> {
   %two = arith.constant 2 : i64
   %w = arith.constant dense<[[1.0, 2.0], [3.0, 4.0]]> : !T

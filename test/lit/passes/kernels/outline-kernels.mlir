@@ -60,6 +60,6 @@ func.func @without_kernels(%x: !T, %n: i64) -> (tensor<4xf32>, tensor<i64>, !T, 
 
 // CHECK-LABEL: module @kernels
 // CHECK: func.func @[[EXP]]
-// CHECK:   linalg.generic
+// CHECK:   kernel.map [8]
 // CHECK:     math.exp
 // CHECK-NOT: math.exp

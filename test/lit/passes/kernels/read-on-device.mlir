@@ -25,14 +25,15 @@ func.func @control_needs_it(%e: tensor<f32>, %y: !T, %n: i64) -> (!T, f32) {
   return %z, %s : !T, f32
 }
 
-// CHECK: func.func @[[READING]](%arg0: memref<?xf32>, %arg1: memref<?xf32>)
-// CHECK: %[[LOADED:.*]] = memref.load %arg1
+// CHECK: func.func @[[READING]](%arg0: !kernel.buffer<f32>, %arg1: !kernel.buffer<f32>)
+// CHECK: %[[LOADED:.*]] = kernel.load %arg1
 // CHECK: %[[INVERSE:.*]] = arith.divf %{{.*}}, %[[LOADED]]
-// CHECK: linalg.fill ins(%[[INVERSE]]
+// CHECK: kernel.store %[[INVERSE]]
 module @kernels {
-  func.func @sum(%out: memref<?xf32>) { return }
-  func.func @scale(%out: memref<?xf32>, %by: f32) {
-    linalg.fill ins(%by : f32) outs(%out : memref<?xf32>)
+  func.func @sum(%out: !kernel.buffer<f32>) { return }
+  func.func @scale(%out: !kernel.buffer<f32>, %by: f32) {
+    %first = arith.constant 0 : i64
+    kernel.store %by to %out[%first] : f32
     return
   }
 }

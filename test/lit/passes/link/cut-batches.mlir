@@ -45,5 +45,5 @@ func.func @main(%x: !T, %other: !T, %n: i64, %go: i1) -> (f32, f32) {
 }
 
 module @kernels {
-  func.func @work(%out: memref<?xf32>) { return }
+  func.func @work(%out: !kernel.buffer<f32>) { return }
 }

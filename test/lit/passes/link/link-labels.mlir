@@ -1,4 +1,4 @@
-// RUN: eddy-opt %s --split-input-file --link-labels | FileCheck %s
+// RUN: eddy-opt %s --split-input-file --schedule-control-arrows --link-labels | FileCheck %s
 
 !Ready = !ctl.partial<() -> i64>
 
@@ -64,7 +64,7 @@ plan.func @done : () -> () attributes {sym_visibility = "private"} {
 // CHECK-LABEL: func.func private @fork
 // CHECK:      %[[A:.*]] = plan.slot 0
 // CHECK:      %[[B:.*]] = plan.slot 64
-// CHECK:      plan.fork {
+// CHECK:      plan.fork costs({{.*}}) {
 // CHECK-NEXT:   plan.launch @kernels::@step into %[[A]]
 // CHECK:      }, {
 // CHECK-NEXT:   plan.launch @kernels::@step into %[[B]]
@@ -82,7 +82,7 @@ plan.func @fork : () -> () attributes {sym_visibility = "private"} {
     %u = plan.launch @kernels::@step into %t : tensor<f32> work %work
     plan.yield
   }
-  plan.kernel 2 beside () : () -> () {
+  plan.kernel 2 beside 1 () : () -> () {
     %work = arith.constant 1 : i64
     %t = plan.slot 64 : tensor<f32>
     %u = plan.launch @kernels::@step into %t : tensor<f32> work %work
@@ -91,5 +91,40 @@ plan.func @fork : () -> () attributes {sym_visibility = "private"} {
   plan.exit 3
 }
 module @kernels {
-  func.func @step(%to: memref<?xf32>) { return }
+  func.func @step(%to: !kernel.buffer<f32>) { return }
+}
+
+// -----
+
+// With open work, the fork is one arm of a branch.
+// CHECK-LABEL: func.func @open
+// CHECK:      plan.threads
+// CHECK:      cf.cond_br %{{.*}}, ^[[TOGETHER:.*]], ^[[IN_TURN:.*]]
+// CHECK-NEXT: ^[[TOGETHER]]:
+// CHECK-NEXT:   nn.empty
+// CHECK-NEXT:   nn.empty
+// CHECK-NEXT:   plan.fork
+// CHECK:      ^[[IN_TURN]]:
+// CHECK-NEXT:   nn.empty
+// CHECK-NEXT:   plan.launch
+// CHECK-NEXT:   nn.empty
+// CHECK-NEXT:   plan.launch
+plan.func @open : (i64) -> () {
+  %n = plan.entrance 0 : i64
+  plan.kernel 1 (%n) : (i64) -> () {
+  ^bb0(%size: i64):
+    %t = nn.empty[%size] : tensor<?xf32>
+    %u = plan.launch @kernels::@step into %t : tensor<?xf32> work %size
+    plan.yield
+  }
+  plan.kernel 2 beside 1 (%n) : (i64) -> () {
+  ^bb0(%size: i64):
+    %t = nn.empty[%size] : tensor<?xf32>
+    %u = plan.launch @kernels::@step into %t : tensor<?xf32> work %size
+    plan.yield
+  }
+  plan.exit 3
+}
+module @kernels {
+  func.func @step(%to: !kernel.buffer<f32>) { return }
 }

@@ -21,11 +21,11 @@ func.func @segments(%c: i1, %x: f32) -> f32 {
 // CHECK-NEXT: %0:2 = plan.entrance
 // CHECK-NEXT: %1 = plan.call 1 label 1 @segments
 // CHECK-NEXT: %2 = plan.call 2 label 2 @calls
-// CHECK-NEXT: %3 = plan.stack 7 label 2 (%0#0 : i1)
-// CHECK-NEXT: %4 = plan.gather 3 @calls(%3, %2)
-// CHECK-NEXT: %5 = plan.switch 4 (%3 of %4, %4)
-// CHECK-NEXT: %6 = plan.call 5 tail(%5)
-// CHECK-NEXT: plan.exit 6
+// CHECK-NEXT: %3 = plan.stack 3 label 2 (%0#0 : i1)
+// CHECK-NEXT: %4 = plan.gather 4 @calls(%3, %2)
+// CHECK-NEXT: %5 = plan.switch 5 (%3 of %4, %4)
+// CHECK-NEXT: %6 = plan.call 6 tail(%5)
+// CHECK-NEXT: plan.exit 7
 func.func @calls(%c: i1, %x: f32) -> f32 {
   %a = ctl.call @segments(%c, %x) : (i1, f32) -> f32
   %b = ctl.call @calls(%c, %a) : (i1, f32) -> f32
@@ -41,7 +41,7 @@ func.func @calls(%c: i1, %x: f32) -> f32 {
 // CHECK:      %1 = plan.kernel 1 (
 // CHECK-COUNT-2: plan.launch
 // CHECK-NEXT:   plan.yield
-// CHECK:      %2 = plan.kernel 2 beside (
+// CHECK:      %2 = plan.kernel 2 (
 // CHECK-COUNT-2: plan.launch
 // CHECK-NEXT:   plan.yield
 // CHECK:      plan.kernel 3 (%1, %2)
@@ -55,19 +55,21 @@ func.func @towers(%x: !T, %y: !T) -> !T {
   return %z : !T
 }
 
-// One tower is too light, and another is better split between the threads.
-// CHECK-LABEL: plan.func @one_thread
-// CHECK-NOT: beside
-func.func @one_thread(%x: !T, %y: !T, %z: !T) -> (!T, !T, !T) {
+// A branch that is light, or that only passes by the other, is not worth an actor.
+// CHECK-LABEL: plan.func @one_chain
+// CHECK:     plan.kernel 1
+// CHECK-NOT: plan.kernel
+func.func @one_chain(%x: !T, %y: !T, %z: !T) -> !T {
   %light = arith.constant 100 : i64
   %heavy = arith.constant 100000 : i64
-  %a = plan.launch @kernels::@step into %x : !T work %light
-  %b = plan.launch @kernels::@step into %y : !T work %heavy
-  %c = plan.launch @kernels::@step into %z : !T work %heavy parallel
-  return %a, %b, %c : !T, !T, !T
+  %a = plan.launch @kernels::@step into %x : !T work %heavy
+  %b = plan.launch @kernels::@step into %y : !T work %light
+  %c = plan.launch @kernels::@join(%a : !T) into %b : !T work %heavy
+  %d = plan.launch @kernels::@join(%a : !T) into %c : !T work %heavy
+  return %d : !T
 }
 
 module @kernels {
-  func.func @step(%to: memref<?xf32>) { return }
-  func.func @join(%to: memref<?xf32>, %from: memref<?xf32>) { return }
+  func.func @step(%to: !kernel.buffer<f32>) { return }
+  func.func @join(%to: !kernel.buffer<f32>, %from: !kernel.buffer<f32>) { return }
 }

@@ -55,3 +55,31 @@ func.func @counted(%n: i64, %items: !S) -> (tensor<2xf32>, !S, f32) {
   %returned = plan.alias %whole from %n : !T to tensor<2xf32>
   return %returned, %longer, %e : tensor<2xf32>, !S, f32
 }
+
+// -----
+
+!T = tensor<20xf32>
+
+// The actors of a fork reuse their own slots, but not each other's.
+// CHECK-LABEL: @fork
+// CHECK: plan.slot 0
+// CHECK: plan.slot 0
+// CHECK: plan.slot 128
+// CHECK: plan.slot 0
+plan.func @fork : () -> () {
+  plan.entrance 0
+  plan.kernel 1 () : () -> () {
+    %a = nn.empty : !T
+    %b = nn.empty : !T
+    plan.yield
+  }
+  plan.kernel 2 beside 1 () : () -> () {
+    %c = nn.empty : !T
+    plan.yield
+  }
+  plan.kernel 3 () : () -> () {
+    %d = nn.empty : !T
+    plan.yield
+  }
+  plan.exit 4
+}

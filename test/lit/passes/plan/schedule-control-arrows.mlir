@@ -1,5 +1,10 @@
 // RUN: eddy-opt %s --schedule-control-arrows | FileCheck %s
 
+// Without the arrow between two actors that use one slot, the plan is refused.
+// RUN: eddy-opt %s --schedule-control-arrows | sed 's/kernel 3 after \[1\]/kernel 3 after [0]/' \
+// RUN:   | not eddy-opt 2>&1 | FileCheck %s --check-prefix=REMOVED
+// REMOVED: needs a control arrow from actor 1: they use the same arena memory
+
 !T = tensor<4xf32>
 
 // CHECK-LABEL: plan.func scheduled @memory
@@ -68,6 +73,24 @@ plan.func @effects : (i1, i64) -> () {
   // CHECK: plan.stack 5 after [4]
   plan.stack 5 label 1
   plan.exit 6
+}
+
+// A block from the pool is taken only when the earlier one has gone back.
+// CHECK-LABEL: plan.func scheduled @pool
+plan.func @pool : (i64) -> () {
+  %n = plan.entrance 0 : i64
+  plan.kernel 2 (%n) : (i64) -> () {
+  ^bb0(%size: i64):
+    %t = nn.empty[%size] : tensor<?xf32>
+    plan.yield
+  }
+  // CHECK: plan.kernel 1 after [2] (
+  plan.kernel 1 (%n) : (i64) -> () {
+  ^bb0(%size: i64):
+    %t = nn.empty[%size] : tensor<?xf32>
+    plan.yield
+  }
+  plan.exit 3
 }
 
 // CHECK-LABEL: plan.func scheduled @segment
