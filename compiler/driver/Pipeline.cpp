@@ -97,9 +97,11 @@ const std::array kStages{
             passes.addPass(createRegionsToCallsPass());
           }},
     Stage{"plan",
-          [](OpPassManager &passes, const Settings &) {
+          [](OpPassManager &passes, const Settings &settings) {
+            std::optional<uint64_t> seed = settings.options.shuffleSeed;
             passes.addPass(createBuildPlanPass());
-            passes.addPass(createScheduleActorsPass());
+            passes.addPass(
+                createScheduleActorsPass({.shuffle = seed.has_value(), .seed = seed.value_or(0)}));
             passes.addPass(createPlanMemoryPass());
             passes.addPass(createScheduleControlArrowsPass());
           }},

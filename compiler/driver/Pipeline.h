@@ -32,7 +32,7 @@ struct CompileOptions {
   CustomOperators customOperators;
   /// The user's objects and libraries that go into the library.
   std::vector<std::filesystem::path> linkedFiles;
-  /// Links a random order of the actors, among those that the arrows allow.
+  /// Plans memory for a random order of the actors, and links another that its arrows allow.
   std::optional<uint64_t> shuffleSeed;
   /// Is told the name of each step as it starts.
   std::function<void(std::string_view)> onStep = [](std::string_view) {};

@@ -10,6 +10,14 @@ namespace {
 
 using plan::kHeavyWork;
 
+constexpr int64_t kLargeBytes = 64 << 10;
+
+bool isLargeResult(Value value) {
+  auto tensor = dyn_cast<RankedTensorType>(value.getType());
+  return tensor && isa<OpResult>(value) && !value.getDefiningOp<arith::ConstantOp>() &&
+         (!tensor.hasStaticShape() || plan::staticBytes(value) >= kLargeBytes);
+}
+
 /// Going backwards, a step joins the chain that has all its successors, unless that would tie it to
 /// other heavy work that it does not depend on. A last node stands for whatever follows the steps.
 class ChainFinder {
@@ -20,22 +28,30 @@ public:
     findChains();
   }
 
-  /// A chain without work only computes scalars for several others, and joins one like it.
+  /// A group without work only computes scalars for several others, and joins one like it.
   StepGroups groups() const {
-    std::vector<size_t> groupOf(chains.size());
+    std::vector<Piece> pieces = cutAtLateInputs();
+    llvm::sort(pieces,
+               [](const Piece &a, const Piece &b) { return a.nodes.back() < b.nodes.back(); });
+    StepGroups groups(1);
     SmallVector<bool> hasWork{false};
-    for (size_t chain : llvm::reverse(llvm::seq(chains.size()))) {
-      size_t latest = 0;
-      for (size_t earlier : chains[chain].predecessors)
-        latest = std::max(latest, groupOf[earlier]);
-      bool joins = !chains[chain].hasWork && !hasWork[latest];
-      groupOf[chain] = joins ? latest : hasWork.size();
-      if (!joins)
-        hasWork.push_back(chains[chain].hasWork);
+    // For each node, the last group that it waits for.
+    std::vector<size_t> awaited(nodes.size());
+    for (const Piece &piece : pieces) {
+      size_t group = 0;
+      for (size_t node : piece.nodes)
+        group = std::max(group, awaited[node]);
+      if (piece.work > 0 || hasWork[group]) {
+        group = groups.size();
+        groups.emplace_back();
+        hasWork.push_back(piece.work > 0);
+      }
+      for (size_t node : piece.nodes) {
+        groups[group].push_back(steps[node]);
+        for (size_t next : nodes[node].successors)
+          awaited[next] = std::max(awaited[next], group);
+      }
     }
-    StepGroups groups(hasWork.size());
-    for (auto [step, node] : llvm::zip(steps, nodes))
-      groups[groupOf[node.chain]].push_back(step);
     llvm::erase_if(groups, [](const auto &group) { return group.empty(); });
     return groups;
   }
@@ -54,10 +70,9 @@ private:
     int64_t pathWork() const { return work + workAfter; }
   };
 
-  struct Chain {
-    int64_t pathWork = 0;
-    bool hasWork = false;
-    SmallVector<size_t> predecessors;
+  struct Piece {
+    SmallVector<size_t> nodes;
+    int64_t work = 0;
   };
 
   void findSuccessors() {
@@ -102,30 +117,52 @@ private:
   }
 
   void findChains() {
-    chains.emplace_back();
     for (Node &node : llvm::reverse(llvm::drop_end(nodes))) {
       node.chain = nodes[node.successors.front()].chain;
       bool isShared = llvm::any_of(node.successors,
                                    [&](size_t next) { return nodes[next].chain != node.chain; });
       bool hasRival = isBranch(node) && nodes[node.postDominator].branches > 1;
       bool isOffThePath =
-          node.work >= kHeavyWork && node.workAfter + kHeavyWork <= chains[node.chain].pathWork;
+          node.work >= kHeavyWork && node.workAfter + kHeavyWork <= longestPaths[node.chain];
       if (isShared || hasRival || isOffThePath) {
-        node.chain = chains.size();
-        chains.emplace_back();
-        for (size_t next : node.successors)
-          chains[nodes[next].chain].predecessors.push_back(node.chain);
+        node.chain = longestPaths.size();
+        longestPaths.emplace_back();
       }
-      Chain &chain = chains[node.chain];
-      chain.pathWork = std::max(chain.pathWork, node.pathWork());
-      chain.hasWork |= node.work > 0;
+      longestPaths[node.chain] = std::max(longestPaths[node.chain], node.pathWork());
     }
+  }
+
+  /// An actor needs all its inputs at its start, so a large or costly one that is wanted later
+  /// starts another actor.
+  std::vector<Piece> cutAtLateInputs() const {
+    std::vector<Piece> finished, open(longestPaths.size());
+    DenseSet<std::pair<size_t, Value>> inHand;
+    DenseSet<Value> tookWork;
+    for (auto [position, step] : llvm::enumerate(steps)) {
+      size_t chain = nodes[position].chain;
+      bool waits = false;
+      for (Value operand : step->getOperands())
+        waits |= (isLargeResult(operand) || tookWork.contains(operand)) &&
+                 inHand.insert({chain, operand}).second;
+      if (waits && open[chain].work >= kHeavyWork)
+        finished.push_back(std::exchange(open[chain], {}));
+      open[chain].nodes.push_back(position);
+      open[chain].work += nodes[position].work;
+      for (Value result : step->getResults()) {
+        inHand.insert({chain, result});
+        if (nodes[position].workBehind >= kHeavyWork)
+          tookWork.insert(result);
+      }
+    }
+    llvm::copy_if(open, std::back_inserter(finished),
+                  [](const Piece &piece) { return !piece.nodes.empty(); });
+    return finished;
   }
 
   ArrayRef<Operation *> steps;
   std::vector<Node> nodes;
-  /// The last comes first.
-  std::vector<Chain> chains;
+  /// The work from the start of each chain to the end of the steps.
+  SmallVector<int64_t> longestPaths{0};
 };
 
 } // namespace

@@ -18,12 +18,13 @@ namespace eddy {
 namespace {
 
 /// Memory matters when sizes are large, so this is what an open one is taken to be.
-constexpr double kOpenSize = 256;
+constexpr double kOpenSize = 4096;
 /// The source's order tends to suit the cache, so another must save this share of the peak.
 constexpr double kLeastSaving = 0.125;
-/// The actors of a fork have their arena memory at the same time, even on one thread. So a fork
-/// takes more than a few of them only while that is small.
-constexpr double kForkBytes = 2 << 20;
+/// The actors of a fork have their slots and their results at the same time, even on one thread.
+/// Beyond these bytes, a fork has only a few actors, and its results add only this share to the
+/// peak.
+constexpr double kForkBytes = 2 << 20, kForkShare = 0.5;
 constexpr size_t kFewTasks = 4, kMostTasks = 256;
 
 double estimateBytes(Value tensor) {
@@ -61,12 +62,18 @@ public:
     }
   }
 
-  /// Returns the number of forks.
-  size_t run() {
-    Schedule inSource = schedule(sourcePriorities()), onDemand = schedule(demandPriorities());
-    bool saves = peakOf(onDemand) < (1 - kLeastSaving) * peakOf(inSource);
+  /// Returns the number of forks. With `random`, the order is any that the program allows.
+  size_t run(std::mt19937_64 *random) {
+    std::vector<Priority> priorities = sourcePriorities(), onDemand = demandPriorities();
+    double peak = schedule(priorities, kNoForks).peak;
+    if (double lower = schedule(onDemand, kNoForks).peak; lower < (1 - kLeastSaving) * peak)
+      std::tie(priorities, peak) = std::pair(onDemand, lower);
+    if (random)
+      for (Priority &priority : priorities)
+        priority.second = (*random)();
+    Schedule chosen = schedule(priorities, peak + std::max(kForkShare * peak, kForkBytes));
     size_t forks = 0;
-    for (const plan::Unit &unit : saves ? onDemand : inSource) {
+    for (const plan::Unit &unit : chosen.units) {
       forks += unit.size() > 1;
       for (size_t member : unit) {
         Operation *actor = graph[member];
@@ -79,7 +86,13 @@ public:
   }
 
 private:
-  using Schedule = SmallVector<plan::Unit>;
+  static constexpr double kNoForks = -1;
+
+  struct Schedule {
+    SmallVector<plan::Unit> units;
+    /// In bytes, on one thread.
+    double peak = 0;
+  };
   /// Whether the actor can wait, and then its place among its like.
   using Priority = std::pair<bool, size_t>;
   using Queue = std::set<std::pair<Priority, size_t>>;
@@ -106,13 +119,11 @@ private:
       // A chain needs the tensor that a step reads and the one that it writes.
       double before = cost.keptBytes + cost.passingBytes;
       if (users[tensor].size() > 1)
-        cost.keptBytes += bytes;
+        cost.keptBytes += kept[tensor] = bytes;
       else
         cost.passingBytes = std::max(cost.passingBytes, 2 * bytes);
       if (cast<RankedTensorType>(tensor.getType()).hasStaticShape())
         cost.fixedBytes += cost.keptBytes + cost.passingBytes - before;
-      if (users[tensor].size() > 1)
-        kept[tensor] = bytes;
     }
   }
 
@@ -130,15 +141,24 @@ private:
   std::vector<Priority> demandPriorities() const {
     std::vector<Priority> priorities(graph.size());
     std::vector<bool> isSeen(graph.size());
-    SmallVector<std::pair<size_t, size_t>> path{{graph.size() - 1, 0}};
+    SmallVector<std::pair<size_t, SmallVector<size_t>>> path;
+    auto enter = [&](size_t position) {
+      // The largest input is made last, so that it does not wait while the others are.
+      SmallVector<size_t> unvisited(graph.predecessors(position));
+      std::ranges::sort(unvisited, std::greater(), [&](size_t earlier) {
+        return std::pair(costs[earlier].keptBytes, earlier);
+      });
+      path.emplace_back(position, std::move(unvisited));
+      isSeen[position] = true;
+    };
+    enter(graph.size() - 1);
     for (size_t left = 0; !path.empty();) {
-      auto &[position, visited] = path.back();
-      if (visited == graph.predecessors(position).size()) {
+      auto &[position, unvisited] = path.back();
+      if (unvisited.empty()) {
         priorities[position] = {costs[position].keptBytes > shareOfInputs(position), left++};
         path.pop_back();
-      } else if (size_t next = graph.predecessors(position)[visited++]; !isSeen[next]) {
-        isSeen[next] = true;
-        path.emplace_back(next, 0);
+      } else if (size_t next = unvisited.pop_back_val(); !isSeen[next]) {
+        enter(next);
       }
     }
     return priorities;
@@ -152,7 +172,8 @@ private:
     return bytes;
   }
 
-  Schedule schedule(ArrayRef<Priority> priorities) const {
+  /// A fork may take the tensors that are alive up to `limit` bytes.
+  Schedule schedule(ArrayRef<Priority> priorities, double limit) const {
     Queue ready, readyToFork;
     std::vector<size_t> awaited(graph.size());
     auto makeReady = [&](size_t position) {
@@ -163,29 +184,37 @@ private:
     for (size_t position : llvm::seq(graph.size()))
       if ((awaited[position] = graph.predecessors(position).size()) == 0)
         makeReady(position);
-    Schedule units;
-    while (!ready.empty()) {
+    Schedule result;
+    DenseMap<Value, size_t> usesSoFar;
+    for (double live = 0; !ready.empty();) {
       size_t first = ready.begin()->second;
-      units.push_back(costs[first].mayFork ? chooseFork(readyToFork) : plan::Unit{first});
-      for (size_t member : units.back()) {
+      result.units.push_back(costs[first].mayFork ? chooseFork(readyToFork, limit - live)
+                                                  : plan::Unit{first});
+      for (size_t member : result.units.back()) {
         ready.erase({priorities[member], member});
         readyToFork.erase({priorities[member], member});
+        live += costs[member].keptBytes;
+        result.peak = std::max(result.peak, live + costs[member].passingBytes);
+        for (Value root : footprints[member].used)
+          if (++usesSoFar[root] == users.at(root).size())
+            live -= kept.lookup(root);
         for (size_t next : successors[member])
           if (--awaited[next] == 0)
             makeReady(next);
       }
     }
-    return units;
+    return result;
   }
 
   /// The first candidate, with the next ones if other threads could take enough work off its own.
-  plan::Unit chooseFork(const Queue &candidates) const {
+  plan::Unit chooseFork(const Queue &candidates, double room) const {
     plan::Unit tasks;
     double bytes = 0;
     int64_t total = 0, largest = 0;
     for (size_t task : llvm::make_second_range(candidates)) {
       bytes += costs[task].fixedBytes;
-      if (tasks.size() >= (bytes > kForkBytes ? kFewTasks : kMostTasks))
+      room -= costs[task].keptBytes;
+      if (tasks.size() >= (room < 0 ? 1 : bytes > kForkBytes ? kFewTasks : kMostTasks))
         break;
       tasks.push_back(task);
       total += costs[task].work;
@@ -194,21 +223,6 @@ private:
     if (total - largest < plan::kParallelWork)
       tasks.truncate(1);
     return tasks;
-  }
-
-  /// On one thread.
-  double peakOf(const Schedule &units) const {
-    DenseMap<Value, size_t> usesSoFar;
-    double live = 0, peak = 0;
-    for (const plan::Unit &unit : units)
-      for (size_t position : unit) {
-        live += costs[position].keptBytes;
-        peak = std::max(peak, live + costs[position].passingBytes);
-        for (Value root : footprints[position].used)
-          if (++usesSoFar[root] == users.at(root).size())
-            live -= kept.lookup(root);
-      }
-    return peak;
   }
 
   plan::ActorGraph graph;
@@ -221,11 +235,14 @@ private:
 };
 
 struct ScheduleActors : impl::ScheduleActorsPassBase<ScheduleActors> {
+  using ScheduleActorsPassBase::ScheduleActorsPassBase;
+
   void runOnOperation() override {
+    std::mt19937_64 random(seed);
     bool mayFork = !getOperation()->hasAttr(plan::kOnGpu);
     for (plan::FuncOp function : getOperation().getOps<plan::FuncOp>())
       for (Block *block : plan::actorBlocksOf(function))
-        forks += Scheduler(*block, mayFork).run();
+        forks += Scheduler(*block, mayFork).run(shuffle ? &random : nullptr);
   }
 };
 

@@ -4,6 +4,12 @@ class ModulePass<string flag> : Pass<flag, "::mlir::ModuleOp"> {
   let dependentDialects = ["::eddy::plan::PlanDialect"];
 }
 
+defvar Shuffling = [
+  Option<"shuffle", "shuffle", "bool", "false",
+         "Take a random order among those that are allowed, to test that any of them will do">,
+  Option<"seed", "seed", "uint64_t", "0", "Selects that order">
+];
+
 def VerifyStagePass : ModulePass<"verify-stage"> {
   let summary = "Check what may remain after a stage";
   let description = [{
@@ -254,8 +260,9 @@ def ScheduleActorsPass : ModulePass<"schedule-actors"> {
     are wanted. That one is taken if it saves an eighth of the estimated peak.
 
     Actors that are ready together, and whose launches may be too small to split, form a fork if the
-    other threads could take enough work off the calling one.
+    other threads could take enough work off the calling one, and if that adds little to the peak.
   }];
+  let options = Shuffling;
   let statistics = [Statistic<"forks", "forks", "Sets of actors that run side by side">];
 }
 
@@ -293,11 +300,7 @@ def LinkLabelsPass : ModulePass<"link-labels"> {
     Actors are laid out in an order that their arrows allow, whatever the order in which they are listed.
     A fork whose work is open tests at run time whether it pays, and otherwise runs its actors in turn.
   }];
-  let options = [
-    Option<"shuffle", "shuffle", "bool", "false",
-           "Take a random order among those that the arrows allow, to test that they suffice">,
-    Option<"seed", "seed", "uint64_t", "0", "Selects that order">
-  ];
+  let options = Shuffling;
   let dependentDialects = ["::eddy::plan::PlanDialect", "::mlir::cf::ControlFlowDialect"];
 }
 

@@ -141,19 +141,27 @@ ValueRange Emitter::beginFunction(StringRef name, TypeRange arguments, TypeRange
   return function.getArguments().drop_front();
 }
 
-void Emitter::callHelper(StringRef name, ValueRange arguments,
-                         function_ref<void(ValueRange)> body) {
+Values Emitter::callHelper(StringRef name, ValueRange arguments, TypeRange results,
+                           function_ref<Values(ValueRange)> body) {
   if (!helpers.contains(name)) {
     InsertionGuard guard(*this);
     llvm::SaveAndRestore caller(function);
     llvm::SaveAndRestore callersScratch(scratchMemory);
-    body(beginFunction(name, arguments.getTypes(), {}));
-    func::ReturnOp::create(*this);
+    Values returned = body(beginFunction(name, arguments.getTypes(), results));
+    func::ReturnOp::create(*this, returned);
     helpers[name] = function;
   }
   Values all{state()};
   llvm::append_range(all, arguments);
-  func::CallOp::create(*this, helpers[name], all);
+  return func::CallOp::create(*this, helpers[name], all).getResults();
+}
+
+void Emitter::callHelper(StringRef name, ValueRange arguments,
+                         function_ref<void(ValueRange)> body) {
+  callHelper(name, arguments, {}, [&](ValueRange given) {
+    body(given);
+    return Values();
+  });
 }
 
 void Emitter::runOnThreads(StringRef name, ValueRange captures,

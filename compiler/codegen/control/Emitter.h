@@ -57,6 +57,8 @@ public:
 
   /// Calls a function of the state and `arguments`, which `body` emits once per `name`. Steps that
   /// branch go through one, so that a model that is too large to inline them has few blocks.
+  Values callHelper(llvm::StringRef name, mlir::ValueRange arguments, mlir::TypeRange results,
+                    llvm::function_ref<Values(mlir::ValueRange)> body);
   void callHelper(llvm::StringRef name, mlir::ValueRange arguments,
                   llvm::function_ref<void(mlir::ValueRange)> body);
 

@@ -28,6 +28,26 @@ void changeCount(Emitter &emitter, Value owner, int64_t change, function_ref<voi
   });
 }
 
+Values factorsOfBytes(Emitter &emitter, const Tensor &tensor) {
+  uint64_t fixed = nn::elementBytes(tensor.type.getElementType());
+  for (int64_t size : llvm::make_filter_range(tensor.type.getShape(), ShapedType::isStatic))
+    fixed = llvm::SaturatingMultiply<uint64_t>(fixed, size);
+  Values factors{emitter.integer(static_cast<int64_t>(fixed))};
+  factors.append(tensor.dynamicSizes);
+  return factors;
+}
+
+/// It is -1 if it overflows.
+Value productOf(Emitter &emitter, ValueRange factors) {
+  Value product = factors.front();
+  for (Value factor : factors.drop_front()) {
+    auto wide = arith::MulUIExtendedOp::create(emitter, product, factor);
+    Value fits = emitter.compare(arith::CmpIPredicate::eq, wide.getHigh(), 0);
+    product = arith::SelectOp::create(emitter, fits, wide.getLow(), emitter.integer(-1));
+  }
+  return product;
+}
+
 } // namespace
 
 SmallVector<Type> registerTypes(TypeRange types) {
@@ -59,7 +79,15 @@ Tensor::Tensor(Type type, Value owner, Value data, ValueRange dynamicSizes)
 
 Tensor Tensor::allocate(Emitter &emitter, Type type, ValueRange dynamicSizes) {
   Tensor tensor(type, {}, {}, dynamicSizes);
-  tensor.owner = emitter.callRuntime("allocate", emitter.pointerType(), tensor.bytes(emitter));
+  auto allocate = [&](ValueRange factors) {
+    return Values{
+        emitter.callRuntime("allocate", emitter.pointerType(), productOf(emitter, factors))};
+  };
+  Values factors = factorsOfBytes(emitter, tensor);
+  tensor.owner = emitter
+                     .callHelper(fmt::format("tensor.allocate.{}", dynamicSizes.size()), factors,
+                                 emitter.pointerType(), allocate)
+                     .front();
   tensor.data = emitter.advance(tensor.owner, emitter.integer(runtime::kBlockHeaderBytes));
   return tensor;
 }
@@ -96,16 +124,7 @@ Value Tensor::size(Emitter &emitter, int64_t axis) const {
 }
 
 Value Tensor::bytes(Emitter &emitter) const {
-  uint64_t fixed = nn::elementBytes(type.getElementType());
-  for (int64_t size : llvm::make_filter_range(type.getShape(), ShapedType::isStatic))
-    fixed = llvm::SaturatingMultiply<uint64_t>(fixed, size);
-  Value product = emitter.integer(static_cast<int64_t>(fixed));
-  for (Value size : dynamicSizes) {
-    auto wide = arith::MulUIExtendedOp::create(emitter, product, size);
-    Value fits = emitter.compare(arith::CmpIPredicate::eq, wide.getHigh(), 0);
-    product = arith::SelectOp::create(emitter, fits, wide.getLow(), emitter.integer(-1));
-  }
-  return product;
+  return productOf(emitter, factorsOfBytes(emitter, *this));
 }
 
 Value Tensor::addressAt(Emitter &emitter, Value position) const {

@@ -1,12 +1,15 @@
 #include "compiler/codegen/llvm/Object.h"
 
+#include <llvm/ADT/PostOrderIterator.h>
 #include <llvm/Bitcode/BitcodeReader.h>
 #include <llvm/Bitcode/BitcodeWriter.h>
+#include <llvm/IR/InstIterator.h>
 #include <llvm/IR/LegacyPassManager.h>
 #include <llvm/Passes/PassBuilder.h>
 #include <llvm/Passes/StandardInstrumentations.h>
 #include <llvm/Support/Parallel.h>
 #include <llvm/Target/TargetMachine.h>
+#include <llvm/Transforms/Utils/Local.h>
 #include <llvm/Transforms/Utils/SplitModule.h>
 
 namespace eddy::codegen {
@@ -74,6 +77,29 @@ void splitLongBlocks(llvm::Function &function) {
   }
 }
 
+/// Register allocation takes time for each value in each block that it lives through. One that
+/// lives through many is spilled in the end, so it may as well start on the stack.
+void demoteLongLivedValues(llvm::Function &function) {
+  constexpr int64_t kMostBlocks = 32;
+  llvm::IRBuilder<> builder(&*function.getEntryBlock().getFirstNonPHIOrDbgOrAlloca());
+  for (llvm::Argument &argument : function.args()) {
+    llvm::Value *copy = builder.CreateFreeze(&argument);
+    argument.replaceUsesWithIf(copy, [&](llvm::Use &use) { return use.getUser() != copy; });
+  }
+  llvm::DenseMap<llvm::BasicBlock *, int64_t> places;
+  for (llvm::BasicBlock *block : llvm::ReversePostOrderTraversal(&function))
+    places.try_emplace(block, places.size());
+  std::vector<llvm::Instruction *> longLived;
+  for (llvm::Instruction &value : llvm::instructions(function))
+    if (!llvm::isa<llvm::AllocaInst>(value) && llvm::any_of(value.users(), [&](llvm::User *user) {
+          llvm::BasicBlock *block = llvm::cast<llvm::Instruction>(user)->getParent();
+          return places.lookup(block) - places.lookup(value.getParent()) > kMostBlocks;
+        }))
+      longLived.push_back(&value);
+  for (llvm::Instruction *value : longLived)
+    llvm::DemoteRegToStack(*value);
+}
+
 void prepareVectorFunction(llvm::Function &function, const Target &target) {
   function.setVisibility(llvm::GlobalValue::HiddenVisibility);
   function.setDoesNotThrow();
@@ -110,6 +136,7 @@ std::string compileToObject(llvm::Module &module, const Target &target) {
       function.addFnAttr(llvm::Attribute::OptimizeNone);
       function.addFnAttr(llvm::Attribute::NoInline);
       splitLongBlocks(function);
+      demoteLongLivedValues(function);
     }
   return compile(module, target, kScalarPipeline);
 }
