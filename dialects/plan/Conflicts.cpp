@@ -82,7 +82,7 @@ Footprint::Footprint(Operation *op, Roots &roots) {
     hasEffects |= mayFailOrDraw(inner);
     reliesOnChecks |= !isa<Actor>(inner) && (!isSpeculatable(inner) || mayTrap(inner));
     for (OpOperand &operand : inner->getOpOperands())
-      use(operand.get(), consumes(operand));
+      use(operand.get(), consumes(operand) && !isa<GatherOp>(inner));
     for (Value result : inner->getResults())
       if (isa<RankedTensorType>(result.getType()) && !isa<arith::ConstantOp, EntranceOp>(inner) &&
           roots.of(result) == result) {

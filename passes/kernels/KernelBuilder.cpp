@@ -87,14 +87,16 @@ private:
 
   DenseSet<Value> valuesNeededBy(Region &region) const {
     DenseSet<Value> needed;
-    region.walk<WalkOrder::PostOrder, ReverseIterator>([&](Operation *op) {
+    auto visit = [&](Operation *op) {
       // The indices of a regular access are in its view.
       if (accesses.contains(op))
         needed.insert(op->getOperand(0));
       else if (op->getNumRegions() > 0 || !wouldOpBeTriviallyDead(op) ||
                llvm::any_of(op->getResults(), [&](Value value) { return needed.contains(value); }))
         needed.insert_range(op->getOperands());
-    });
+    };
+    for (Operation &op : llvm::reverse(region.front()))
+      op.walk<WalkOrder::PostOrder, ReverseIterator>(visit);
     return needed;
   }
 

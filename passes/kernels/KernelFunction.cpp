@@ -143,8 +143,8 @@ Kernel KernelFunction::finish(Operation *form) && {
   setup.insert(form);
   func::ReturnOp::create(setup, loc);
   Block *entry = setup.getBlock();
-  entry->walk<WalkOrder::PostOrder, ReverseIterator>([&](Operation *op) {
-    if (op != form && isOpTriviallyDead(op))
+  built.function->walk<WalkOrder::PostOrder, ReverseIterator>([&](Operation *op) {
+    if (op != form && op != *built.function && isOpTriviallyDead(op))
       op->erase();
   });
   built.function->setType(setup.getFunctionType(entry->getArgumentTypes(), {}));

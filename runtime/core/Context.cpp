@@ -9,8 +9,8 @@ namespace {
 
 constexpr uint64_t kMaxThreads = 1024;
 constexpr uint64_t kDefaultDepthLimit = 1'000'000;
-/// A program that was built against the first release's header has only these fields.
-constexpr size_t kMinOptionsBytes = offsetof(eddy_options, trust_weights);
+/// A program that was built against the oldest header of this interface has only these fields.
+constexpr size_t kMinOptionsBytes = offsetof(eddy_options, gpu);
 
 constexpr eddy_allocator kDefaultAllocator = {
     [](void *, size_t bytes, size_t alignment) { return aligned_alloc(alignment, bytes); },

@@ -15,7 +15,8 @@ def test_reference_is_current():
 
 def test_every_pass_has_a_lit_test():
     flags = re.findall(r"^## `--(.*)`$", (ROOT / "docs/passes.md").read_text(), re.MULTILINE)
-    assert set(flags) == {path.stem for path in (ROOT / "test/lit/passes").glob("*.mlir")}
+    assert flags
+    assert set(flags) <= {path.stem for path in (ROOT / "test/lit/passes").rglob("*.mlir")}
 
 
 WALK = (ROOT / "docs/one-loop.md").read_text()

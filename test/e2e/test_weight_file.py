@@ -124,8 +124,8 @@ def test_a_library_with_its_own_weights_takes_no_file(compiled, tmp_path):
     assert "is a model" in eddyc_error("run", tmp_path / "model.onnx", "--weights", "w", status=2)
 
 
-def test_options_are_at_least_those_of_the_first_release(library):
-    with Context(library.path, struct_size=Options.trust_weights.offset) as context:
+def test_options_are_at_least_those_of_the_oldest_header(library):
+    with Context(library.path, struct_size=Options.gpu.offset) as context:
         np.testing.assert_allclose(context.run(X)[0], X @ W, atol=1e-4)
     with pytest.raises(RunError, match="struct_size is 72"):
         Context(library.path, struct_size=72)
