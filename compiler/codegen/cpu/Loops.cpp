@@ -18,6 +18,7 @@ constexpr int64_t kAccumulators = 4;
 constexpr double kLargeBody = 24;
 /// Threads take rows of windows in pieces of this length.
 constexpr int64_t kWindowsPerPiece = 128;
+constexpr int64_t kShortSearch = 128;
 /// The instructions that combine the lanes of a register.
 constexpr double kHorizontalCost = 8;
 
@@ -167,7 +168,11 @@ private:
     bool together = small && columnsShareInput() &&
                     std::isfinite(cost(Code::Body, nest.columnDim(), kAccumulators));
     int64_t columns = together ? kAccumulators : 1;
-    Steps steps = chooseSteps(Code::Terms, dim, small && !together ? kAccumulators : 2);
+    // In a short row, collapsing more registers of indices costs more than waiting for one.
+    bool isShortSearch =
+        llvm::any_of(nest.reduction->combiners, nn::locates) && hasFewTerms(kShortSearch);
+    int64_t registers = isShortSearch ? 1 : small && !together ? kAccumulators : 2;
+    Steps steps = chooseSteps(Code::Terms, dim, registers);
     forColumns({columns, columns}, [&](const Indices &point, Lanes lanes) {
       SmallVector<Values> states = reduceColumns(point, lanes.count, steps);
       Values state = states.front();
@@ -213,14 +218,8 @@ private:
     totals.all = termLoops.overBox(nest.reducedSizes().drop_back(), ceilDiv(length, steps.wide),
                                    totals.all, sweepTerms);
     return llvm::map_to_vector(llvm::seq(columns), [&](int64_t column) {
-      Values total(totals[column * registers]);
-      for (int64_t other : llvm::seq<int64_t>(1, registers))
-        total = accumulators.join(total, totals[column * registers + other]);
-      for (int64_t half = width / 2; half > 0; half /= 2) {
-        Values low = slice(total, 0, half);
-        total = accumulators.join(low, slice(total, half, half));
-      }
-      return total;
+      size_t each = registers * accumulators.size();
+      return accumulators.collapse(ArrayRef(totals.all).slice(column * each, each));
     });
   }
 

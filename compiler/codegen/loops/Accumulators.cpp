@@ -125,6 +125,40 @@ Values Accumulators::combine(ArrayRef<Value> one, ArrayRef<Value> other, bool ar
   return state;
 }
 
+Value Accumulators::collapse(nn::Combiner combiner, ArrayRef<Value> vectors) const {
+  auto combine = [&](Value one, Value other) {
+    return arith::getReductionOp(kindOf(combiner, getElementTypeOrSelf(one)), emitter,
+                                 emitter.getLoc(), one, other);
+  };
+  Value total = llvm::accumulate(vectors.drop_front(), vectors.front(), combine);
+  for (int64_t half = lanesOf(total).count / 2; half > 0; half /= 2) {
+    Value low = emitter.slice(total, 0, half);
+    total = combine(low, emitter.slice(total, half, half));
+  }
+  return total;
+}
+
+Values Accumulators::collapse(ArrayRef<Value> states) const {
+  Values state;
+  for (auto [at, slot] : llvm::enumerate(slots)) {
+    Values vectors;
+    for (size_t position = at; position < states.size(); position += size()) {
+      Value vector = states[position];
+      // The extreme comes first, and then the least index among the lanes that have it.
+      if (!slot.term) {
+        Value extreme = emitter.splat(state.back(), lanesOf(vector).count);
+        Value none = arith::ConstantIntOp::create(emitter, slot.type, -1);
+        vector =
+            arith::SelectOp::create(emitter, beats(slot.combiner, extreme, states[position - 1]),
+                                    emitter.splat(none, lanesOf(vector).count), vector);
+      }
+      vectors.push_back(vector);
+    }
+    state.push_back(collapse(slot.term ? slot.combiner : MinUnsigned, vectors));
+  }
+  return state;
+}
+
 Values Accumulators::results(ArrayRef<Value> state) const {
   return llvm::map_to_vector(slotOfResult, [&](size_t at) {
     if (slots[at].term || slots[at].type.isInteger(64))

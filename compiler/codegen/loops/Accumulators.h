@@ -28,6 +28,9 @@ public:
   Values join(llvm::ArrayRef<mlir::Value> one, llvm::ArrayRef<mlir::Value> other) const {
     return combine(one, other, /*areInOrder=*/false);
   }
+  /// The scalar state of all the lanes of `states`, which follow each other. Lanes are a power of
+  /// two.
+  Values collapse(llvm::ArrayRef<mlir::Value> states) const;
   /// What the epilogue is given.
   Values results(llvm::ArrayRef<mlir::Value> state) const;
 
@@ -42,6 +45,7 @@ private:
 
   Values combine(llvm::ArrayRef<mlir::Value> one, llvm::ArrayRef<mlir::Value> other,
                  bool areInOrder) const;
+  mlir::Value collapse(nn::Combiner combiner, llvm::ArrayRef<mlir::Value> vectors) const;
   mlir::Value beats(nn::Combiner combiner, mlir::Value challenger, mlir::Value holder) const;
 
   Emitter &emitter;
