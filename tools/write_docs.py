@@ -116,7 +116,12 @@ def pages() -> dict[Path, str]:
         dialects += dialect_blocks(name)
     passes = ["# Passes", NOTICE.format("passes/support/Passes.td"), PASSES_PREFACE, *pass_blocks()]
     tables = subprocess.check_output([EDDYC, "operators"], text=True).strip()
-    operators = ["# Operators", NOTICE.format("compiler/frontend/onnx/operators"), OPERATORS_PREFACE, tables]
+    operators = [
+        "# Operators",
+        NOTICE.format("compiler/frontend/onnx/operators"),
+        OPERATORS_PREFACE,
+        tables,
+    ]
     return {
         ROOT / "docs/operators.md": "\n\n".join(operators) + "\n",
         ROOT / "docs/dialects.md": "\n\n".join(dialects) + "\n",

@@ -181,9 +181,11 @@ private:
       if (costs[position].mayFork)
         readyToFork.emplace(priorities[position], position);
     };
-    for (size_t position : llvm::seq(graph.size()))
-      if ((awaited[position] = graph.predecessors(position).size()) == 0)
+    for (auto [position, count] : llvm::enumerate(awaited)) {
+      count = graph.predecessors(position).size();
+      if (count == 0)
         makeReady(position);
+    }
     Schedule result;
     DenseMap<Value, size_t> usesSoFar;
     for (double live = 0; !ready.empty();) {

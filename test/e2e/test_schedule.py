@@ -1,4 +1,4 @@
-"""The order of the actors keeps memory low, and any order that the arrows allow gives the same bits."""
+"""The actors' order keeps memory low, and any order that is allowed gives the same bits."""
 
 import random
 import re
@@ -25,7 +25,8 @@ ENDINGS = {
     ],
     "routine": ["top{k}, at{k} = TopK<axis = 0>(big{k}, vec1)", "r{k} = Neg(top{k})"],
     "branch": [
-        """r{k} = If(go) <then_branch = t() => (float[1, ?] high{k}) {{ high{k} = ReduceMax(big{k}, vec0) }},
+        """r{k} = If(go) <
+            then_branch = t() => (float[1, ?] high{k}) {{ high{k} = ReduceMax(big{k}, vec0) }},
             else_branch = e() => (float[1, ?] low{k}) {{ low{k} = ReduceMin(big{k}, vec0) }}>"""
     ],
     "loop": [

@@ -60,7 +60,7 @@ void mapWeights(StringRef bytes) {
   StringRef header(reinterpret_cast<const char *>(&kHeader), sizeof kHeader);
   constexpr StringRef kWeights = "sixteen letters!";
   runtime::ExpectedWeights expected{kHeader,
-                                    runtime::checksumOf(kWeights.data(), kHeader.bytes, 0)};
+                                    runtime::checksumOf(kWeights.data(), kWeights.size(), 0)};
   runtime::Model model{.features = ",", .expectedWeights = &expected};
   std::string path = scratchFile("weights", bytes);
   eddy_options options = eddy_default_options();

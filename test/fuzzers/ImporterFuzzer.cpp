@@ -1,4 +1,5 @@
 // Models. Each is imported and verified; some are also compiled to the end, and run.
+#include "compiler/driver/Pipeline.h"
 #include "test/fuzzers/Fuzzing.h"
 #include "test/fuzzers/Mutations.h"
 #include "tools/eddyc/data/Elements.h"

@@ -1,4 +1,4 @@
-"""The least time that one core needs for a model's products, as the model spells them.
+"""The least time that one core needs for a model's products.
 
 The products and their sizes come from onnxruntime's profile of the unoptimised graph, so they owe
 nothing to eddyc.
@@ -44,7 +44,10 @@ def multiply_adds(operator: str, inputs: list[Shape], output: Shape) -> int:
     if operator == "Gemm":
         return output[0] * math.prod(second)
     if operator == "Conv":
-        return math.prod(output) * math.prod(second[1:])
+        # Winograd's method needs a quarter of them for 3x3 windows with unit strides and one group.
+        keeps_size = all(0 <= a - b <= 2 for a, b in zip(first[2:], output[2:], strict=True))
+        saving = 4 if second[1:] == [first[1], 3, 3] and keeps_size else 1
+        return math.prod(output) * math.prod(second[1:]) // saving
     return math.prod(first[:2]) * (math.prod(second) + math.prod(inputs[2]))
 
 

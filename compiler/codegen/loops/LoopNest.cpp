@@ -93,7 +93,8 @@ void LoopNest::readContraction(kernel::ContractionOp op, Emitter &emitter) {
   };
   contraction = {factorOf(op.getLeft()), factorOf(op.getRight()), op.getSumType()};
   Access &right = contraction->right;
-  if ((right.encoding = op.getEncodingAttr())) {
+  right.encoding = op.getEncodingAttr();
+  if (right.encoding) {
     for (Index &stride : llvm::drop_begin(right.strides, columnDim()))
       stride = stride * right.encoding.getPanel();
     right.panelStride = *std::exchange(right.strides[columnDim()], 0).constant();

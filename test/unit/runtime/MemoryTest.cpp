@@ -58,8 +58,10 @@ TEST_CASE("after many sizes the pool holds little more than the largest run need
   std::string order = GENERATE("shrinking", "growing", "random");
   if (order == "growing")
     std::ranges::reverse(sizes);
+  // NOLINTNEXTLINE(bugprone-random-generator-seed): a failure must be repeatable.
+  std::mt19937 random(1);
   if (order == "random")
-    std::ranges::shuffle(sizes, std::mt19937(1));
+    std::ranges::shuffle(sizes, random);
 
   int64_t bytes = 0;
   Harness model({}, {port("y")}, [&](State *state, const Slot *, Slot *outputs) {
