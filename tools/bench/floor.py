@@ -89,8 +89,8 @@ def build_probe(folder: Path) -> Path:
 
 
 def measure_floor(executed: list[Product], probe: Path) -> Floor:
-    """Each product takes the longer of its arithmetic and of reading its larger factor."""
+    """The longer of all the arithmetic and of reading each product's larger factor once."""
     working_set = sum({product.node: product.size for product in executed}.values())
     peak, bandwidth = float(call(probe)), float(call(probe, working_set))
-    seconds = sum(max(2 * p.multiply_adds / peak, p.size / bandwidth) for p in executed)
+    seconds = max(2 * sum(p.multiply_adds for p in executed) / peak, working_set / bandwidth)
     return Floor(peak, bandwidth, working_set, seconds * 1e6)

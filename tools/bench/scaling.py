@@ -59,11 +59,25 @@ def branches_in_a_row(count: int) -> onnx.ModelProto:
     return with_weights(f"branches {signature} {{ {body} }}", {})
 
 
+def layers_with_branches(count: int) -> onnx.ModelProto:
+    """A product, and then a branch with several kernels, on a tensor of open length."""
+    body = "".join(
+        f"p{n} = MatMul(x{n}, w{n})\n"
+        f"x{n + 1} = If(go) <then_branch = up () => (u{n}) {{ u{n} = Tanh(p{n}) }},"
+        f" else_branch = down () => (d{n}) {{ d{n} = Softmax(p{n}) }}>\n"
+        for n in range(count)
+    )
+    signature = f"(float[n, 16] x0, bool go) => (float[n, 16] x{count})"
+    shapes: dict[str, tuple[int, ...]] = {f"w{n}": (16, 16) for n in range(count)}
+    return with_weights(f"layers {signature} {{ {body} }}", shapes)
+
+
 # Each takes a factor by which it grows.
 FAMILIES: dict[str, Callable[[int], onnx.ModelProto]] = {
     "1,000 nodes of dense layers": lambda factor: perceptron(250 * factor, 32),
     "10,000 elementwise nodes": lambda factor: elementwise_chain(10_000 * factor),
     "100 branches": lambda factor: branches_in_a_row(100 * factor),
+    "200 layers with branches": lambda factor: layers_with_branches(200 * factor),
     "50 MB of weights": lambda factor: perceptron(12, round(1020 * factor**0.5)),
 }
 

@@ -3,13 +3,12 @@
 #include <llvm/ADT/PostOrderIterator.h>
 #include <llvm/Bitcode/BitcodeReader.h>
 #include <llvm/Bitcode/BitcodeWriter.h>
-#include <llvm/IR/InstIterator.h>
 #include <llvm/IR/LegacyPassManager.h>
 #include <llvm/Passes/PassBuilder.h>
 #include <llvm/Passes/StandardInstrumentations.h>
 #include <llvm/Support/Parallel.h>
 #include <llvm/Target/TargetMachine.h>
-#include <llvm/Transforms/Utils/Local.h>
+#include <llvm/Transforms/Utils/CodeExtractor.h>
 #include <llvm/Transforms/Utils/SplitModule.h>
 
 namespace eddy::codegen {
@@ -77,27 +76,32 @@ void splitLongBlocks(llvm::Function &function) {
   }
 }
 
-/// Register allocation takes time for each value in each block that it lives through. One that
-/// lives through many is spilled in the end, so it may as well start on the stack.
-void demoteLongLivedValues(llvm::Function &function) {
-  constexpr int64_t kMostBlocks = 32;
-  llvm::IRBuilder<> builder(&*function.getEntryBlock().getFirstNonPHIOrDbgOrAlloca());
-  for (llvm::Argument &argument : function.args()) {
-    llvm::Value *copy = builder.CreateFreeze(&argument);
-    argument.replaceUsesWithIf(copy, [&](llvm::Use &use) { return use.getUser() != copy; });
+/// Register allocation takes quadratic time in the length of a function, so runs of blocks that
+/// have one way in become functions of their own.
+void outlineRuns(llvm::Function &function) {
+  constexpr size_t kShortestRun = 200, kLongestRun = 1000;
+  std::vector<std::vector<llvm::BasicBlock *>> runs;
+  llvm::SetVector<llvm::BasicBlock *> run;
+  size_t length = 0;
+  auto endRun = [&] {
+    if (std::exchange(length, 0) >= kShortestRun)
+      runs.emplace_back(run.begin(), run.end());
+    run.clear();
+  };
+  for (llvm::BasicBlock *block : llvm::ReversePostOrderTraversal(&function)) {
+    auto isInRun = [&](llvm::BasicBlock *earlier) { return run.contains(earlier); };
+    bool mustStay = block->isEntryBlock() || llvm::isa<llvm::ReturnInst>(block->getTerminator());
+    if (mustStay || length >= kLongestRun || !llvm::all_of(llvm::predecessors(block), isInRun))
+      endRun();
+    if (!mustStay) {
+      run.insert(block);
+      length += block->size();
+    }
   }
-  llvm::DenseMap<llvm::BasicBlock *, int64_t> places;
-  for (llvm::BasicBlock *block : llvm::ReversePostOrderTraversal(&function))
-    places.try_emplace(block, places.size());
-  std::vector<llvm::Instruction *> longLived;
-  for (llvm::Instruction &value : llvm::instructions(function))
-    if (!llvm::isa<llvm::AllocaInst>(value) && llvm::any_of(value.users(), [&](llvm::User *user) {
-          llvm::BasicBlock *block = llvm::cast<llvm::Instruction>(user)->getParent();
-          return places.lookup(block) - places.lookup(value.getParent()) > kMostBlocks;
-        }))
-      longLived.push_back(&value);
-  for (llvm::Instruction *value : longLived)
-    llvm::DemoteRegToStack(*value);
+  endRun();
+  llvm::CodeExtractorAnalysisCache cache(function);
+  for (const std::vector<llvm::BasicBlock *> &blocks : runs)
+    llvm::CodeExtractor(blocks).extractCodeRegion(cache);
 }
 
 void prepareVectorFunction(llvm::Function &function, const Target &target) {
@@ -131,12 +135,13 @@ void optimise(llvm::Module &module, llvm::TargetMachine &machine, llvm::StringRe
 }
 
 std::string compileToObject(llvm::Module &module, const Target &target) {
-  for (llvm::Function &function : module)
+  auto given = llvm::to_vector(llvm::make_pointer_range(module));
+  for (llvm::Function &function : llvm::make_pointee_range(given))
     if (function.getInstructionCount() > kMostInstructionsToOptimise) {
       function.addFnAttr(llvm::Attribute::OptimizeNone);
       function.addFnAttr(llvm::Attribute::NoInline);
       splitLongBlocks(function);
-      demoteLongLivedValues(function);
+      outlineRuns(function);
     }
   return compile(module, target, kScalarPipeline);
 }
