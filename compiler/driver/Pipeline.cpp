@@ -79,6 +79,7 @@ const std::array kStages{
                  .half = settings.options.halfWeights}));
             if (!onGpu)
               passes.addPass(createWinogradPass());
+            passes.addPass(createExpandBlocksPass({.all = onGpu}));
           }},
     Stage{"kernels",
           [](OpPassManager &passes, const Settings &settings) {

@@ -63,11 +63,23 @@ RankedTensorType EncodingAttr::storageOf(ArrayRef<int64_t> shape, size_t termAxe
   SmallVector<int64_t> stored(shape);
   int64_t &columns = stored[shape.size() - termAxes - 1];
   columns = llvm::divideCeilSigned(columns, getPanel());
-  stored.back() /= getGroup();
+  stored.back() /= getBlock() ? getBlock() : getGroup();
+  if (getBlock()) {
+    stored.push_back(getBlockWords());
+    return RankedTensorType::get(stored, getStoredType());
+  }
   stored.push_back(getPanel());
   if (getGroup() > 1)
     stored.push_back(getGroup());
   return RankedTensorType::get(stored, getElement());
+}
+
+Type EncodingAttr::getStoredType() const {
+  return getBlock() ? IntegerType::get(getContext(), 32) : getElement();
+}
+
+Type EncodingAttr::getDecodedType() const {
+  return getBlock() ? Float32Type::get(getContext()) : getElement();
 }
 
 Form formOf(Operation *kernel) {

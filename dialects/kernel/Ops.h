@@ -31,6 +31,9 @@ inline constexpr llvm::StringLiteral kHalved = "kernel.halved";
 /// Back ends may unroll a window, so it has at most this many terms.
 inline constexpr int64_t kMostWindowTerms = 25;
 
+/// The panel of weights in blocks, which is whole registers on every processor.
+inline constexpr int64_t kBlockPanel = 32;
+
 /// Whether a contraction can have sums of this type.
 inline bool isSumType(mlir::Type type) {
   return type.isF32() || type.isF64() || type.isInteger(32);

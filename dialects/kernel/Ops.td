@@ -46,13 +46,35 @@ def Kernel_Encoding : AttrDef<Kernel_Dialect, "Encoding"> {
     ```mlir
     #kernel.encoding<i8, panel = 16, group = 2>
     ```
+
+    With a `block`, the elements are signed codes of 2, 4 or 8 bits, and each group fills an `i32`, from
+    its lowest bits up. A column's weights in one block of terms are `(code - zero point) * scale`. The
+    weight is then stored as `[panels, blocks, words]`: for each block, a panel's `f32` scales, a byte
+    for each of its `zero_points` if it has any, and its groups.
+
+    ```mlir
+    #kernel.encoding<i4, panel = 32, group = 8, block = 32, zero_points = true>
+    ```
   }];
   let parameters = (ins "::mlir::Type":$element, "int64_t":$panel,
-                        DefaultValuedParameter<"int64_t", "1">:$group);
-  let assemblyFormat = "`<` $element `,` struct($panel, $group) `>`";
+                        DefaultValuedParameter<"int64_t", "1">:$group,
+                        DefaultValuedParameter<"int64_t", "0">:$block,
+                        DefaultValuedParameter<"bool", "false">:$zero_points);
+  let builders = [
+    AttrBuilderWithInferredContext<(ins "::mlir::Type":$element, "int64_t":$panel, "int64_t":$group), [{
+      return $_get(element.getContext(), element, panel, group, 0, false);
+    }]>
+  ];
+  let assemblyFormat = "`<` $element `,` struct($panel, $group, $block, $zero_points) `>`";
   let extraClassDeclaration = [{
     /// The type in which a weight with this many axes of terms is stored.
     ::mlir::RankedTensorType storageOf(::llvm::ArrayRef<int64_t> shape, size_t termAxes) const;
+    /// The types of the elements in memory, and of the weights that they stand for.
+    ::mlir::Type getStoredType() const;
+    ::mlir::Type getDecodedType() const;
+    /// Where the groups of a block start, and where it ends, in words. Its zero points follow the scales.
+    int64_t getFirstGroupWord() const { return getPanel() + (getZeroPoints() ? getPanel() / 4 : 0); }
+    int64_t getBlockWords() const { return getFirstGroupWord() + getBlock() / getGroup() * getPanel(); }
   }];
   let genVerifyDecl = 1;
 }
@@ -64,8 +86,8 @@ class Kernel_Op<string mnemonic, list<Trait> traits = []> : Op<Kernel_Dialect, m
 def Kernel_DecodeOp : Kernel_Op<"decode", [Pure]> {
   let summary = "The weight that an encoded tensor stands for, until kernels are outlined";
   let description = [{
-    The result never exists in memory. It may only be a factor of sums of products, each of which
-    becomes a contraction with this encoding. Its last `terms` axes are summed over.
+    The result never exists in memory. A sum of products that has it as a factor becomes a
+    contraction with this encoding. Its last `terms` axes are summed over.
 
     ```mlir
     %w = kernel.decode %packed <f16, panel = 16> terms 1 : tensor<2x64x16xf16> to tensor<32x64xf16>

@@ -78,10 +78,13 @@ bool widensTo(Type factor, Type sum) {
 
 LogicalResult verifyEncodedWeight(ContractionOp op, EncodingAttr encoding) {
   ArrayRef<int64_t> terms = op.getStaticExtents();
-  if (encoding.getElement() != op.getRight().getType().getElementType())
+  if (encoding.getStoredType() != op.getRight().getType().getElementType())
     return op.emitOpError("needs a weight with the elements of its encoding");
-  if (ShapedType::isDynamicShape(terms) || terms.back() % encoding.getGroup() != 0)
+  if (ShapedType::isDynamicShape(terms) ||
+      terms.back() % std::max(encoding.getGroup(), encoding.getBlock()) != 0)
     return op.emitOpError("needs a fixed number of whole groups of terms");
+  if (encoding.getBlock() && (terms.size() > 1 || !op.getLeft().getType().getElementType().isF32()))
+    return op.emitOpError("needs one axis of f32 terms for a weight in blocks");
   ArrayRef<int64_t> strides = op.getRight().getDefiningOp<ViewOp>().getStaticStrides();
   for (size_t inner : llvm::seq(terms.size() + 1))
     if (strides[strides.size() - inner - 1] != llvm::product_of(terms.take_back(inner)) &&
@@ -93,15 +96,19 @@ LogicalResult verifyEncodedWeight(ContractionOp op, EncodingAttr encoding) {
 } // namespace
 
 LogicalResult EncodingAttr::verify(function_ref<InFlightDiagnostic()> emitError, Type element,
-                                   int64_t panel, int64_t group) {
+                                   int64_t panel, int64_t group, int64_t block, bool zeroPoints) {
   if (!element.isIntOrFloat() || panel < 1 || group < 1)
     return emitError() << "an encoding needs a number type, and a positive panel and group";
+  bool fillsWords = element.isInteger() && element.getIntOrFloatBitWidth() <= 8 &&
+                    element.getIntOrFloatBitWidth() * group == 32 && panel % 4 == 0;
+  if (block == 0 ? zeroPoints : block < 0 || block % group != 0 || !fillsWords)
+    return emitError() << "zero points need blocks, and blocks need codes that fill whole words";
   return success();
 }
 
 LogicalResult DecodeOp::verify() {
   ArrayRef<int64_t> shape = getType().getShape();
-  if (getTerms() >= shape.size() || getType().getElementType() != getEncoding().getElement() ||
+  if (getTerms() >= shape.size() || getType().getElementType() != getEncoding().getDecodedType() ||
       getEncoding().storageOf(shape, getTerms()) != getSource().getType())
     return emitOpError() << "cannot get " << getType() << " from " << getSource().getType();
   return success();
@@ -166,7 +173,9 @@ LogicalResult ContractionOp::verifyRegions() {
   for (TypedValue<ViewType> factor : {getLeft(), getRight()}) {
     if (failed(verifyStrides(*this, factor, parallel + getStaticExtents().size())))
       return failure();
-    if (Type element = factor.getType().getElementType(); !widensTo(element, getSumType()))
+    Type element = factor == getRight() && getEncodingAttr() ? getEncodingAttr().getDecodedType()
+                                                             : factor.getType().getElementType();
+    if (!widensTo(element, getSumType()))
       return emitOpError() << "cannot widen " << element << " to " << getSumType();
   }
   if (getLeft().getDefiningOp<ViewOp>().getStaticStrides()[parallel - 1] != 0)

@@ -37,7 +37,8 @@ struct Chain {
 
 bool multipliesVariables(Operation *op) {
   auto product = IterationSpace(op).asProduct();
-  return product && !nn::constantOf(product->second.getSource());
+  return product && !nn::constantOf(product->second.getSource()) &&
+         !product->second.getSource().getDefiningOp<kernel::DecodeOp>();
 }
 
 /// Whether all that reads `producer` is in the chain, and reads the row that it computes.

@@ -105,7 +105,7 @@ private:
   size_t termAxes() const { return walk.shape.size() - columns - 1; }
 
   kernel::EncodingAttr encodingOf(Type element) const {
-    return kernel::EncodingAttr::get(element.getContext(), element, width, group);
+    return kernel::EncodingAttr::get(element, width, group);
   }
 
   RankedTensorType typeWith(Type element) const {

@@ -168,6 +168,15 @@ def PackWeightsPass : ModulePass<"pack-weights"> {
   ];
 }
 
+def ExpandBlocksPass : ModulePass<"expand-blocks"> {
+  let summary = "Spell out the reads of a quantised weight that no contraction will make";
+  let description = [{
+    Such a read computes its element from the code, the zero point and the scale. The weight keeps its
+    size either way.
+  }];
+  let options = [Option<"all", "all", "bool", "false", "Also spell out the reads of contractions">];
+}
+
 def OutlineKernelsPass : ModulePass<"outline-kernels"> {
   let summary = "Turn maps, reductions and scatters into kernels and launches";
   let description = [{

@@ -33,7 +33,7 @@ const std::array kStages{
     Stage{"cull-branches", isNone, isNone},
     Stage{"loops", isNone, isNone},
     Stage{"for-to-while", isNone, is<ctl::ForOp>},
-    Stage{"fusion", is<kernel::DecodeOp>, is<nn::ConcatOp>},
+    Stage{"fusion", isNone, is<nn::ConcatOp>},
     Stage{"kernels",
           [](Operation *op) {
             return isKernelCode(op) ||

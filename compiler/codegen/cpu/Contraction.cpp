@@ -161,6 +161,39 @@ void Contraction::dispatch(const TileProduct &tile, Index count,
                  [&] { dispatch(tile, count, candidates.drop_front()); });
 }
 
+void Contraction::multiplyInSlices(Type element, Pack pack) {
+  int64_t blockColumns = 2 * width, rowBytes = blockColumns * bytesOf(sumType);
+  int64_t tiles = kSumBytes / rowBytes / kTileRows;
+  int64_t blockDepth = kPackBytes / rowBytes;
+  allocate(tiles * kTileRows, blockColumns);
+  Pointer packed = emitter.allocate(element, blockDepth * blockColumns);
+  Index blockRows = tiles * kTileRows;
+  if (mayCarry())
+    blockRows = emitter.select(emitter.less(kBlockTerms, product(nest.reducedSizes())),
+                               tiles / 2 * kTileRows, blockRows);
+  Index blockCount = ceilDiv(columns, blockColumns);
+  forBlocks(blockRows, blockColumns, blockCount, [&](const Block &block, Index) {
+    TileProduct tile = startProduct(block);
+    forTerms(block, nest.reducedSizes().size() - 1, blockDepth,
+             [&](const Indices &point, Index length, Index resume) {
+               setPackedTerms(tile, packed, point, length);
+               tile.resume = resume;
+               pack(tile, block, point);
+               multiplyRows(tile, block.rows);
+             });
+    finishBlock(block);
+  });
+}
+
+void Contraction::setPackedTerms(TileProduct &tile, Pointer packed, const Indices &first,
+                                 Index count) const {
+  tile.start = left.distanceTo(first);
+  tile.runs = 1;
+  tile.setRun(count, left.strides.back());
+  tile.panels = tile.ahead = packed;
+  tile.panelStride = count * width;
+}
+
 void Contraction::finishBlock(const Block &block) const {
   Steps steps =
       chooseSteps(Code::Body, nest.columnDim(), std::min<int64_t>(width / target.lanes(32), 2));

@@ -50,10 +50,21 @@ protected:
   /// Runs the nest's body on the block's sums.
   void finishBlock(const Block &block) const;
 
+  /// Has `pack` fill the panels of `tile`, on the stack, with the block's terms from `point` on,
+  /// and multiplies many rows by them.
+  using Pack =
+      llvm::function_ref<void(const TileProduct &tile, const Block &, const Indices &point)>;
+  void multiplyInSlices(mlir::Type element, Pack pack);
+  /// Describes `count` terms from `first` on, which are packed at `packed`.
+  void setPackedTerms(TileProduct &tile, Pointer packed, const Indices &first, Index count) const;
+  /// Stack space for the sums of one block, and for its packed columns.
+  static constexpr int64_t kSumBytes = 24 << 10, kPackBytes = 32 << 10;
+
   mlir::Type sumType;
   /// The columns of a panel.
   int64_t width;
   Index rows, columns;
+  Pointer sums;
 
 private:
   Indices sizesOf(llvm::ArrayRef<size_t> dims) const;
@@ -63,12 +74,14 @@ private:
   void dispatch(const TileProduct &tile, Index count, llvm::ArrayRef<int64_t> candidates) const;
 
   llvm::ArrayRef<size_t> rowDims, batchDims;
-  Pointer rowAddresses, sums;
+  Pointer rowAddresses;
   int64_t sumStride = 0;
 };
 
 /// For a right factor that is a packed weight.
 void emitPackedProduct(const Contraction &contraction);
+/// For one that is quantised in blocks, and is decoded as it is read.
+void emitQuantisedProduct(const Contraction &contraction);
 /// For any other: it is packed on the stack, unless the product is too narrow to repay that.
 void emitPackingProduct(const Contraction &contraction);
 

@@ -12,9 +12,6 @@ namespace {
 
 /// Fewer rows or columns than this do not repay packing.
 constexpr int64_t kFewestToPack = 4;
-/// Stack space for the sums of one block, and for its packed columns.
-constexpr int64_t kSumBytes = 24 << 10;
-constexpr int64_t kPackBytes = 32 << 10;
 
 class PackingProduct : Contraction {
 public:
@@ -26,7 +23,11 @@ public:
     Index usefulRows = emitter.select(emitter.equal(product(nest.reducedSizes()), 0), 0, rows);
     emitter.branch(
         emitter.less(usefulRows, kFewestToPack), [&] { emitLoops(*this); },
-        [&] { isShallow() ? emitShallow() : emitDeep(); });
+        [&] {
+          isShallow() ? emitShallow()
+                      : multiplyInSlices(right.buffer.element,
+                                         std::bind_front(&PackingProduct::pack, this));
+        });
   }
 
 private:
@@ -48,43 +49,11 @@ private:
     Index blockCount = ceilDiv(columns, blockColumns);
     forBlocks(kTileRows, blockColumns, blockCount, [&](const Block &block, Index visit) {
       TileProduct tile = startProduct(block);
-      setTerms(tile, packed, block.origin, nest.sizes.back());
+      setPackedTerms(tile, packed, block.origin, nest.sizes.back());
       emitter.branch(emitter.equal(visit, 0), [&] { pack(tile, block, block.origin); });
       multiply(tile, block.rows);
       finishBlock(block);
     });
-  }
-
-  void emitDeep() {
-    int64_t blockColumns = 2 * width, rowBytes = blockColumns * bytesOf(sumType);
-    int64_t tiles = kSumBytes / rowBytes / kTileRows;
-    int64_t blockDepth = kPackBytes / rowBytes;
-    allocate(tiles * kTileRows, blockColumns);
-    Pointer packed = emitter.allocate(right.buffer.element, blockDepth * blockColumns);
-    Index blockRows = tiles * kTileRows;
-    if (mayCarry())
-      blockRows = emitter.select(emitter.less(kBlockTerms, product(nest.reducedSizes())),
-                                 tiles / 2 * kTileRows, blockRows);
-    Index blockCount = ceilDiv(columns, blockColumns);
-    forBlocks(blockRows, blockColumns, blockCount, [&](const Block &block, Index) {
-      TileProduct tile = startProduct(block);
-      forTerms(block, nest.reducedSizes().size() - 1, blockDepth,
-               [&](const Indices &point, Index length, Index resume) {
-                 setTerms(tile, packed, point, length);
-                 tile.resume = resume;
-                 pack(tile, block, point);
-                 multiplyRows(tile, block.rows);
-               });
-      finishBlock(block);
-    });
-  }
-
-  void setTerms(TileProduct &tile, Pointer packed, const Indices &first, Index count) const {
-    tile.start = left.distanceTo(first);
-    tile.runs = 1;
-    tile.setRun(count, left.strides.back());
-    tile.panels = tile.ahead = packed;
-    tile.panelStride = count * width;
   }
 
   /// Fills the panels of `tile` with the terms from `point` on. The block's last column also fills

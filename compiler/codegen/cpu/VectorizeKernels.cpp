@@ -20,7 +20,10 @@ void emitNest(const Schedule &schedule) {
     return;
   if (!nest.contraction)
     emitLoops(schedule);
-  else if (nest.contraction->right.encoding)
+  else if (kernel::EncodingAttr encoding = nest.contraction->right.encoding;
+           encoding && encoding.getBlock())
+    emitQuantisedProduct(Contraction(schedule));
+  else if (encoding)
     emitPackedProduct(Contraction(schedule));
   else
     emitPackingProduct(Contraction(schedule));
@@ -29,9 +32,12 @@ void emitNest(const Schedule &schedule) {
 LogicalResult checkEncoding(kernel::Form form, const Target &target) {
   auto product = dyn_cast<kernel::ContractionOp>(*form);
   kernel::EncodingAttr encoding = product ? product.getEncodingAttr() : nullptr;
-  if (encoding &&
-      (encoding.getPanel() != target.panelWidth(product.getSumType().getIntOrFloatBitWidth()) ||
-       encoding.getGroup() > (target.pairProduct().empty() ? 1 : 2)))
+  if (!encoding)
+    return success();
+  if (encoding.getBlock() ? encoding.getPanel() % target.panelWidth(32) != 0
+                          : (encoding.getPanel() !=
+                                 target.panelWidth(product.getSumType().getIntOrFloatBitWidth()) ||
+                             encoding.getGroup() > (target.pairProduct().empty() ? 1 : 2)))
     return product.emitOpError("has a weight that is packed for another processor");
   return success();
 }

@@ -79,7 +79,7 @@ void splitLongBlocks(llvm::Function &function) {
 /// Register allocation takes quadratic time in the length of a function, so runs of blocks that
 /// have one way in become functions of their own.
 void outlineRuns(llvm::Function &function) {
-  constexpr size_t kShortestRun = 200, kLongestRun = 1000;
+  constexpr size_t kShortestRun = 200, kLongestRun = 4000;
   std::vector<std::vector<llvm::BasicBlock *>> runs;
   llvm::SetVector<llvm::BasicBlock *> run;
   size_t length = 0;

@@ -94,7 +94,11 @@ void LoopNest::readContraction(kernel::ContractionOp op, Emitter &emitter) {
   contraction = {factorOf(op.getLeft()), factorOf(op.getRight()), op.getSumType()};
   Access &right = contraction->right;
   right.encoding = op.getEncodingAttr();
-  if (right.encoding) {
+  if (right.encoding && right.encoding.getBlock()) {
+    right.value.setType(right.encoding.getDecodedType());
+    right.panelStride = *std::exchange(right.strides[columnDim()], 0).constant() /
+                        right.encoding.getBlock() * right.encoding.getBlockWords();
+  } else if (right.encoding) {
     for (Index &stride : llvm::drop_begin(right.strides, columnDim()))
       stride = stride * right.encoding.getPanel();
     right.panelStride = *std::exchange(right.strides[columnDim()], 0).constant();

@@ -15,7 +15,7 @@ kernel::DecodeOp weightsBehind(Value factor) {
     factor = widened.getIn();
   auto read = factor.getDefiningOp<nn::ExtractOp>();
   auto weights = read ? read.getSource().getDefiningOp<kernel::DecodeOp>() : nullptr;
-  return weights && nn::constantOf(weights.getSource()) &&
+  return weights && nn::constantOf(weights.getSource()) && !weights.getEncoding().getBlock() &&
                  weights.getTerms() + 1 == read.getIndices().size() &&
                  isa<Float32Type, Float16Type>(read.getType())
              ? weights

@@ -173,7 +173,7 @@ private:
     Type real = builder.getF32Type();
     auto type = RankedTensorType::get(
         {kPatch * kPatch, stored.front() * stored.back(), convolution.channels}, real);
-    auto encoding = builder.getAttr<kernel::EncodingAttr>(real, stored.back(), 1);
+    auto encoding = kernel::EncodingAttr::get(real, stored.back(), 1);
     Value weights = kernel::DecodeOp::create(builder, type, packed, encoding, 1);
     auto term = [&](ValueRange at) -> Value {
       ValueRange tile = at.drop_back(3);

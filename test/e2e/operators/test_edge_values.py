@@ -20,6 +20,10 @@ EXCUSES = {
         "the specification fixes no generator"
     ),
     "Adagrad Adam Momentum FlexAttention GivenTensorFill": "onnxruntime has no kernel for it",
+    "MatMulNBits GatherBlockQuantized QGemm QLinearAdd QLinearMul QLinearSigmoid QLinearLeakyRelu"
+    " QLinearAveragePool QLinearGlobalAveragePool": "the tests of quantised layers compare it",
+    "EmbedLayerNormalization QEmbedLayerNormalization GroupQueryAttention MultiHeadAttention"
+    " QAttention": "the tests of fused attention compare it",
     "CastMap DictVectorizer ZipMap": "the tests of maps compare it with onnxruntime",
 }
 
@@ -41,6 +45,9 @@ def test_every_operator_is_compared_or_excused():
         for node in batch.model().graph.node
     }
     excused = set(" ".join(EXCUSES).split())
+    # These have the names of standard operators, and are compared in the same two files.
+    twins = "Attention RotaryEmbedding QuantizeLinear DequantizeLinear"
+    supported -= {("com.microsoft", name) for name in twins.split()}
     assert compared <= supported
     assert not {name for _, name in compared} & excused
     assert not {name for _, name in supported - compared} - excused

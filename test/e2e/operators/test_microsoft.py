@@ -2,27 +2,11 @@
 
 import numpy as np
 import pytest
-from onnx import TensorProto, helper
 
 from operators.harness import integers
+from operators.microsoft import fused
 from support.eddyc import eddyc_error
-from support.models import build, noise
-
-
-def fused(inputs, lines, **weights):
-    """Each line is a node of the domain com.microsoft, with floats for outputs."""
-    named = [
-        line if " = " in line.split("<")[0] else f"y{k} = {line}" for k, line in enumerate(lines)
-    ]
-    nodes = " ".join(line.replace(" = ", " = com.microsoft.", 1) for line in named)
-    model = build(f"({inputs}) => () {{ {nodes} }}", opset=14, **weights)
-    model.opset_import.append(helper.make_opsetid("com.microsoft", 1))
-    for node in model.graph.node:
-        if node.op_type in ("LayerNormalization", "SimplifiedLayerNormalization"):
-            node.domain = ""
-        for name in filter(None, node.output):
-            model.graph.output.append(helper.make_tensor_value_info(name, TensorProto.FLOAT, None))
-    return model
+from support.models import noise
 
 
 def test_gelus(check):
@@ -102,7 +86,7 @@ def test_normalizations(check):
         ('FusedGemm <activation = "ScaledTanh"> (x, x)', "'activation' is 'ScaledTanh'"),
         ('FusedConv <activation = "Clip"> (x, x)', "too few values for Clip"),
         ("FusedMatMul <transBatchA = 1> (x, x)", "needs a rank of at least 3"),
-        ("Attention (x, x)", "com.microsoft.Attention"),
+        ("Inverse (x)", "com.microsoft.Inverse"),
     ],
 )
 def test_refusals(tmp_path, line, message):

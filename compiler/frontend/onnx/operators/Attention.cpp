@@ -1,6 +1,8 @@
 // The schema's function for Attention copies the keys and values once for each query head that
 // shares them. Here the heads of a group are more rows of one product.
 
+#include "compiler/frontend/onnx/operators/Attention.h"
+
 #include "compiler/frontend/onnx/emit/Branch.h"
 #include "compiler/frontend/onnx/operators/Expansion.h"
 #include "compiler/frontend/onnx/operators/Normalization.h"
@@ -17,11 +19,7 @@ Tensor byHead(const Node &node, Input input, llvm::StringRef role, llvm::StringR
     requireRank(x, 4, role);
     return x;
   }
-  requireRank(x, 3, role);
-  int64_t heads = node.integer(headCount);
-  require(heads > 0 && x.size(2) % heads == 0, role.str() + " of shape {} does not have {} heads",
-          {x.shape(), heads});
-  return moveAxis(reshape(x, {x.size(0), x.size(1), heads, x.size(2) / heads}), 2, 1);
+  return splitHeads(x, node.integer(headCount), role);
 }
 
 Tensor afterPast(const Node &node, Input input, llvm::StringRef role, const Tensor &incoming) {
@@ -54,7 +52,6 @@ private:
   Tensor capped(const Tensor &scores) const;
   Tensor masked(const Tensor &scores) const;
   Tensor modified(llvm::StringRef subgraph, const Tensor &scores) const;
-  Tensor weighValues(const Tensor &weights) const;
 
   const Node &node;
   Tensor q = byHead(node, Query, "Q", "q_num_heads");
@@ -80,12 +77,7 @@ Attention::Attention(const Node &node) : node(node) {
 }
 
 Tensor Attention::scaledProducts() const {
-  Tensor queries = byGroup(cast(q, type));
-  Tensor keys = cast(k, type);
-  Tensor sums = reduce(Combine::Add, replaced(queries.shape(), 4, k.size(2)), q.size(3), type,
-                       [&](Scalars i, Scalars f) {
-                         return queries(joined(i.drop_back(), f)) * keys({i[0], i[1], i[4], f[0]});
-                       });
+  Tensor sums = multiplyByKeys(q, k);
   Scalar scale = node.has("scale") ? node.real("scale") : 1 / sqrt(q.size(3).to(type));
   return map(sums.shape(), type, [&](Scalars i) { return sums(i) * scale; });
 }
@@ -133,14 +125,6 @@ Tensor Attention::masked(const Tensor &scores) const {
   });
 }
 
-Tensor Attention::weighValues(const Tensor &weights) const {
-  Tensor values = cast(v, type);
-  Shape shape = replaced(weights.shape(), 4, v.size(3));
-  return byQueryHead(reduce(Combine::Add, shape, v.size(2), q.type(), [&](Scalars i, Scalars key) {
-    return weights(joined(i.drop_back(), key)) * values({i[0], i[1], key[0], i[4]});
-  }));
-}
-
 Data Attention::standard() const {
   llvm::SmallVector<Tensor, 4> stages{scaledProducts()};
   stages.push_back(capped(stages.back()));
@@ -155,9 +139,9 @@ Data Attention::standard() const {
   if (shown < 0 || shown >= std::ssize(stages))
     reject("qk_matmul_output_mode cannot be {}", shown);
 
-  Tensor y = weighValues(stages.back());
+  Tensor y = weighValues(stages.back(), v, q.type());
   if (node.input(Query).rank() == 3)
-    y = reshape(moveAxis(y, 1, 2), {y.size(0), y.size(2), y.size(1) * y.size(3)});
+    y = joinHeads(y);
   return {y, k, v, byQueryHead(cast(stages[shown], q.type()))};
 }
 
@@ -182,10 +166,42 @@ Tensor Attention::flexible() const {
     reject("softmax_precision cannot be {}", precision);
   Tensor scores = modified("score_mod", cast(scaledProducts(), precision));
   Tensor weights = (node.has("score_mod") ? maskedSoftmax : softmax)(scores, {4});
-  return weighValues(cast(modified("prob_mod", weights), type));
+  return weighValues(cast(modified("prob_mod", weights), type), v, q.type());
 }
 
 } // namespace
+
+Tensor splitHeads(const Tensor &x, int64_t heads, llvm::StringRef role) {
+  requireRank(x, 3, role);
+  require(heads > 0 && x.size(2) % heads == 0, role.str() + " of shape {} does not have {} heads",
+          {x.shape(), heads});
+  return moveAxis(reshape(x, {x.size(0), x.size(1), heads, x.size(2) / heads}), 2, 1);
+}
+
+Tensor joinHeads(const Tensor &x) {
+  return reshape(moveAxis(x, 1, 2), {x.size(0), x.size(2), x.size(1) * x.size(3)});
+}
+
+Tensor multiplyByKeys(const Tensor &q, const Tensor &k) {
+  ElementType type = computeType(q.type());
+  Tensor queries =
+      reshape(cast(q, type), {q.size(0), k.size(1), q.size(1) / k.size(1), q.size(2), q.size(3)});
+  Tensor keys = cast(k, type);
+  return reduce(Combine::Add, replaced(queries.shape(), 4, k.size(2)), q.size(3), type,
+                [&](Scalars i, Scalars f) {
+                  return queries(joined(i.drop_back(), f)) * keys({i[0], i[1], i[4], f[0]});
+                });
+}
+
+Tensor weighValues(const Tensor &weights, const Tensor &v, ElementType type) {
+  Tensor values = cast(v, computeType(type));
+  Tensor y =
+      reduce(Combine::Add, replaced(weights.shape(), 4, v.size(3)), v.size(2), type,
+             [&](Scalars i, Scalars key) {
+               return weights(joined(i.drop_back(), key)) * values({i[0], i[1], key[0], i[4]});
+             });
+  return reshape(y, {y.size(0), y.size(1) * y.size(2), y.size(3), y.size(4)});
+}
 
 void addAttentionOperators(Registry &registry) {
   registry.add("Attention", [](Node &node) { return Attention(node).standard(); });

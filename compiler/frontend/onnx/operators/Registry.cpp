@@ -1,6 +1,6 @@
 #include "compiler/frontend/onnx/operators/Registry.h"
 
-#include <onnx/defs/schema.h>
+#include "compiler/frontend/onnx/operators/microsoft/Schemas.h"
 
 namespace eddy::importer {
 
@@ -11,9 +11,9 @@ const Operator *Registry::find(const onnx::OpSchema &schema) const {
 
 const Registry &operators() {
   static const Registry instance = [] {
-    declareMicrosoftOperators();
-    declareRetiredOperators();
     Registry registry;
+    microsoft::addOperators(registry);
+    declareRetiredOperators();
     addActivationOperators(registry);
     addArithmeticOperators(registry);
     addAttentionOperators(registry);

@@ -71,9 +71,7 @@ void addStringOperators(Registry &registry);
 void addTrainingOperators(Registry &registry);
 void addTransposedConvolutionOperators(Registry &registry);
 
-/// Gives ONNX the schemas and functions of onnxruntime's fused operators.
-void declareMicrosoftOperators();
-/// Gives it back those of the operators that it has removed or deprecated.
+/// Gives ONNX back the schemas of the operators that it has removed or deprecated.
 void declareRetiredOperators();
 
 } // namespace eddy::importer

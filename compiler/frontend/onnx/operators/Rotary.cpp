@@ -1,5 +1,6 @@
 // Rotary position embedding. The schema's function cannot split the heads of an empty input.
 
+#include "compiler/frontend/onnx/operators/Attention.h"
 #include "compiler/frontend/onnx/operators/Expansion.h"
 
 namespace eddy::importer {
@@ -15,13 +16,7 @@ Tensor readAngles(const Node &node, size_t input, llvm::StringRef role, Scalars 
     return broadcastTo(slice(cache, 2, 0, shape[2]), shape);
   Tensor positions = node.input(3);
   requireRank(positions, 2, "position_ids");
-  Scalar rows = cache.size(0);
-  requireNone(positions, [&](const Scalar &at) { return at < -rows || at >= rows; },
-              "position {} is out of range for size {}", {rows});
-  Tensor picked = map(joined(positions.shape(), shape[2]), cache.type(), [&](Scalars i) {
-    return cache.stored({fromFront(positions(i.drop_back()), rows), i[2]});
-  });
-  return broadcastTo(picked, shape);
+  return broadcastTo(anglesAt(cache, positions, shape[2]), shape);
 }
 
 Tensor expandRotaryEmbedding(Node &node) {
@@ -42,8 +37,23 @@ Tensor expandRotaryEmbedding(Node &node) {
   Scalar pairs = rotated / 2;
   Tensor cosines = readAngles(node, 1, "cos_cache", {x.size(0), x.size(time), pairs});
   Tensor sines = readAngles(node, 2, "sin_cache", {x.size(0), x.size(time), pairs});
+  return reshape(rotate(x, time, cosines, sines, node.flag("interleaved")), given.shape());
+}
 
-  bool isInterleaved = node.flag("interleaved");
+} // namespace
+
+Tensor anglesAt(const Tensor &cache, const Tensor &positions, const Scalar &pairs) {
+  Scalar rows = cache.size(0);
+  requireNone(positions, [&](const Scalar &at) { return at < -rows || at >= rows; },
+              "position {} is out of range for size {}", {rows});
+  return map(joined(positions.shape(), pairs), cache.type(), [&](Scalars i) {
+    return cache.stored({fromFront(positions(i.drop_back()), rows), i[2]});
+  });
+}
+
+Tensor rotate(const Tensor &x, int64_t time, const Tensor &cosines, const Tensor &sines,
+              bool isInterleaved) {
+  Scalar pairs = cosines.size(2), rotated = pairs * 2;
   Tensor first = slice(x, 3, 0, pairs, isInterleaved ? 2 : 1);
   Tensor second = isInterleaved ? slice(x, 3, 1, pairs, 2) : slice(x, 3, pairs, pairs);
   auto turned = [&](bool isSecond) {
@@ -56,10 +66,8 @@ Tensor expandRotaryEmbedding(Node &node) {
   };
   Tensor both = reshape(concat({turned(false), turned(true)}, isInterleaved ? 4 : 3),
                         replaced(x.shape(), 3, rotated));
-  return reshape(concat({both, slice(x, 3, rotated, x.size(3) - rotated)}, 3), given.shape());
+  return concat({both, slice(x, 3, rotated, x.size(3) - rotated)}, 3);
 }
-
-} // namespace
 
 void addRotaryOperators(Registry &registry) {
   registry.add("RotaryEmbedding", expandRotaryEmbedding);

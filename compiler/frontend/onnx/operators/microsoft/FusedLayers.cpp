@@ -1,62 +1,10 @@
-// The fused operators that onnxruntime's optimiser leaves in files. ONNX has no schemas for them,
-// so they are declared here, and all but one are defined by a function of other operators.
+// The fused operators that onnxruntime's optimiser leaves in files, as functions of other
+// operators.
 
-#include "compiler/frontend/onnx/operators/Expansion.h"
+#include "compiler/frontend/onnx/operators/microsoft/Schemas.h"
 
-#include <onnx/defs/function.h>
-#include <onnx/defs/schema.h>
-
-namespace eddy::importer {
+namespace eddy::importer::microsoft {
 namespace {
-
-using onnx::AttributeProto;
-using onnx::OpSchema;
-using Call = onnx::FunctionBodyBuildContext;
-using Names = llvm::ArrayRef<llvm::StringRef>;
-
-constexpr const char *kDomain = "com.microsoft";
-/// The functions below are written in this opset.
-constexpr int kOpset = 20;
-
-/// An input is `NAME`, or `NAME:TYPE` unless its type is T. Like an output, it may end in `?` for
-/// optional. The types T and V are floats, and A and B are bytes.
-OpSchema declare(const std::string &name, Names inputs, Names outputs = {"Y"}) {
-  OpSchema schema(name, "", 0);
-  auto optionOf = [](llvm::StringRef port) {
-    return port.ends_with("?") ? OpSchema::Optional : OpSchema::Single;
-  };
-  for (auto [index, port] : llvm::enumerate(inputs)) {
-    auto [input, type] = port.rtrim('?').split(':');
-    schema.Input(static_cast<int>(index), input.str(), "", type.empty() ? "T" : type.str(),
-                 optionOf(port));
-  }
-  for (auto [index, port] : llvm::enumerate(outputs))
-    schema.Output(static_cast<int>(index), port.rtrim('?').str(), "", "T", optionOf(port));
-  for (const char *type : {"T", "V"})
-    schema.TypeConstraint(type, OpSchema::all_float_types_ir4(), "");
-  for (const char *type : {"A", "B"})
-    schema.TypeConstraint(type, {"tensor(int8)", "tensor(uint8)"}, "");
-  return schema.SetDomain(kDomain).SinceVersion(1);
-}
-
-/// `body` gives the text of the nodes that a call stands for.
-void define(OpSchema schema, std::string (*body)(const Call &call)) {
-  schema.SetContextDependentFunctionBodyBuilder(
-      [body](const Call &call, const OpSchema &self, onnx::FunctionProto &function) {
-        onnx::FunctionBuilder(function).AddOpset("", kOpset).Add(body(call).c_str());
-        self.BuildFunction(function);
-        return true;
-      });
-  onnx::RegisterSchema(std::move(schema));
-}
-
-/// `operand`, plus the input at `index` if there is one.
-std::string sumWithOptional(const Call &call, llvm::StringRef result, llvm::StringRef operand,
-                            int index, llvm::StringRef input) {
-  return call.hasInput(index)
-             ? fmt::format("{} = Add ({}, {})\n", result.str(), operand.str(), input.str())
-             : fmt::format("{} = Identity ({})\n", result.str(), operand.str());
-}
 
 void defineGelus() {
   define(declare("Gelu", {"X"}), [](const Call &) -> std::string { return "Y = Gelu (X)"; });
@@ -107,36 +55,6 @@ void defineFusedMatMul() {
               factor = CastLike (alpha, A)
               Y = Mul (product, factor))";
   });
-}
-
-std::string scaledIntegerProduct(const Call &call, llvm::StringRef a, int bias) {
-  return fmt::format(R"(sums = MatMulInteger ({}, B, a_zero_point, b_zero_point)
-                        levels = CastLike (sums, b_scale)
-                        scale = Mul (a_scale, b_scale)
-                        product = Mul (levels, scale) )",
-                     a.str()) +
-         sumWithOptional(call, "Y", "product", bias, "bias");
-}
-
-void defineQuantisedProducts() {
-  define(declare("MatMulIntegerToFloat", {"A:A", "B:B", "a_scale", "b_scale", "a_zero_point:A?",
-                                          "b_zero_point:B?", "bias?"}),
-         [](const Call &call) { return scaledIntegerProduct(call, "A", 6); });
-  define(declare("DynamicQuantizeMatMul", {"A", "B:B", "b_scale", "b_zero_point:B?", "bias?"}),
-         [](const Call &call) {
-           return "bytes, a_scale, a_zero_point = DynamicQuantizeLinear (A)\n" +
-                  scaledIntegerProduct(call, "bytes", 4);
-         });
-}
-
-/// A list that passes on each attribute of a standard operator, from the one with `prefix` added.
-std::string passedAttributes(const std::string &standard, const std::string &prefix = "") {
-  std::vector<std::string> list;
-  for (const auto &[name, attribute] :
-       onnx::OpSchemaRegistry::Schema(standard, kOpset)->attributes())
-    list.push_back(fmt::format("{0}: {1} = @{2}{0}", name,
-                               onnx::AttributeTypeNameMap::ToString(attribute.type), prefix));
-  return list.empty() ? "" : fmt::format("<{}>", fmt::join(list, ", "));
 }
 
 /// The schema of a standard operator that is followed by an activation.
@@ -222,6 +140,63 @@ void defineSkipNormalizations() {
          });
 }
 
+/// The inputs that both forms share have the same places.
+std::string embedLayerNormalization(const Call &call, bool isQuantised) {
+  auto real = [&](llvm::StringRef result, llvm::StringRef codes, llvm::StringRef input) {
+    return isQuantised ? fmt::format("{0} = DequantizeLinear ({1}, {2}_scale, {2}_zero_point)\n",
+                                     result.str(), codes.str(), input.str())
+                       : fmt::format("{} = Identity ({})\n", result.str(), codes.str());
+  };
+  auto rows = [&](const std::string &table, llvm::StringRef ids) {
+    return fmt::format("{0}_rows = Gather ({0}_embedding, {1})\n", table, ids.str()) +
+           real(table + "s", table + "_rows", table + "_embedding");
+  };
+  bool hasPositions = !isQuantised && call.hasInput(8);
+  std::string places = hasPositions ? "places = Identity (position_ids)" : R"(
+      sizes = Shape <start = 1> (input_ids)
+      length = Squeeze (sizes)
+      first = Constant <value_int: int = 0> ()
+      step = Constant <value_int: int = 1> ()
+      places = Range (first, length, step))";
+  std::string segments =
+      call.hasInput(1) ? rows("segment", "segment_ids") + "embedding_sum = Add (placed, segments)"
+                       : "embedding_sum = Identity (placed)";
+  return fmt::format(R"({}
+      {}
+      placed = Add (words, positions)
+      {}
+      {}
+      output = LayerNormalization <epsilon: float = @epsilon> (embedding_sum, factors, shifts)
+      one = Constant <value: tensor = int32 {{1}}> ()
+      {}
+      counted = Cast <to = 6> (isValid)
+      along = Constant <value_ints: ints = [1]> ()
+      mask_index = ReduceSum <keepdims = 0> (counted, along))",
+                     places, rows("word", "input_ids") + rows("position", "places"), segments,
+                     real("factors", "gamma", "gamma") + real("shifts", "beta", "beta"),
+                     call.hasInput(7) ? "isValid = Equal (mask, one)"
+                                      : "isValid = Less (input_ids, input_ids)");
+}
+
+void defineEmbedLayerNormalization() {
+  define(declare("EmbedLayerNormalization",
+                 {"input_ids:I", "segment_ids:I?", "word_embedding", "position_embedding",
+                  "segment_embedding?", "gamma", "beta", "mask:I?", "position_ids:I?"},
+                 {"output", "mask_index:I?", "embedding_sum?"})
+             .Attr("epsilon", "", AttributeProto::FLOAT, 1e-12F)
+             .Attr("mask_index_type", "", AttributeProto::INT, false),
+         [](const Call &call) { return embedLayerNormalization(call, false); });
+  define(declare("QEmbedLayerNormalization",
+                 {"input_ids:I", "segment_ids:I?", "word_embedding:A", "position_embedding:A",
+                  "segment_embedding:A?", "gamma:A", "beta:A", "mask:I?", "word_embedding_scale",
+                  "position_embedding_scale", "segment_embedding_scale?", "gamma_scale",
+                  "beta_scale", "word_embedding_zero_point:A", "position_embedding_zero_point:A",
+                  "segment_embedding_zero_point:A?", "gamma_zero_point:A", "beta_zero_point:A"},
+                 {"output", "mask_index:I"})
+             .Attr("epsilon", "", AttributeProto::FLOAT, 1e-12F),
+         [](const Call &call) { return embedLayerNormalization(call, true); });
+}
+
 /// Files have it in ONNX's own domain, where a function could only use the file's own opset. It
 /// is expanded with the other normalisations.
 OpSchema declareSimplifiedLayerNormalization() {
@@ -234,11 +209,10 @@ OpSchema declareSimplifiedLayerNormalization() {
 
 } // namespace
 
-void declareMicrosoftOperators() {
-  onnx::OpSchemaRegistry::DomainToVersionRange::Instance().AddDomainToVersion(kDomain, 1, 1);
+void addFusedLayers() {
   defineGelus();
   defineFusedMatMul();
-  defineQuantisedProducts();
+  defineEmbedLayerNormalization();
   defineFusedLayers();
   defineSkipNormalizations();
   onnx::RegisterSchema(declareSimplifiedLayerNormalization());
@@ -247,4 +221,4 @@ void declareMicrosoftOperators() {
       OpSchema(*onnx::OpSchemaRegistry::Schema("LayerNormalization", kOpset)).SinceVersion(1));
 }
 
-} // namespace eddy::importer
+} // namespace eddy::importer::microsoft

@@ -1,0 +1,148 @@
+// The operators on 8-bit tensors that onnxruntime's quantiser writes, as functions of other
+// operators.
+
+#include "compiler/frontend/onnx/operators/microsoft/Schemas.h"
+
+namespace eddy::importer::microsoft {
+namespace {
+
+std::string scaledIntegerProduct(const Call &call, llvm::StringRef a, int bias) {
+  return fmt::format(R"(sums = MatMulInteger ({}, B, a_zero_point, b_zero_point)
+                        levels = CastLike (sums, b_scale)
+                        scale = Mul (a_scale, b_scale)
+                        product = Mul (levels, scale) )",
+                     a.str()) +
+         sumWithOptional(call, "Y", "product", bias, "bias");
+}
+
+void defineQuantisedProducts() {
+  define(declare("MatMulIntegerToFloat", {"A:A", "B:B", "a_scale", "b_scale", "a_zero_point:A?",
+                                          "b_zero_point:B?", "bias?"}),
+         [](const Call &call) { return scaledIntegerProduct(call, "A", 6); });
+  define(declare("DynamicQuantizeMatMul", {"A", "B:B", "b_scale", "b_zero_point:B?", "bias?"}),
+         [](const Call &call) {
+           return "bytes, a_scale, a_zero_point = DynamicQuantizeLinear (A)\n" +
+                  scaledIntegerProduct(call, "bytes", 4);
+         });
+}
+
+/// The input `name`, whose scale and zero point are named after it, as `real{name}`.
+std::string dequantised(llvm::StringRef name) {
+  return fmt::format("real{0} = DequantizeLinear ({0}, {0}_scale, {0}_zero_point)\n", name.str());
+}
+
+/// `real` as the output Y. Without a zero point at `index`, it has the type of the input X.
+std::string quantised(const Call &call, int index) {
+  return (call.hasInput(index)
+              ? "offset = Identity (Y_zero_point)"
+              : "none = Constant <value_int: int = 0> ()  offset = CastLike (none, X)") +
+         std::string("\nY = QuantizeLinear (real, Y_scale, offset)");
+}
+
+OpSchema declareUnary(const std::string &standard) {
+  return declare("QLinear" + standard,
+                 {"X:A", "X_scale", "X_zero_point:A?", "Y_scale", "Y_zero_point:A?"}, {"Y:A"});
+}
+
+void defineElementwise() {
+  for (std::string standard : {"Add", "Mul"})
+    define(declare("QLinear" + standard,
+                   {"X:A", "X_scale", "X_zero_point:A?", "B:A", "B_scale", "B_zero_point:A?",
+                    "Y_scale", "Y_zero_point:A?"},
+                   {"Y:A"}),
+           [standard](const Call &call) {
+             return dequantised("X") + dequantised("B") +
+                    fmt::format("real = {} (realX, realB)\n", standard) + quantised(call, 7);
+           });
+  for (std::string standard : {"Sigmoid", "LeakyRelu"}) {
+    OpSchema schema = declareUnary(standard);
+    for (const auto &entry : onnx::OpSchemaRegistry::Schema(standard, kOpset)->attributes())
+      schema.Attr(entry.second);
+    define(schema, [standard](const Call &call) {
+      return dequantised("X") +
+             fmt::format("real = {} {} (realX)\n", standard, passedAttributes(standard)) +
+             quantised(call, 4);
+    });
+  }
+}
+
+/// Applies `node`, which takes its channels first, to `realX`.
+std::string pooled(const Call &call, const std::string &node) {
+  const AttributeProto *channelsLast = call.getAttribute("channels_last");
+  if (!channelsLast || channelsLast->i() == 0)
+    return fmt::format("real = {} (realX)\n", node);
+  int rank = call.getInputType(0)->tensor_type().shape().dim_size();
+  if (rank < 3)
+    fault("X must have a rank of at least 3, not {}", rank);
+  auto first = llvm::to_vector(llvm::seq(rank)), last = first;
+  std::rotate(first.begin() + 1, first.end() - 1, first.end());
+  std::rotate(last.begin() + 1, last.begin() + 2, last.end());
+  return fmt::format(R"(planes = Transpose <perm = [{}]> (realX)
+                        means = {} (planes)
+                        real = Transpose <perm = [{}]> (means) )",
+                     fmt::join(first, ", "), node, fmt::join(last, ", "));
+}
+
+void definePooling() {
+  for (std::string standard : {"GlobalAveragePool", "AveragePool"}) {
+    OpSchema schema = declareUnary(standard).Attr("channels_last", "", AttributeProto::INT, false);
+    for (const auto &entry : onnx::OpSchemaRegistry::Schema(standard, kOpset)->attributes())
+      schema.Attr(entry.second);
+    define(schema, [standard](const Call &call) {
+      return dequantised("X") + pooled(call, standard + passedAttributes(standard)) +
+             quantised(call, 4);
+    });
+  }
+}
+
+std::string quantisedGemm(const Call &call) {
+  auto arranged = [&](const std::string &name) {
+    const AttributeProto *transposes = call.getAttribute("trans" + name);
+    return fmt::format("arranged{0} = {1} ({0})\n", name,
+                       transposes && transposes->i() ? "Transpose" : "Identity");
+  };
+  return arranged("A") + arranged("B") +
+         "products = MatMulInteger (arrangedA, arrangedB, a_zero_point, b_zero_point)\n" +
+         sumWithOptional(call, "sums", "products", 6, "C") +
+         R"(levels = CastLike (sums, a_scale)
+            alpha = Constant <value_float: float = @alpha> ()
+            scaled = Mul (alpha, a_scale)
+            scale = Mul (scaled, b_scale)
+            real = Mul (levels, scale) )" +
+         (call.hasInput(7) ? "Y = QuantizeLinear (real, y_scale, y_zero_point)"
+                           : "Y = Identity (real)");
+}
+
+void defineGemm() {
+  OpSchema schema = declare("QGemm",
+                            {"A:A", "a_scale", "a_zero_point:A", "B:B", "b_scale", "b_zero_point:B",
+                             "C:I?", "y_scale?", "y_zero_point:C?"},
+                            {"Y:Y"});
+  define(withAttributes(schema, AttributeProto::INT, {"transA", "transB"})
+             .Attr("alpha", "", AttributeProto::FLOAT, 1.F),
+         quantisedGemm);
+}
+
+/// They are ONNX's own, for opsets that lack 16-bit and 4-bit integers.
+void defineConversions() {
+  auto defineAs = [](OpSchema schema) {
+    define(schema.Attr("axis", "", AttributeProto::INT, int64_t{1}),
+           [name = schema.Name()](const Call &) {
+             return fmt::format("Y = {} <axis: int = @axis> (x, scale, zero_point)", name);
+           });
+  };
+  defineAs(declare("QuantizeLinear", {"x", "scale", "zero_point:X?"}, {"Y:X"}));
+  defineAs(declare("DequantizeLinear", {"x:X", "scale", "zero_point:X?"}));
+}
+
+} // namespace
+
+void addQuantisedLayers() {
+  defineQuantisedProducts();
+  defineElementwise();
+  definePooling();
+  defineGemm();
+  defineConversions();
+}
+
+} // namespace eddy::importer::microsoft

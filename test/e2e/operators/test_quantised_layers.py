@@ -1,0 +1,138 @@
+"""onnxruntime's operators on weights in blocks and on 8-bit tensors."""
+
+import numpy as np
+import pytest
+from onnx import TensorProto
+
+from operators.microsoft import fused
+from support.eddyc import eddyc_error, text_after
+from support.models import noise
+
+
+def codes(*shape, dtype=np.uint8, seed=0):
+    limits = np.iinfo(dtype)
+    return np.random.default_rng(seed).integers(limits.min, limits.max + 1, shape).astype(dtype)
+
+
+def scales(*shape):
+    return (noise(*shape, seed=3) / 64).astype(np.float32)
+
+
+def blocked(terms, columns, bits, block, zero_points=None, rows="B, M", bias=False):
+    blocks = -(-terms // block)
+    weights = {"w": codes(columns, blocks, block * bits // 8), "s": scales(columns * blocks)}
+    if zero_points == "packed":
+        weights["z"] = codes(columns * -(-blocks * bits // 8), seed=1)
+    elif zero_points == "float":
+        weights["z"] = noise(columns * blocks) + 2 ** (bits - 1)
+    if bias:
+        weights["b"] = noise(columns)
+    node = f"MatMulNBits <K = {terms}, N = {columns}, bits = {bits}, block_size = {block}>"
+    operands = f"a, w, s, {'z' if zero_points else ''}{', , b' if bias else ''}".rstrip(", ")
+    return fused(f"float[{rows}, {terms}] a", [f"{node} ({operands})"], **weights)
+
+
+@pytest.mark.parametrize(
+    ("terms", "columns", "bits", "block", "zero_points"),
+    [
+        (96, 70, 4, 32, None),
+        (96, 33, 4, 32, "packed"),
+        (48, 1, 4, 16, "packed"),
+        (1280, 130, 4, 256, "packed"),
+        (4608, 5, 4, 128, None),
+        (128, 40, 8, 64, None),
+        (96, 40, 8, 32, "packed"),
+        (160, 40, 2, 32, None),
+        (160, 40, 2, 32, "packed"),
+        (70, 9, 4, 32, "packed"),
+        (64, 9, 4, 32, "float"),
+    ],
+)
+def test_products_with_blocks(compiled, terms, columns, bits, block, zero_points):
+    library = compiled(blocked(terms, columns, bits, block, zero_points, bias=columns > 9))
+    shapes = [(1, 1), (1, 2), (1, 3), (2, 7), (1, 200), (0, 4)]
+    for threads in (1, 2):
+        library.check([(noise(*shape, terms),) for shape in shapes], threads=threads, atol=2e-4)
+
+
+@pytest.mark.parametrize("cpu", ["x86-64", "native"])
+@pytest.mark.parametrize("rows", [1, 13])
+def test_blocks_keep_their_size(compiled, cpu, rows):
+    model = blocked(2048, 1000, 4, 32, "packed", rows)
+    library = compiled(model, "--cpu", cpu)
+    library.check([(noise(rows, 2048),)], atol=2e-4)
+    assert library.path.stat().st_size < 1.15 * model.ByteSize()
+    assert "block = 32, zero_points = true" in text_after("kernels", library)
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"N": 41}, "B of shape [40, 3, 16] must have 48 elements for each of 41 columns"),
+        ({"K": 128}, "must have 64 elements"),
+        ({"bits": 3}, "must be 2, 4 or 8"),
+        ({"block_size": 24}, "must be a power of two"),
+        ({"N": -1}, "'N' cannot be -1"),
+    ],
+)
+def test_blocks_that_do_not_fit_their_attributes(tmp_path, change, message):
+    model = blocked(96, 40, 4, 32)
+    for attribute in model.graph.node[0].attribute:
+        attribute.i = change.get(attribute.name, attribute.i)
+    (tmp_path / "model.onnx").write_bytes(model.SerializeToString())
+    assert message in eddyc_error("compile", tmp_path / "model.onnx", "-o", tmp_path / "model.so")
+
+
+@pytest.mark.parametrize("bits", [4, 8])
+def test_gathering_rows_of_blocks(compiled, bits):
+    node = f"GatherBlockQuantized <bits = {bits}, block_size = 32, quantize_axis = 1>"
+    weights = {"w": codes(11, 96 * bits // 8), "s": scales(11, 3)}
+    weights["z"] = codes(11, -(-3 * bits // 8), seed=1)
+    lines = [f"{node} (w, rows, s)", f"{node} (w, rows, s, z)"]
+    library = compiled(fused("int64[M, N] rows", lines, **weights))
+    library.check([(np.array([[0, 10, 3], [-1, 3, 7]]),), (np.zeros((0, 2)),)])
+    assert "index 11 is out of range" in library.run_error(np.array([[11]]))
+
+
+def levels(dtype):
+    """Scales and zero points with which no result lies near a tie."""
+    middle = 128 if dtype == np.uint8 else 0
+    named = {"s": 1 / 16, "t": 3 / 64, "u": 37 / 512}
+    return {name: np.float32(scale) for name, scale in named.items()} | {
+        name: dtype(middle + offset) for name, offset in {"z": 3, "zt": -7, "zu": 10}.items()
+    }
+
+
+@pytest.mark.parametrize(("name", "dtype"), [("uint8", np.uint8), ("int8", np.int8)])
+def test_layers_of_bytes(check, name, dtype):
+    lines = [
+        "QLinearAdd (x, s, z, other, t, zt, u, zu)",
+        "QLinearMul (x, s, z, other, t, zt, u, zu)",
+        "QLinearSigmoid (x, s, z, t, zt)",
+        "QLinearLeakyRelu <alpha = 0.25> (x, s, z, u, zu)",
+        "QLinearGlobalAveragePool (x, s, z, u, zu)",
+        "QLinearGlobalAveragePool <channels_last = 1> (x, s, z, u, zu)",
+        "QLinearAveragePool <kernel_shape = [3, 3], strides = [2, 1]> (x, s, z, u, zu)",
+    ]
+    types = {f"y{k}": getattr(TensorProto, name.upper()) for k in range(len(lines))}
+    model = fused(f"{name}[N, 3, 5, 7] x, {name}[7] other", lines, types, **levels(dtype))
+    check(model, [(codes(n, 3, 5, 7, dtype=dtype), codes(7, dtype=dtype, seed=1)) for n in (1, 3)])
+
+
+def test_gemm_of_bytes(check):
+    lines = [
+        "QGemm <transB = 1> (a, s, z, w, by_column, none, c, u, zu)",
+        "QGemm <transA = 1, alpha = 0.5> (a, s, z, a, t, zt)",
+    ]
+    weights = {"w": codes(20, 9, dtype=np.int8) // 2, "none": np.zeros(20, np.int8)}
+    weights |= {"by_column": np.full(20, 2**-9, np.float32), "c": np.arange(20, dtype=np.int32)}
+    model = fused("uint8[M, 9] a", lines, {"y0": TensorProto.UINT8}, **weights, **levels(np.uint8))
+    check(model, [(codes(rows, 9),) for rows in (1, 14)])
+
+
+def test_conversions_to_wider_integers(check):
+    lines = ["q = QuantizeLinear (x, s, wide)", "DequantizeLinear <axis = 0> (q, by_row, zeros)"]
+    weights = {"s": np.float32(2**-10), "wide": np.uint16(30_000), "by_row": scales(3)}
+    weights["zeros"] = np.array([0, 5, 40_000], np.uint16)
+    model = fused("float[3, N] x", lines, {"q": TensorProto.UINT16}, **weights)
+    check(model, [(20 * noise(3, 19),)])
