@@ -63,19 +63,24 @@ const std::array kStages{
           [](OpPassManager &passes, const Settings &) { passes.addPass(createForToWhilePass()); }},
     Stage{"fusion",
           [](OpPassManager &passes, const Settings &settings) {
+            bool onGpu = settings.options.gpu.has_value();
+            if (!onGpu)
+              passes.addPass(createFormAttentionPass());
             passes.addPass(createChooseLayoutsPass());
             // Copies come before fusion so that their producers can write the wanted order.
             passes.addPass(createMaterializePass());
             passes.addPass(createFusePass());
-            if (!settings.options.gpu) {
+            if (!onGpu) {
               passes.addPass(createChunkAttentionPass());
               passes.addPass(createForToWhilePass());
             }
             const Target &cpu = settings.target;
-            bool onGpu = settings.options.gpu.has_value();
+            ByteProduct::Kind bytes = onGpu ? ByteProduct::None : cpu.byteProduct().kind;
             passes.addPass(createPackWeightsPass(
                 {.panelBits = onGpu ? codegen::gpu::kPanelBits : 32 * cpu.panelWidth(32),
                  .pairs = !onGpu && !cpu.pairProduct().empty(),
+                 .bytes = bytes != ByteProduct::None,
+                 .marks = bytes == ByteProduct::Pairs,
                  .half = settings.options.halfWeights}));
             if (!onGpu)
               passes.addPass(createWinogradPass());

@@ -73,6 +73,17 @@ std::string namedFeatures(const llvm::Triple &triple, const std::string &cpu) {
   return llvm::join(features, ",");
 }
 
+/// On AArch64, LLVM lists neither for a processor's name nor for the host what it implies.
+std::string impliedDotProducts(const llvm::Triple &triple, const Target &target) {
+  std::unique_ptr<llvm::MCSubtargetInfo> info(
+      findBackEnd(triple).createMCSubtargetInfo(triple, target.cpu, target.features));
+  std::string features;
+  for (std::string name : {"+dotprod", "+i8mm"})
+    if (info->checkFeatures(name))
+      features += "," + name;
+  return features;
+}
+
 } // namespace
 
 Target Target::lookup(const std::string &triple, const std::string &cpu) {
@@ -87,6 +98,7 @@ Target Target::lookup(const std::string &triple, const std::string &cpu) {
     target.features = namedFeatures(parsed, target.cpu);
   }
   if (!target.isX86()) {
+    target.features += impliedDotProducts(parsed, target);
     target.vectorRegisters = 32;
   } else if (target.hasFeature("avx512vl")) {
     target.vectorBits = 512;
@@ -116,6 +128,26 @@ std::string_view Target::pairProduct() const {
   if (vectorBits == 256)
     return hasFeature("avx2") ? "llvm.x86.avx2.pmadd.wd" : "";
   return isX86() ? "llvm.x86.sse2.pmadd.wd" : "";
+}
+
+ByteProduct Target::byteProduct() const {
+  struct Row {
+    int64_t vectorBits;
+    const char *feature;
+    ByteProduct product;
+  };
+  using enum ByteProduct::Kind;
+  static constexpr Row kBestFirst[] = {{512, "avx512vnni", {Quads, "llvm.x86.avx512.vpdpbusd.512"}},
+                                       {512, "avx512bw", {Pairs, "llvm.x86.avx512.pmaddubs.w.512"}},
+                                       {256, "avxvnni", {Quads, "llvm.x86.avx512.vpdpbusd.256"}},
+                                       {256, "avx2", {Pairs, "llvm.x86.avx2.pmadd.ub.sw"}},
+                                       {128, "ssse3", {Pairs, "llvm.x86.ssse3.pmadd.ub.sw.128"}},
+                                       {128, "i8mm", {Quads, "llvm.aarch64.neon.usdot"}},
+                                       {128, "dotprod", {SignedQuads, "llvm.aarch64.neon.sdot"}}};
+  for (const Row &row : kBestFirst)
+    if (row.vectorBits == vectorBits && hasFeature(row.feature))
+      return row.product;
+  return {};
 }
 
 uint16_t Target::elfMachine() const {

@@ -15,6 +15,18 @@ namespace eddy {
 
 enum class Sanitizer : uint8_t { None, Address, Thread };
 
+/// An instruction that multiplies unsigned bytes by signed ones.
+struct ByteProduct {
+  enum Kind : uint8_t {
+    None,
+    Pairs,      ///< gives the sums of two products in 16 bits, saturated
+    Quads,      ///< adds four products to each 32-bit sum
+    SignedQuads ///< the same, but both factors are signed
+  };
+  Kind kind = None;
+  std::string_view intrinsic;
+};
+
 /// The one description of a processor. Vector lengths, tiles and blocks are derived from it.
 struct Target {
   std::string triple;
@@ -49,6 +61,7 @@ struct Target {
   /// The intrinsic that multiplies pairs of 16-bit integers and adds each pair's products, or
   /// empty.
   std::string_view pairProduct() const;
+  ByteProduct byteProduct() const;
 
   /// Whether one instruction gives the maximum of two floats, and NaN if either is NaN.
   bool hasPropagatingMaximum() const { return !isX86(); }

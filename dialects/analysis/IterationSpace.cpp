@@ -26,8 +26,11 @@ ValueRange listedExtents(Region &region) {
 }
 
 nn::ExtractOp readBehind(Value factor) {
-  if (isa_and_present<arith::ExtFOp, arith::ExtSIOp>(factor.getDefiningOp()))
-    factor = factor.getDefiningOp()->getOperand(0);
+  Operation *cast = factor.getDefiningOp();
+  if (isa_and_present<arith::ExtFOp, arith::ExtSIOp>(cast) ||
+      (isa_and_present<arith::SIToFPOp>(cast) &&
+       cast->getOperand(0).getType().getIntOrFloatBitWidth() <= 16))
+    factor = cast->getOperand(0);
   return factor.getDefiningOp<nn::ExtractOp>();
 }
 
@@ -132,18 +135,28 @@ Operation *IterationSpace::summedProduct() const {
   return isa_and_present<arith::MulFOp, arith::MulIOp>(term) ? term : nullptr;
 }
 
+arith::ExtUIOp IterationSpace::unsignedFactor() const {
+  Operation *product = summedProduct();
+  auto widened = product ? product->getOperand(0).getDefiningOp<arith::ExtUIOp>() : nullptr;
+  return widened && widened.getIn().getType().isInteger(8) && widened.getType().isInteger(32) &&
+                 widened.getIn().getDefiningOp<nn::ExtractOp>()
+             ? widened
+             : nullptr;
+}
+
 std::optional<std::pair<nn::ExtractOp, nn::ExtractOp>> IterationSpace::asProduct() const {
   Operation *product = summedProduct();
   if (!product)
     return std::nullopt;
-  auto lhs = readBehind(product->getOperand(0));
+  arith::ExtUIOp bytes = unsignedFactor();
+  auto lhs = readBehind(bytes ? bytes.getIn() : product->getOperand(0));
   auto rhs = readBehind(product->getOperand(1));
   for (nn::ExtractOp read : {lhs, rhs})
     if (!read || read->getBlock() != &body() || !accessOf(read))
       return std::nullopt;
   if (lhs == rhs)
     return std::nullopt;
-  bool swaps = nn::constantOf(lhs.getSource()) && !nn::constantOf(rhs.getSource());
+  bool swaps = !bytes && nn::constantOf(lhs.getSource()) && !nn::constantOf(rhs.getSource());
   return swaps ? std::pair(rhs, lhs) : std::pair(lhs, rhs);
 }
 

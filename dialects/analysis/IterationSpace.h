@@ -46,7 +46,10 @@ public:
 
   /// The multiplication whose results this iteration space adds up, or null.
   mlir::Operation *summedProduct() const;
-  /// The two reads of a sum of products, with a constant one second. Each may be widened.
+  /// The widening of its first factor, if that is a read of unsigned bytes, or null.
+  mlir::arith::ExtUIOp unsignedFactor() const;
+  /// The two reads of a sum of products, each of which may be widened. An unsigned one comes first,
+  /// or else a constant one second.
   std::optional<std::pair<nn::ExtractOp, nn::ExtractOp>> asProduct() const;
 
   nn::Polynomials extents;

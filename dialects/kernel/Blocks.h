@@ -1,26 +1,20 @@
-// Weights that are quantised in blocks: writing their encoding, and reading one element of it.
+// Writes the encoding of weights that are quantised in blocks.
 #pragma once
 
 #include "dialects/kernel/Ops.h"
 
 namespace eddy::kernel {
 
-/// A `[columns, terms]` weight whose columns lie one after another. Codes and zero points are
-/// unsigned, and fill bytes from the lowest bits up.
+/// Where the parts of a `[columns, terms]` weight come from. Columns count on through its batch.
+/// Codes and zero points are unsigned.
 struct QuantisedColumns {
-  int64_t columns, terms, bits, block;
-  llvm::ArrayRef<char> codes;
-  /// One for each block of each column.
-  mlir::TypedAttr scales;
-  /// Each column's start on a byte. If there are none, they are all in the middle of the range.
-  llvm::ArrayRef<char> zeroPoints;
+  /// The codes of one group, from the lowest bits up.
+  llvm::function_ref<uint32_t(int64_t column, int64_t group)> codes;
+  llvm::function_ref<float(int64_t column, int64_t block)> scale, zeroPoint;
 };
 
-/// The terms must be whole blocks.
-std::pair<EncodingAttr, mlir::TypedAttr> encodeBlocks(const QuantisedColumns &weight);
-
-/// Emits the scalar code for one element, which is slow but serves every reader and device.
-mlir::Value decodeElement(mlir::ImplicitLocOpBuilder &builder, DecodeOp weight, mlir::Value column,
-                          mlir::Value term);
+/// `shape` is `[batch..., columns, terms]`, and its terms are whole blocks.
+mlir::TypedAttr encodeBlocks(EncodingAttr encoding, llvm::ArrayRef<int64_t> shape,
+                             const QuantisedColumns &weight);
 
 } // namespace eddy::kernel

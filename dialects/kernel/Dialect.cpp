@@ -63,6 +63,11 @@ RankedTensorType EncodingAttr::storageOf(ArrayRef<int64_t> shape, size_t termAxe
   SmallVector<int64_t> stored(shape);
   int64_t &columns = stored[shape.size() - termAxes - 1];
   columns = llvm::divideCeilSigned(columns, getPanel());
+  if (getMarks()) {
+    stored.pop_back_n(termAxes);
+    stored.push_back(getPanelStride(llvm::product_of(shape.take_back(termAxes))));
+    return RankedTensorType::get(stored, getElement());
+  }
   stored.back() /= getBlock() ? getBlock() : getGroup();
   if (getBlock()) {
     stored.push_back(getBlockWords());
@@ -72,6 +77,19 @@ RankedTensorType EncodingAttr::storageOf(ArrayRef<int64_t> shape, size_t termAxe
   if (getGroup() > 1)
     stored.push_back(getGroup());
   return RankedTensorType::get(stored, getElement());
+}
+
+int64_t EncodingAttr::getPanelStride(int64_t terms) const {
+  constexpr int64_t kMarkAlignment = 64;
+  if (getBlock())
+    return terms / getBlock() * getBlockWords();
+  int64_t marks = getMarks() ? terms / getGroup() : 0;
+  return terms * getPanel() + llvm::divideCeilSigned(marks, kMarkAlignment) * kMarkAlignment;
+}
+
+int64_t EncodingAttr::getFirstGroupWord() const {
+  int64_t zeroPointBits = getZeroPoints() ? getZeroPoints().getIntOrFloatBitWidth() : 0;
+  return getPanel() + getPanel() * zeroPointBits / 32;
 }
 
 Type EncodingAttr::getStoredType() const {

@@ -8,8 +8,8 @@ def Kernel_Dialect : Dialect {
   let summary = "The loops of one kernel, in the form that both back ends generate code from";
   let description = [{
     A kernel is a `func.func` of scalars and flat buffers, without results. It computes sizes, makes
-    views, and then has exactly one of five forms: a map, an ordered map, a reduction, a window or a
-    contraction. A buffer that it writes overlaps no other argument.
+    views, and then has exactly one of six forms: a map, an ordered map, a reduction, a window, a
+    contraction or an attention. A buffer that it writes overlaps no other argument.
 
     Each form lists the sizes of its loops, outermost first, and its regions take one `i64` index for
     each. Any size may be zero. The last parallel loop runs over the *columns*. Regions hold `arith`,
@@ -47,33 +47,50 @@ def Kernel_Encoding : AttrDef<Kernel_Dialect, "Encoding"> {
     #kernel.encoding<i8, panel = 16, group = 2>
     ```
 
+    Groups of four bytes take a left factor of unsigned bytes. With `marks`, each panel is followed by a
+    byte for each of its groups, padded to a multiple of 64, and is stored flat. The mark is 1 if a 16-bit
+    sum holds the products of either half of the group, whatever the left factor, and 2 if it also holds
+    those of the same half of the next group.
+
     With a `block`, the elements are signed codes of 2, 4 or 8 bits, and each group fills an `i32`, from
-    its lowest bits up. A column's weights in one block of terms are `(code - zero point) * scale`. The
-    weight is then stored as `[panels, blocks, words]`: for each block, a panel's `f32` scales, a byte
-    for each of its `zero_points` if it has any, and its groups.
+    its lowest bits up. A column's weights in one block of terms are `(code - zero point) * scale`, or with
+    `levels` the code's level, counted from the lowest code, times the scale. The weight is then stored as
+    `[batch..., panels, blocks, words]`: for each block, a panel's `f32` scales, its `zero_points` in `i8`
+    or `f32` if it has any, and its groups. `rounds` allows the left factor to be rounded to 8 bits, with a
+    scale for each block.
 
     ```mlir
-    #kernel.encoding<i4, panel = 32, group = 8, block = 32, zero_points = true>
+    #kernel.encoding<i4, panel = 32, group = 8, block = 32, zero_points = i8, rounds = true>
     ```
   }];
   let parameters = (ins "::mlir::Type":$element, "int64_t":$panel,
                         DefaultValuedParameter<"int64_t", "1">:$group,
+                        DefaultValuedParameter<"bool", "false">:$marks,
                         DefaultValuedParameter<"int64_t", "0">:$block,
-                        DefaultValuedParameter<"bool", "false">:$zero_points);
+                        OptionalParameter<"::mlir::Type">:$zero_points,
+                        OptionalParameter<"::mlir::DenseF32ArrayAttr">:$levels,
+                        DefaultValuedParameter<"bool", "false">:$rounds);
   let builders = [
-    AttrBuilderWithInferredContext<(ins "::mlir::Type":$element, "int64_t":$panel, "int64_t":$group), [{
-      return $_get(element.getContext(), element, panel, group, 0, false);
+    AttrBuilderWithInferredContext<(ins "::mlir::Type":$element, "int64_t":$panel, "int64_t":$group,
+                                        CArg<"bool", "false">:$marks), [{
+      return $_get(element.getContext(), element, panel, group, marks, 0, ::mlir::Type(),
+                   ::mlir::DenseF32ArrayAttr(), false);
     }]>
   ];
-  let assemblyFormat = "`<` $element `,` struct($panel, $group, $block, $zero_points) `>`";
+  let assemblyFormat = [{
+    `<` $element `,` struct($panel, $group, $marks, $block, $zero_points, $levels, $rounds) `>`
+  }];
   let extraClassDeclaration = [{
     /// The type in which a weight with this many axes of terms is stored.
     ::mlir::RankedTensorType storageOf(::llvm::ArrayRef<int64_t> shape, size_t termAxes) const;
     /// The types of the elements in memory, and of the weights that they stand for.
     ::mlir::Type getStoredType() const;
     ::mlir::Type getDecodedType() const;
+    /// The stored elements of a panel with this many terms.
+    int64_t getPanelStride(int64_t terms) const;
+    bool hasByteGroups() const { return !getBlock() && getGroup() == 4; }
     /// Where the groups of a block start, and where it ends, in words. Its zero points follow the scales.
-    int64_t getFirstGroupWord() const { return getPanel() + (getZeroPoints() ? getPanel() / 4 : 0); }
+    int64_t getFirstGroupWord() const;
     int64_t getBlockWords() const { return getFirstGroupWord() + getBlock() / getGroup() * getPanel(); }
   }];
   let genVerifyDecl = 1;
@@ -290,8 +307,37 @@ def Kernel_ContractionOp : Kernel_FormOp<"contraction", [AttrSizedOperandSegment
   }];
 }
 
+def Kernel_AttentionOp : Kernel_FormOp<"attention"> {
+  let summary = "The loops of an `nn.attention`, which never store a whole row of scores";
+  let description = [{
+    Its regions are those of `nn.attention`, and read with `kernel.load`. The epilogue writes the result.
+
+    ```mlir
+    kernel.attention [12, %n, 32] batch 1 over %n features 32 query {
+      ...
+    } key {
+      ...
+    } score {
+      ...
+    } value {
+      ...
+    } then {
+      ...
+    }
+    ```
+  }];
+  let arguments = !con(parallel, (ins I64:$keys, I64Attr:$features, I64Attr:$batch,
+                                      UnitAttr:$masked));
+  let regions = (region SizedRegion<1>:$query, SizedRegion<1>:$key, SizedRegion<1>:$score,
+                        SizedRegion<1>:$value, SizedRegion<1>:$epilogue);
+  let assemblyFormat = parallelFormat # [{
+    `batch` $batch `over` $keys `features` $features (`masked` $masked^)? attr-dict
+    `query` $query `key` $key `score` $score `value` $value `then` $epilogue
+  }];
+}
+
 def Kernel_YieldOp : Kernel_Op<"yield", [Pure, Terminator,
-    ParentOneOf<["MapOp", "OrderedOp", "ReduceOp", "WindowOp", "ContractionOp"]>]> {
+    ParentOneOf<["MapOp", "OrderedOp", "ReduceOp", "WindowOp", "ContractionOp", "AttentionOp"]>]> {
   let summary = "Ends a region of a form";
   let arguments = (ins Variadic<NN_Scalar>:$values);
   let assemblyFormat = "attr-dict ($values^ `:` type($values))?";

@@ -72,7 +72,7 @@ LogicalResult verifyReduction(Op op) {
 }
 
 bool widensTo(Type factor, Type sum) {
-  return isa<FloatType>(factor) == isa<FloatType>(sum) &&
+  return (isa<FloatType>(sum) || !isa<FloatType>(factor)) &&
          factor.getIntOrFloatBitWidth() <= sum.getIntOrFloatBitWidth();
 }
 
@@ -85,6 +85,10 @@ LogicalResult verifyEncodedWeight(ContractionOp op, EncodingAttr encoding) {
     return op.emitOpError("needs a fixed number of whole groups of terms");
   if (encoding.getBlock() && (terms.size() > 1 || !op.getLeft().getType().getElementType().isF32()))
     return op.emitOpError("needs one axis of f32 terms for a weight in blocks");
+  if (encoding.hasByteGroups() &&
+      (!op.getLeft().getType().getElementType().isInteger(8) || !op.getSumType().isInteger(32) ||
+       op.getLeft().getDefiningOp<ViewOp>().getStaticStrides().back() != 1))
+    return op.emitOpError("needs consecutive bytes on the left and an i32 sum for groups of four");
   ArrayRef<int64_t> strides = op.getRight().getDefiningOp<ViewOp>().getStaticStrides();
   for (size_t inner : llvm::seq(terms.size() + 1))
     if (strides[strides.size() - inner - 1] != llvm::product_of(terms.take_back(inner)) &&
@@ -96,13 +100,23 @@ LogicalResult verifyEncodedWeight(ContractionOp op, EncodingAttr encoding) {
 } // namespace
 
 LogicalResult EncodingAttr::verify(function_ref<InFlightDiagnostic()> emitError, Type element,
-                                   int64_t panel, int64_t group, int64_t block, bool zeroPoints) {
+                                   int64_t panel, int64_t group, bool marks, int64_t block,
+                                   Type zeroPoints, DenseF32ArrayAttr levels, bool rounds) {
   if (!element.isIntOrFloat() || panel < 1 || group < 1)
     return emitError() << "an encoding needs a number type, and a positive panel and group";
   bool fillsWords = element.isInteger() && element.getIntOrFloatBitWidth() <= 8 &&
                     element.getIntOrFloatBitWidth() * group == 32 && panel % 4 == 0;
-  if (block == 0 ? zeroPoints : block < 0 || block % group != 0 || !fillsWords)
-    return emitError() << "zero points need blocks, and blocks need codes that fill whole words";
+  if (block == 0 ? zeroPoints || levels || rounds : block < 0 || block % group != 0 || !fillsWords)
+    return emitError() << "zero points, levels and rounding need blocks, and blocks need codes "
+                          "that fill whole words";
+  if (zeroPoints && !zeroPoints.isInteger(8) && !zeroPoints.isF32())
+    return emitError() << "zero points are i8 or f32";
+  if (levels && (zeroPoints || rounds || levels.size() != int64_t{1} << (32 / group)))
+    return emitError()
+           << "there must be a level for each code, and then no zero points or rounding";
+  bool hasByteGroups = block == 0 && group == 4;
+  if (hasByteGroups ? !element.isInteger(8) : marks)
+    return emitError() << "marks need groups of four, and those need bytes";
   return success();
 }
 
@@ -186,6 +200,12 @@ LogicalResult ContractionOp::verifyRegions() {
       encoding && failed(verifyEncodedWeight(*this, encoding)))
     return failure();
   return verifyRegion(getEpilogue(), parallel, getSumType(), {});
+}
+
+LogicalResult AttentionOp::verifyRegions() {
+  return failure(
+      failed(verifyLoops(*this, "sizes", getSizes(), getStaticSizes())) ||
+      failed(nn::verifyAttention(*this, getStaticSizes(), getBatch(), getFeatures(), {})));
 }
 
 } // namespace eddy::kernel

@@ -136,6 +136,8 @@ ScatterOp createScatter(OpBuilder &builder, Location loc, Value destination, Val
 void addEpilogue(OpBuilder &builder, ReduceOp reduce, BodyBuilder body) {
   RankedTensorType type = reduce.getType();
   buildBody(builder, reduce.getEpilogue(), type.getRank(), body, type.getElementType());
+  reduce.getResult().setType(
+      type.clone(reduce.getEpilogue().front().back().getOperand(0).getType()));
 }
 
 StridedAccess accessOf(ViewOp view) {

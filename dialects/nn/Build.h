@@ -52,7 +52,8 @@ ScatterOp createScatter(mlir::OpBuilder &builder, mlir::Location loc, mlir::Valu
                         mlir::ValueRange extents, int64_t independent,
                         llvm::function_ref<void(mlir::ValueRange indices)> body);
 
-/// Adds an epilogue, whose `body` is given the indices and then the combined value.
+/// Adds an epilogue, whose `body` is given the indices and then the combined value. The result gets
+/// the elements that it gives.
 void addEpilogue(mlir::OpBuilder &builder, ReduceOp reduce, BodyBuilder body);
 
 /// Where a view's elements lie in its source.

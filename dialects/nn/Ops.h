@@ -39,4 +39,12 @@ inline bool locates(Combiner combiner) {
 mlir::LogicalResult verifyTerms(mlir::Operation *op, Combiner combiner, mlir::Type type,
                                 size_t axes);
 
+/// Back ends keep the queries and the sums of an attention on the stack, so its features and its
+/// columns together are at most this many.
+inline constexpr int64_t kMostAttentionFeatures = 320;
+
+/// Checks the sizes and the five regions of an attention, whose epilogue may yield nothing.
+mlir::LogicalResult verifyAttention(mlir::Operation *op, llvm::ArrayRef<int64_t> shape,
+                                    uint64_t batch, uint64_t features, mlir::TypeRange result);
+
 } // namespace eddy::nn

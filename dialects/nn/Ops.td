@@ -203,7 +203,7 @@ def NN_ReduceOp : NN_Op<"reduce", [NoMemoryEffect, NN_SizedOp, AttrSizedOperandS
     extreme of their floats or signed integers first occurs. NaN counts as the extreme.
 
     An optional `then` region takes the indices of the result and the combined value, and gives the
-    element, of the same type.
+    element, which may have another type.
 
     ```mlir
     %c = nn.reduce[%m] add over(%k) : tensor<?x8xf32> {
@@ -221,6 +221,43 @@ def NN_ReduceOp : NN_Op<"reduce", [NoMemoryEffect, NN_SizedOp, AttrSizedOperandS
   let assemblyFormat = [{
     (`` `[` $sizes^ `]`)? $combiner `over` `(` $extents `)` attr-dict `:` type($result) $body
     (`then` $epilogue^)?
+  }];
+  let extraClassDeclaration = [{
+    ::mlir::Type getCombinedType() {
+      return getEpilogue().empty() ? getType().getElementType()
+                                   : getEpilogue().getArguments().back().getType();
+    }
+  }];
+  let hasRegionVerifier = 1;
+}
+
+def NN_AttentionOp : NN_Op<"attention", [NoMemoryEffect, NN_SizedOp]> {
+  let summary = "Sums of values, weighed by the exponentials of their keys' scores";
+  let description = [{
+    The result's axes are `batch` leading ones, then one or more of rows, then a fixed one of columns.
+    Each region takes indices and `f32` values as below, and yields an `f32`.
+
+    | Region | Takes |
+    | --- | --- |
+    | `query` | batch, rows, feature |
+    | `key` | batch, key, feature |
+    | `score` | batch, rows, key, and the dot product of the query and the key |
+    | `value` | batch, key, column |
+    | `then` | batch, rows, column, the weighed sum, and the total of the weights |
+
+    A key's weight is `exp(score - peak)`, where `peak` is the row's highest score, or 0 if that is minus
+    infinity. With `masked`, a score that is hugely negative for a dot product of 0 is so for any, and its
+    key need not be read.
+  }];
+  let arguments = (ins Variadic<I64>:$sizes, I64:$keys, I64Attr:$features, I64Attr:$batch,
+                       UnitAttr:$masked);
+  let results = (outs RankedTensorOf<[F32]>:$result);
+  let regions = (region SizedRegion<1>:$query, SizedRegion<1>:$key, SizedRegion<1>:$score,
+                        SizedRegion<1>:$value, SizedRegion<1>:$epilogue);
+  let assemblyFormat = [{
+    (`` `[` $sizes^ `]`)? `batch` $batch `over` $keys `features` $features (`masked` $masked^)?
+    attr-dict `:` type($result) `query` $query `key` $key `score` $score `value` $value
+    `then` $epilogue
   }];
   let hasRegionVerifier = 1;
 }
@@ -267,8 +304,8 @@ def NN_StoreOp : NN_Op<"store", [MemoryEffects<[MemWrite]>]> {
 }
 
 def NN_YieldOp : NN_Op<"yield", [Pure, Terminator,
-                                 ParentOneOf<["MapOp", "ReduceOp", "ScatterOp"]>]> {
-  let summary = "Ends the body of a map, reduction or scatter";
+                                 ParentOneOf<["MapOp", "ReduceOp", "AttentionOp", "ScatterOp"]>]> {
+  let summary = "Ends a region that computes an element";
   let arguments = (ins Optional<NN_Scalar>:$value);
   let assemblyFormat = "attr-dict ($value^ `:` type($value))?";
 }

@@ -131,16 +131,49 @@ LogicalResult verifyTerms(Operation *op, Combiner combiner, Type type, size_t ax
 }
 
 LogicalResult ReduceOp::verifyRegions() {
-  Type element = getType().getElementType(), term = element;
-  if (locates(getCombiner()) && !element.isInteger(64))
+  if (!getEpilogue().empty() && getEpilogue().getNumArguments() == 0)
+    return emitOpError("needs an epilogue that takes the combined value");
+  Type combined = getCombinedType(), term = combined;
+  if (locates(getCombiner()) && !combined.isInteger(64))
     return emitOpError("gives indices, which are i64");
   if (Operation &yield = getBody().front().back(); locates(getCombiner()) && yield.getNumOperands())
     term = yield.getOperand(0).getType();
   size_t rank = getType().getRank();
   if (failed(verifyTerms(*this, getCombiner(), term, getExtents().size())) ||
-      (!getEpilogue().empty() && failed(verifyBody(*this, getEpilogue(), rank, element, element))))
+      (!getEpilogue().empty() &&
+       failed(verifyBody(*this, getEpilogue(), rank, getType().getElementType(), combined))))
     return failure();
   return verifyBody(*this, getBody(), rank + getExtents().size(), term);
+}
+
+LogicalResult verifyAttention(Operation *op, ArrayRef<int64_t> shape, uint64_t batch,
+                              uint64_t features, TypeRange result) {
+  if (shape.size() < 2 || batch > shape.size() - 2)
+    return op->emitOpError("needs axes of rows and columns after its batch");
+  if (shape.back() < 1 || shape.back() > kMostAttentionFeatures || features < 1 ||
+      features > static_cast<uint64_t>(kMostAttentionFeatures - shape.back()))
+    return op->emitOpError() << "needs fixed numbers of features and columns, at most "
+                             << kMostAttentionFeatures << " together";
+  Builder types(op);
+  Type real = types.getF32Type();
+  // For each region, the indices and then the floats that it takes.
+  std::array<std::pair<size_t, size_t>, 5> counts{
+      {{shape.size(), 0}, {batch + 2, 0}, {shape.size(), 1}, {batch + 2, 0}, {shape.size(), 2}}};
+  for (auto [region, count] : llvm::zip_equal(op->getRegions(), counts)) {
+    SmallVector<Type> taken(count.first, types.getI64Type());
+    taken.append(count.second, real);
+    TypeRange yielded = &region == &op->getRegions().back() ? result : TypeRange(real);
+    if (!llvm::equal(region.getArgumentTypes(), taken) ||
+        !llvm::equal(region.front().back().getOperandTypes(), yielded))
+      return op->emitOpError() << "needs a region that takes (" << taken << ") and yields ("
+                               << yielded << ")";
+  }
+  return success();
+}
+
+LogicalResult AttentionOp::verifyRegions() {
+  return verifyAttention(*this, getType().getShape(), getBatch(), getFeatures(),
+                         getType().getElementType());
 }
 
 LogicalResult ScatterOp::verifyRegions() {

@@ -50,9 +50,14 @@ std::optional<nn::StridedAccess> leadingAccess(const IterationSpace &space,
   return lead;
 }
 
-/// The axis of `image` that a convolution, its only reader, sums over without sliding along it.
+/// The axis of `image` that its readers sum over without sliding along it: one convolution, and any
+/// sums of its windows.
 std::optional<int64_t> channelAxisOf(Value image) {
-  auto read = image.hasOneUse() ? dyn_cast<nn::ExtractOp>(*image.user_begin()) : nullptr;
+  auto readers = llvm::filter_to_vector(image.getUsers(), [](Operation *user) {
+    std::optional<IterationSpace> space = IterationSpace::around(user);
+    return !space || !isa<nn::ReduceOp>(space->op()) || space->summedProduct();
+  });
+  auto read = readers.size() == 1 ? dyn_cast<nn::ExtractOp>(readers[0]) : nullptr;
   std::optional<IterationSpace> space = read ? IterationSpace::around(read) : std::nullopt;
   auto product = space ? space->asProduct() : std::nullopt;
   if (!product || !nn::constantOf(product->second.getSource()))

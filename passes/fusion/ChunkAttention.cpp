@@ -185,7 +185,7 @@ private:
     if (!reduce)
       return nn::createMap(builder, op->getLoc(), shape, element, body);
     nn::ReduceOp copied = nn::createReduce(builder, op->getLoc(), reduce.getCombiner(), shape,
-                                           reduce.getExtents(), element, body);
+                                           reduce.getExtents(), reduce.getCombinedType(), body);
     if (!reduce.getEpilogue().empty())
       nn::addEpilogue(builder, copied,
                       [&](ValueRange at) { return copyBody(reduce.getEpilogue(), at); });

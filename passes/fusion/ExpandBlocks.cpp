@@ -1,5 +1,5 @@
 #include "dialects/analysis/IterationSpace.h"
-#include "dialects/kernel/Blocks.h"
+#include "dialects/kernel/Elements.h"
 #include "passes/support/Passes.h"
 #include "passes/support/Rewriting.h"
 
@@ -20,8 +20,12 @@ bool isRightFactor(nn::ExtractOp read) {
       space->extents.size() < 2)
     return false;
   nn::ExtractOp other = factors->first == read ? factors->second : factors->first;
-  return llvm::equal(read.getIndices(), space->indices().take_back(2)) &&
-         space->extents.back() == read.getSource().getType().getDimSize(1) &&
+  auto isFixed = [&](const nn::Polynomial &at) {
+    return !at.dependsOn(*space->body().getParent());
+  };
+  return llvm::equal(read.getIndices().take_back(2), space->indices().take_back(2)) &&
+         llvm::all_of(space->polynomialsOf(read.getIndices().drop_back(2)), isFixed) &&
+         space->extents.back() == read.getSource().getType().getShape().back() &&
          space->accessOf(other)->strides.end()[-2] == 0 && other.getType().isF32();
 }
 
@@ -38,8 +42,8 @@ struct ExpandBlocks : impl::ExpandBlocksPassBase<ExpandBlocks> {
         if (!all && isRightFactor(read))
           continue;
         ImplicitLocOpBuilder builder(read.getLoc(), read);
-        read.replaceAllUsesWith(
-            kernel::decodeElement(builder, weight, read.getIndices()[0], read.getIndices()[1]));
+        read.replaceAllUsesWith(kernel::decodeElement(builder, weight.getEncoding(),
+                                                      weight.getSource(), read.getIndices()));
         read.erase();
       }
     }

@@ -183,7 +183,7 @@ void replaceByEpilogue(nn::MapOp map, nn::ExtractOp read, ArrayRef<unsigned> axe
   };
   nn::ReduceOp fused = nn::createReduce(
       builder, reduce.getLoc(), reduce.getCombiner(), nn::createDims(builder, map.getLoc(), map),
-      reduce.getExtents(), read.getType(), [&](ValueRange indices) {
+      reduce.getExtents(), reduce.getCombinedType(), [&](ValueRange indices) {
         return spliceBody(builder, reduce.getBody(), inOldOrder(indices));
       });
   nn::addEpilogue(builder, fused, [&](ValueRange arguments) {
@@ -204,7 +204,7 @@ bool makeEpilogue(nn::MapOp map, Updates &updates) {
   for (nn::ExtractOp read : llvm::reverse(reads)) {
     auto reduce = read.getSource().getDefiningOp<nn::ReduceOp>();
     if (!reduce || !reduce->hasOneUse() || reduce->getBlock() != map->getBlock() ||
-        read.getType() != map.getType().getElementType() || !updates.allowMove(reduce, map) ||
+        !updates.allowMove(reduce, map) ||
         (!reduce.getEpilogue().empty() &&
          reduce.getEpilogue().front().getOperations().size() > kLargestBody / 2))
       continue;

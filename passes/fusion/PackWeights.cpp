@@ -1,10 +1,10 @@
-#include "dialects/analysis/IterationSpace.h"
+#include "dialects/kernel/Elements.h"
 #include "dialects/nn/Constants.h"
+#include "passes/fusion/Panels.h"
 #include "passes/support/Passes.h"
 #include "passes/support/Rewriting.h"
 
 #include <mlir/Dialect/Arith/Utils/Utils.h>
-#include <mlir/Dialect/Utils/IndexingUtils.h>
 
 #include <map>
 
@@ -17,138 +17,42 @@ namespace eddy {
 
 namespace {
 
-/// A read of a constant, as a walk over it along some of an iteration space's indices.
-struct WeightWalk {
-  TypedAttr source;
-  int64_t offset = 0;
-  SmallVector<int64_t> shape;
-  SmallVector<int64_t> strides;
-  SmallVector<Value> indices;
-
-  Type element() const { return getElementTypeOrSelf(source); }
-};
-
-/// Follows the indices along which the read varies, and all from `firstKept` on.
-std::optional<WeightWalk> walkOf(const IterationSpace &space, nn::ExtractOp read,
-                                 size_t firstKept) {
-  TypedAttr source = nn::constantOf(read.getSource());
-  std::optional<nn::StridedAccess> access = space.accessOf(read);
-  std::optional<SmallVector<int64_t>> layout = access ? access->asConstants() : std::nullopt;
-  if (!source || !layout)
-    return std::nullopt;
-  WeightWalk walk{source, layout->pop_back_val(), {}, {}, {}};
-  for (auto [axis, stride, extent] : llvm::enumerate(*layout, space.extents)) {
-    if (stride == 0 && axis < firstKept)
-      continue;
-    walk.shape.push_back(extent.asConstant().value_or(0));
-    walk.strides.push_back(stride);
-    walk.indices.push_back(space.indices()[axis]);
-  }
-  int64_t count = read.getSource().getType().getNumElements();
-  if (llvm::any_of(walk.shape, [](int64_t size) { return size <= 0; }) ||
-      !nn::staysWithin(count, walk.shape, walk.strides, walk.offset) ||
-      llvm::product_of(walk.shape, 1.0) > static_cast<double>(count))
-    return std::nullopt;
-  return walk;
-}
-
-/// Copies of a walk in the layout of a `kernel::EncodingAttr`, with its axis `columns` cut into
-/// panels.
-class Panels {
-public:
-  Panels(const WeightWalk &walk, size_t columns, int64_t width, int64_t group)
-      : walk(walk), columns(columns), width(width), group(group), rows(walk.shape),
-        strides(walk.strides) {
-    rows[columns] = llvm::divideCeilSigned(rows[columns], width);
-    strides[columns] *= width;
-    rows.back() /= group;
-    strides.back() *= group;
-  }
-
-  /// The weight that `stored`, one of the copies, stands for.
-  Value decode(ImplicitLocOpBuilder &builder, TypedAttr stored) const {
-    Type element = getElementTypeOrSelf(stored);
-    SmallVector<int64_t> padded = walk.shape;
-    padded[columns] = rows[columns] * width;
-    return kernel::DecodeOp::create(builder, RankedTensorType::get(padded, element),
-                                    arith::ConstantOp::create(builder, stored), encodingOf(element),
-                                    termAxes());
-  }
-
-  TypedAttr copy() const {
-    return nn::makeConstantInSlices(typeWith(walk.element()), strides,
-                                    std::bind_front(&Panels::fill, this));
-  }
-
-  /// A copy in a narrower type, or null unless `suffices` holds for each weight.
-  template <typename Wide, typename Narrow>
-  TypedAttr narrowedCopy(Type element, auto suffices) const {
-    bool allSuffice = true;
-    std::vector<Wide> weights;
-    auto narrow = [&](size_t axis, int64_t first, int64_t count, MutableArrayRef<char> slice) {
-      weights.assign(slice.size() / sizeof(Narrow), 0);
-      fill(axis, first, count,
-           {reinterpret_cast<char *>(weights.data()), weights.size() * sizeof(Wide)});
-      char *to = slice.data();
-      for (Wide weight : weights) {
-        auto narrowed = static_cast<Narrow>(weight);
-        allSuffice &= suffices(weight, narrowed);
-        std::memcpy(to, &narrowed, sizeof narrowed);
-        to += sizeof narrowed;
-      }
-      return allSuffice;
-    };
-    return nn::makeConstantInSlices(typeWith(element), strides, narrow);
-  }
-
-private:
-  size_t termAxes() const { return walk.shape.size() - columns - 1; }
-
-  kernel::EncodingAttr encodingOf(Type element) const {
-    return kernel::EncodingAttr::get(element, width, group);
-  }
-
-  RankedTensorType typeWith(Type element) const {
-    return encodingOf(element).storageOf(walk.shape, termAxes());
-  }
-
-  bool fill(size_t axis, int64_t first, int64_t count, MutableArrayRef<char> slice) const {
-    const char *source = nn::constantBytes(walk.source).data();
-    int64_t size = nn::elementBytes(walk.element());
-    SmallVector<int64_t> shape = rows;
-    shape[axis] = count;
-    int64_t firstPanel = axis == columns ? first : 0;
-    int64_t rowsPerPanel = llvm::product_of(ArrayRef(shape).drop_front(columns + 1));
-    auto copyRow = [&](int64_t row, int64_t from) {
-      int64_t panel = firstPanel + row / rowsPerPanel % shape[columns];
-      int64_t filled = std::min(width, walk.shape[columns] - panel * width);
-      for (int64_t member = 0; member < group; ++member)
-        nn::copyElements(&slice[(row * width * group + member) * size], group,
-                         source + (from + member * walk.strides.back()) * size,
-                         walk.strides[columns], filled, size);
-    };
-    nn::forEachStrided(shape, strides, walk.offset + first * strides[axis], copyRow);
-    return true;
-  }
-
-  const WeightWalk &walk;
-  size_t columns;
-  int64_t width, group;
-  /// The leading axes of the copy, and their strides in the source.
-  SmallVector<int64_t> rows, strides;
-};
-
-bool staysFinite(float weight, float rounded) {
-  return !std::isfinite(weight) || std::isfinite(rounded);
-}
-
-void readInstead(ImplicitLocOpBuilder &builder, nn::ExtractOp read, Value weights,
-                 ValueRange indices) {
-  Value element = nn::ExtractOp::create(builder, weights, indices);
-  element = convertScalarToDtype(builder, read.getLoc(), element, read.getType(),
-                                 /*isUnsignedCast=*/false);
-  read.replaceAllUsesWith(element);
+void replaceRead(ImplicitLocOpBuilder &builder, nn::ExtractOp read, Value element) {
+  // A factor must be one conversion away from its read.
+  Operation *replaced =
+      read->hasOneUse() && isa<arith::SIToFPOp>(*read->user_begin()) ? *read->user_begin() : read;
+  replaced->getResult(0).replaceAllUsesWith(convertScalarToDtype(
+      builder, read.getLoc(), element, replaced->getResult(0).getType(), /*isUnsignedCast=*/false));
+  if (replaced != read)
+    replaced->erase();
   read.erase();
+}
+
+/// Has a product read a 16-bit copy of its unsigned bytes.
+void widenUnsignedFactor(const IterationSpace &space) {
+  arith::ExtUIOp factor = space.unsignedFactor();
+  auto read = factor.getIn().getDefiningOp<nn::ExtractOp>();
+  ImplicitLocOpBuilder builder(read.getLoc(), space.op());
+  Type wide = builder.getI16Type();
+  Value copy = nn::createMap(builder, read.getLoc(),
+                             nn::createDims(builder, read.getLoc(), read.getSource()), wide,
+                             [&](ValueRange at) {
+                               Value byte = nn::ExtractOp::create(builder, read.getSource(), at);
+                               return arith::ExtUIOp::create(builder, wide, byte);
+                             });
+  builder.setInsertionPoint(factor);
+  Value element = nn::ExtractOp::create(builder, copy, read.getIndices());
+  factor.replaceAllUsesWith(arith::ExtSIOp::create(builder, factor.getType(), element).getResult());
+  factor.erase();
+}
+
+bool picksRows(Operation *user) {
+  std::optional<IterationSpace> space = IterationSpace::around(user);
+  auto read = dyn_cast<nn::ExtractOp>(user);
+  if (!read || !space)
+    return static_cast<bool>(read);
+  std::optional<nn::StridedAccess> access = space->accessOf(read);
+  return !access || !access->offset.asConstant();
 }
 
 struct PackWeights : impl::PackWeightsPassBase<PackWeights> {
@@ -164,7 +68,10 @@ struct PackWeights : impl::PackWeightsPassBase<PackWeights> {
         if (!region.empty() && !packProduct(IterationSpace(region), rank - 1))
           transposeWeights(IterationSpace(region), rank - 1);
     }
+    for (Operation *op : collectOps<arith::ConstantOp>(getOperation()))
+      gatherFromPanels(cast<arith::ConstantOp>(op));
     packed.clear();
+    tables.clear();
     simplify(getOperation());
   }
 
@@ -172,36 +79,82 @@ struct PackWeights : impl::PackWeightsPassBase<PackWeights> {
     auto product = space.asProduct();
     if (!product || space.accessOf(product->first)->strides[columnAxis] != 0)
       return false;
-    nn::ExtractOp read = product->second;
-    std::optional<WeightWalk> walk = walkOf(space, read, columnAxis);
-    Type sum = space.summedProduct()->getResult(0).getType();
-    if (!walk || !kernel::isSumType(sum) || read.getType().isInteger(1) ||
-        product->first.getType().isInteger(1))
-      return false;
-    size_t columns = walk->shape.size() - (space.extents.size() - columnAxis);
-    int64_t width = panelBits / sum.getIntOrFloatBitWidth();
-
-    bool halves = half && sum.isF32() && read.getType().isF32();
-    bool paired = pairs && read.getType().isInteger(16) && product->first.getType().isInteger(16) &&
-                  columns + 1 < walk->shape.size() && walk->shape.back() % 2 == 0;
-    SmallVector<int64_t> key{walk->offset, static_cast<int64_t>(columns), width, halves, paired};
-    llvm::append_range(key, llvm::concat<int64_t>(walk->shape, walk->strides));
-    TypedAttr &weights = packed[{walk->source.getAsOpaquePointer(), key}];
-    Panels panels(*walk, columns, width, paired ? 2 : 1);
-    if (!weights) {
-      Builder types(&getContext());
-      if (halves)
-        weights = panels.narrowedCopy<float, _Float16>(types.getF16Type(), staysFinite);
-      else if (read.getType().isInteger(16))
-        weights = panels.narrowedCopy<int16_t, int8_t>(types.getI8Type(), std::equal_to());
-      weights = weights ? weights : panels.copy();
+    auto [left, right] = *product;
+    if (space.unsignedFactor()) {
+      if (bytes && right.getType().isInteger(8) && space.accessOf(left)->strides.back() == 1 &&
+          pack(space, right, columnAxis, 4))
+        return true;
+      widenUnsignedFactor(space);
+      return packProduct(space, columnAxis);
     }
+    if (!kernel::isSumType(sumOf(space)) || left.getType().isInteger(1) ||
+        right.getType().isInteger(1))
+      return false;
+    bool mayPair = pairs && sumOf(space).isInteger() && left.getType().isInteger(16) &&
+                   right.getType().getIntOrFloatBitWidth() <= 16;
+    return (mayPair && pack(space, right, columnAxis, 2)) || pack(space, right, columnAxis, 1);
+  }
+
+  static Type sumOf(const IterationSpace &space) {
+    return space.summedProduct()->getResult(0).getType();
+  }
+
+  bool pack(const IterationSpace &space, nn::ExtractOp read, size_t columnAxis, int64_t group) {
+    std::optional<WeightWalk> walk = WeightWalk::of(space, read, columnAxis);
+    size_t termAxes = space.extents.size() - columnAxis - 1;
+    if (!walk || (group > 1 && (termAxes == 0 || walk->shape.back() % group != 0)))
+      return false;
+    size_t columns = walk->shape.size() - termAxes - 1;
+    int64_t width = panelBits / sumOf(space).getIntOrFloatBitWidth();
+    bool halves = half && sumOf(space).isF32() && read.getType().isF32();
+    SmallVector<int64_t> key{walk->offset, static_cast<int64_t>(columns), width, halves, group};
+    llvm::append_range(key, llvm::concat<int64_t>(walk->shape, walk->strides));
+    auto [entry, isNew] = packed.try_emplace({walk->source.getAsOpaquePointer(), key});
+    PackedWeight &weight = entry->second;
+    Panels panels(*walk, columns, width, group);
+    if (isNew && group == 4 && marks) {
+      weight = panels.copyWithMarks();
+    } else if (isNew) {
+      if (halves || read.getType().isInteger(16))
+        weight = halves ? panels.copyAsHalves() : panels.copyAsBytes();
+      weight = weight.stored ? weight : panels.copy();
+    }
+    if (!weight.stored)
+      return false;
+    if (columns == 0 && !halves)
+      noteTable(*walk, weight);
 
     ImplicitLocOpBuilder builder(read.getLoc(), space.op());
-    Value decoded = panels.decode(builder, weights);
+    Value decoded = panels.decode(builder, weight);
     builder.setInsertionPoint(read);
-    readInstead(builder, read, decoded, walk->indices);
+    replaceRead(builder, read, nn::ExtractOp::create(builder, decoded, walk->indices));
     return true;
+  }
+
+  void noteTable(const WeightWalk &walk, PackedWeight weight) {
+    ArrayRef<int64_t> shape = cast<ShapedType>(walk.source.getType()).getShape();
+    if (shape.size() != 2 || walk.offset != 0)
+      return;
+    for (size_t columnAxis : {0, 1}) {
+      std::array<int64_t, 2> strides{shape[1], 1};
+      if (llvm::equal(walk.shape, std::array{shape[columnAxis], shape[1 - columnAxis]}) &&
+          llvm::equal(walk.strides, std::array{strides[columnAxis], strides[1 - columnAxis]}))
+        tables[walk.source] = {weight, columnAxis};
+    }
+  }
+
+  void gatherFromPanels(arith::ConstantOp table) {
+    auto [weight, columnAxis] = tables.lookup(table.getValue());
+    if (!weight.stored || !llvm::all_of(table->getUsers(), picksRows))
+      return;
+    ImplicitLocOpBuilder builder(table.getLoc(), table);
+    Value stored = arith::ConstantOp::create(builder, weight.stored);
+    for (Operation *user : llvm::make_early_inc_range(table->getUsers())) {
+      auto read = cast<nn::ExtractOp>(user);
+      ImplicitLocOpBuilder inner(read.getLoc(), read);
+      std::array at{read.getIndices()[columnAxis], read.getIndices()[1 - columnAxis]};
+      replaceRead(inner, read, kernel::decodeElement(inner, weight.encoding, stored, at));
+    }
   }
 
   static void transposeWeights(const IterationSpace &space, size_t vectorAxis) {
@@ -213,7 +166,7 @@ struct PackWeights : impl::PackWeightsPassBase<PackWeights> {
     if (!isVectorAxis)
       return;
     for (nn::ExtractOp read : space.reads()) {
-      std::optional<WeightWalk> walk = walkOf(space, read, space.extents.size());
+      std::optional<WeightWalk> walk = WeightWalk::of(space, read, space.extents.size());
       if (!walk)
         continue;
       size_t axis = llvm::find(walk->indices, space.indices()[vectorAxis]) - walk->indices.begin();
@@ -228,12 +181,15 @@ struct PackWeights : impl::PackWeightsPassBase<PackWeights> {
       auto type = RankedTensorType::get(walk->shape, walk->element());
       ImplicitLocOpBuilder builder(read.getLoc(), read);
       TypedAttr transposed = nn::stridedCopy(walk->source, type, walk->strides, walk->offset);
-      readInstead(builder, read, arith::ConstantOp::create(builder, transposed), walk->indices);
+      Value copy = arith::ConstantOp::create(builder, transposed);
+      replaceRead(builder, read, nn::ExtractOp::create(builder, copy, walk->indices));
     }
   }
 
   /// A weight that several products share is packed once.
-  std::map<std::pair<const void *, SmallVector<int64_t>>, TypedAttr> packed;
+  std::map<std::pair<const void *, SmallVector<int64_t>>, PackedWeight> packed;
+  /// The exact copies of whole matrices, and which of their axes became the columns.
+  DenseMap<Attribute, std::pair<PackedWeight, size_t>> tables;
 };
 
 } // namespace

@@ -23,9 +23,8 @@ int32_t combinerOf(nn::ReduceOp reduce) {
   // As a signed integer, true is -1.
   constexpr std::array kForBooleans{Add, And, And, Or, Or, And, And, Or};
   auto number = static_cast<int32_t>(reduce.getCombiner());
-  return reduce.getType().getElementType().isInteger(1)
-             ? static_cast<int32_t>(kForBooleans.at(number))
-             : number;
+  return reduce.getCombinedType().isInteger(1) ? static_cast<int32_t>(kForBooleans.at(number))
+                                               : number;
 }
 
 /// The one store of a scatter that is a map in all but name, or null.
@@ -199,8 +198,8 @@ private:
 
     Type byte = builder.getI8Type();
     auto types = llvm::map_to_vector(ops, [&](Operation *op) {
-      Type element = getElementTypeOrSelf(op->getResult(0));
-      return element.isInteger(1) ? byte : element;
+      Type combined = cast<nn::ReduceOp>(op).getCombinedType();
+      return combined.isInteger(1) ? byte : combined;
     });
     ValueRange results = enter(form->getRegions().back(), sizes.all.size(), types);
     for (auto [op, result] : llvm::zip_equal(ops, results))
@@ -210,8 +209,8 @@ private:
   }
 
   Value finishResult(nn::ReduceOp reduce, Value result) {
-    if (Type element = reduce.getType().getElementType(); element.isInteger(1))
-      result = arith::TruncIOp::create(builder, element, result);
+    if (Type combined = reduce.getCombinedType(); combined.isInteger(1))
+      result = arith::TruncIOp::create(builder, combined, result);
     if (reduce.getEpilogue().empty())
       return function.toStored(builder, result);
     function.define(reduce.getEpilogue().getArguments().back(), result);
@@ -232,13 +231,15 @@ private:
     };
     auto [left, right] =
         hasColumns(factors.first) ? Factors(factors.second, factors.first) : factors;
-    if (hasColumns(left) || !hasColumns(right) || llvm::is_contained(extents.all, 0) ||
+    kernel::DecodeOp decode = decodeBehind(factors);
+    bool signsAgree = !space.unsignedFactor() || (decode && decode.getEncoding().hasByteGroups());
+    if (hasColumns(left) || !hasColumns(right) || !signsAgree ||
+        llvm::is_contained(extents.all, 0) ||
         !kernel::isSumType(space.summedProduct()->getResult(0).getType()) ||
         left.getType().isInteger(1) || right.getType().isInteger(1))
       return nullptr;
     size_t loopCount = sizes.all.size() + extents.all.size();
     Value leftView = createView(left, loopCount), rightView = createView(right, loopCount);
-    kernel::DecodeOp decode = decodeBehind(factors);
     return kernel::ContractionOp::create(builder, sizes.open, sizes.all, extents.open, extents.all,
                                          leftView, rightView,
                                          decode ? decode.getEncoding() : nullptr);
@@ -311,9 +312,35 @@ private:
   ValueRange indices;
 };
 
+/// Its loops stay as they are, and so do its regions.
+Kernel buildAttention(nn::AttentionOp op) {
+  KernelFunction function(op.getOperation());
+  ImplicitLocOpBuilder builder(op.getLoc(), op.getContext());
+  nn::Polynomials shape = nn::sizesOf(op);
+  Numbers sizes = function.compute(shape);
+  auto form =
+      kernel::AttentionOp::create(builder, sizes.open, sizes.all, function.import(op.getKeys()),
+                                  op.getFeatures(), op.getBatch(), op.getMasked());
+  for (auto [from, to] : llvm::zip_equal(op->getRegions(), form->getRegions())) {
+    Block *body = addBlock(builder, to, from.getArgumentTypes());
+    for (auto [argument, own] : llvm::zip_equal(from.getArguments(), body->getArguments()))
+      function.define(argument, own);
+    for (Operation &inner : from.front().without_terminator())
+      function.translate(builder, inner);
+    SmallVector<Value> yielded{function.import(from.front().back().getOperand(0))};
+    if (&to == &form.getEpilogue())
+      kernel::WriteOp::create(builder, yielded.pop_back_val(),
+                              function.createView(op, 0, nn::rowMajorStrides(shape)));
+    kernel::YieldOp::create(builder, yielded);
+  }
+  return std::move(function).finish(form);
+}
+
 } // namespace
 
 Kernel buildKernel(ArrayRef<Operation *> ops) {
+  if (auto attention = dyn_cast<nn::AttentionOp>(ops.front()))
+    return buildAttention(attention);
   Kernel built = KernelBuilder(ops).build();
   // The back ends see that two results have one term only if it is one value.
   if (ops.size() > 1)

@@ -43,6 +43,8 @@ Value createUnique(OpBuilder &builder, nn::ScatterOp scatter) {
 }
 
 nn::Polynomial workOf(Operation *op) {
+  if (auto attention = dyn_cast<nn::AttentionOp>(op))
+    return nn::productOf(nn::sizesOf(attention)) * nn::Polynomial::of(attention.getKeys()) * 2;
   nn::Polynomial work;
   for (Region &region : op->getRegions())
     if (!region.empty()) {
@@ -71,7 +73,7 @@ SmallVector<SmallVector<Operation *>> collectSteps(ModuleOp module) {
       byLast[siblings.back()] = siblings;
   SmallVector<SmallVector<Operation *>> steps;
   for (Operation *op : collectOps<nn::MapOp, nn::ReduceOp, nn::ScatterOp, nn::ViewOp, nn::ReshapeOp,
-                                  nn::FromScalarsOp, nn::RoutineOp>(module))
+                                  nn::FromScalarsOp, nn::RoutineOp, nn::AttentionOp>(module))
     if (!isa<nn::ReduceOp>(op))
       steps.push_back({op});
     else if (byLast.contains(op))

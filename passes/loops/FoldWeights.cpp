@@ -1,4 +1,4 @@
-#include "dialects/nn/Build.h"
+#include "dialects/analysis/IterationSpace.h"
 #include "dialects/nn/Constants.h"
 #include "passes/support/Passes.h"
 #include "passes/support/Rewriting.h"
@@ -15,6 +15,8 @@ namespace {
 /// All results together may have this many elements for each that the model stores, and the spare
 /// ones besides. A few concatenations could otherwise double a weight until no memory is left.
 constexpr int64_t kLargestGrowth = 8, kSpareElements = int64_t{1} << 22;
+/// Biases and the like are too small to matter, and may be part of larger constant expressions.
+constexpr int64_t kFewestToKeepNarrow = 4096;
 
 TypedAttr evaluate(nn::ViewOp view) {
   TypedAttr source = nn::constantOf(view.getSource());
@@ -50,6 +52,20 @@ struct Fold : OpRewritePattern<Op> {
   int64_t &budget;
 };
 
+/// Stored, the wide weight would take twice the space and the bandwidth.
+LogicalResult widenWhereRead(nn::ExtractOp read, PatternRewriter &rewriter) {
+  auto map = read.getSource().getDefiningOp<nn::MapOp>();
+  if (!map || !read.getType().isF32())
+    return failure();
+  auto widened = map.getBody().front().back().getOperand(0).getDefiningOp<arith::ExtFOp>();
+  auto narrow = widened ? widened.getIn().getDefiningOp<nn::ExtractOp>() : nullptr;
+  if (!narrow || !nn::constantOf(narrow.getSource()) ||
+      narrow.getSource().getType().getNumElements() < kFewestToKeepNarrow)
+    return failure();
+  rewriter.replaceOp(read, cloneBody(rewriter, map.getBody(), read.getIndices()));
+  return success();
+}
+
 struct FoldWeights : impl::FoldWeightsPassBase<FoldWeights> {
   void runOnOperation() override {
     int64_t budget = kSpareElements;
@@ -59,6 +75,7 @@ struct FoldWeights : impl::FoldWeightsPassBase<FoldWeights> {
     });
     RewritePatternSet patterns(&getContext());
     patterns.add<Fold<nn::ViewOp>, Fold<nn::ConcatOp>>(&getContext(), budget);
+    patterns.add(widenWhereRead);
     simplify(getOperation(), std::move(patterns));
   }
 };

@@ -84,11 +84,22 @@ def ForToWhilePass : ModulePass<"for-to-while"> {
 // Kernels
 
 def FoldWeightsPass : ModulePass<"fold-weights"> {
-  let summary = "Evaluate views and concatenations of large constants";
+  let summary = "Evaluate views and concatenations of large constants, and keep narrow ones narrow";
   let description = [{
     This exposes weights that an exporter hid behind slices, so that they can be packed. A view that
-    is larger than its source, or out of range, stays as it is.
+    is larger than its source, or out of range, stays as it is. A weight of 16-bit floats that the model
+    widens is widened where it is read.
   }];
+}
+
+def FormAttentionPass : ModulePass<"form-attention"> {
+  let summary = "Make one op of a product, a softmax and a product";
+  let description = [{
+    It follows the weights of a product back through maps and reshapes to a softmax, and its scores to a
+    product of queries and keys. Scales, masks and repeated heads on the way move into the regions of an
+    `nn.attention`. Nothing else may use the scores or the weights.
+  }];
+  let statistics = [Statistic<"formed", "formed", "Attentions found">];
 }
 
 def ChooseLayoutsPass : ModulePass<"choose-layouts"> {
@@ -128,7 +139,7 @@ def FusePass : ModulePass<"fuse"> {
 def ChunkAttentionPass : ModulePass<"chunk-attention"> {
   let summary = "Compute attention a few rows at a time";
   let description = [{
-    The scores of attention grow with the square of the length. Where a product of two variable tensors,
+    This serves what is no `nn.attention`, such as very wide heads or weights that are rounded. Where a product of two variable tensors,
     or a softmax, leads row by row into another such product, the whole chain runs in loops over the
     matrices and over chunks of their rows. The scores then stay in the cache, and never
     exist at once. The arithmetic is the same.
@@ -157,12 +168,18 @@ def PackWeightsPass : ModulePass<"pack-weights"> {
   let description = [{
     The constant operand of a product is cut into zero-padded panels of columns, which serve both
     matrix-matrix and matrix-vector code. The product reads it through a `kernel.decode`. Other constants
-    are transposed so that vector loads are consecutive.
+    are transposed so that vector loads are consecutive. Where a table is both gathered from and multiplied
+    by, as a tied embedding is, the gather reads the panels too.
+
+    Unsigned bytes times signed ones are packed in groups of four if the processor multiplies those, and
+    its sums seldom overflow. Otherwise the unsigned factor is widened to 16 bits first.
   }];
   let options = [
     Option<"panelBits", "panel-bits", "int64_t", "512", "The width of a panel">,
     Option<"pairs", "pairs", "bool", "false",
            "Put two terms of 16-bit integers side by side in each column, if their number is even">,
+    Option<"bytes", "bytes", "bool", "false", "Put four terms of bytes side by side in each column">,
+    Option<"marks", "marks", "bool", "false", "Mark the groups of bytes whose products fit 16 bits">,
     Option<"half", "half", "bool", "false",
            "Store f32 panels as f16, unless one overflows or the product is marked `exact`">
   ];

@@ -41,7 +41,7 @@ const std::array kStages{
                        op);
           },
           is<nn::MapOp, nn::ReduceOp, nn::ScatterOp, nn::ViewOp, nn::ReshapeOp, nn::FromScalarsOp,
-             nn::RoutineOp, kernel::DecodeOp>},
+             nn::RoutineOp, nn::AttentionOp, kernel::DecodeOp>},
     Stage{"functions", is<plan::PackOp, plan::SiteOp, plan::UnpackOp>,
           [](Operation *op) {
             auto branch = dyn_cast<ctl::CaseOp>(op);

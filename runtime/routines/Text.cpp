@@ -129,15 +129,4 @@ void eddy_rt_string_split(State *state, const int64_t *strings, int64_t count, i
   }
 }
 
-void eddy_rt_string_match(State *state, const int64_t *strings, int64_t count,
-                          const int32_t *columns, const int32_t *table, bool *matches) {
-  for (int64_t index = 0; index < count; ++index) {
-    auto [data, length] = stringOf(contextOf(state), strings[index]);
-    int32_t row = 0;
-    for (size_t at = 0; at < length; ++at)
-      row = table[row + columns[static_cast<uint8_t>(data[at])]];
-    matches[index] = table[row] != 0;
-  }
-}
-
 } // namespace eddy::runtime

@@ -48,11 +48,6 @@ void eddy_rt_string_count_parts(State *state, const int64_t *strings, int64_t co
 /// Gives `width` parts for each string, no fewer than it has, of which the last may be empty.
 void eddy_rt_string_split(State *state, const int64_t *strings, int64_t count, int64_t delimiter,
                           int64_t maxSplits, int64_t width, int64_t *parts);
-
-/// Runs an automaton over the bytes of each string. A state is the position of its row in `table`,
-/// starting with 0. The row says whether it accepts, and has the next state at `columns[byte]`.
-void eddy_rt_string_match(State *state, const int64_t *strings, int64_t count,
-                          const int32_t *columns, const int32_t *table, bool *matches);
 }
 
 } // namespace eddy::runtime

@@ -115,13 +115,15 @@ class TestProducts:
 
 
 @pytest.mark.parametrize(("q", "k"), [("Q", "K"), (2100, 1100)])
-def test_long_attention_runs_in_chunks(compiled, q, k):
+@pytest.mark.parametrize("last", ["Identity", "Sqrt"], ids=["one kernel", "in chunks"])
+def test_long_attention_does_not_hold_its_scores(compiled, q, k, last):
     text = f"""(float[2, 2, {q}, 5] q, float[2, 2, 5, {k}] k, float[2, 2, {k}, 7] v,
             float[{q}, {k}] mask) => (float[2, {q}, 2, 7] y) {{
         scores = MatMul (q, k)
         masked = Add (scores, mask)
         shares = Softmax (masked)
-        mixed = MatMul (shares, v)
+        weights = {last} (shares)
+        mixed = MatMul (weights, v)
         y = Transpose <perm = [0, 2, 1, 3]> (mixed)
     }}"""
 
@@ -131,8 +133,8 @@ def test_long_attention_runs_in_chunks(compiled, q, k):
     library = compiled(build(text))
     others = [(500, 601), (5, 9), (30, 40_000)] if q == "Q" else []
     library.check([inputs(*sizes) for sizes in [(2100, 1100), *others]], threads=2, atol=1e-4)
-    # Where the mask may broadcast at run time, the scores exist whole once, instead of twice.
-    whole_copies = 1 if q == "Q" else 0
+    # Chunks cannot follow a mask that may broadcast at run time back to the first product.
+    whole_copies = 1 if (q, last) == ("Q", "Sqrt") else 0
     with Context(library.path) as context:
         context.run(*inputs(2100, 1100))
         assert context.held_bytes < (whole_copies + 0.5) * np.float32().nbytes * 4 * 2100 * 1100

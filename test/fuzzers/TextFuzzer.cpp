@@ -4,6 +4,7 @@
 #include "compiler/frontend/onnx/operators/strings/Automaton.h"
 #include "runtime/core/Context.h"
 #include "runtime/routines/NumberText.h"
+#include "runtime/routines/Patterns.h"
 #include "runtime/routines/Text.h"
 #include "test/fuzzers/Fuzzing.h"
 #include "tools/eddyc/Arguments.h"
@@ -38,12 +39,16 @@ void matchPattern(StringRef input) {
   // Longer patterns are refused only after seconds.
   constexpr size_t kLongestPattern = 48;
   auto [pattern, text] = input.split('\n');
-  importer::Automaton automaton =
+  std::vector<int32_t> table =
       importer::buildAutomaton(importer::parseRegex(pattern.take_front(kLongestPattern)));
   duringRun(text, [&](Context &context, int64_t handle) {
     bool matches = false;
-    eddy_rt_string_match(&context, &handle, 1, automaton.columns.data(), automaton.table.data(),
-                         &matches);
+    const auto *automaton = reinterpret_cast<const runtime::Automaton *>(table.data());
+    eddy_rt_string_match(&context, &handle, 1, automaton, &matches);
+    for (int64_t separators : {0, 1}) {
+      int64_t count = 0;
+      eddy_rt_string_count_tokens(&context, &handle, 1, automaton, separators, 1, &count);
+    }
   });
 }
 

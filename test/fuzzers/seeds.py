@@ -13,9 +13,11 @@ import onnx
 from onnx import numpy_helper, parser
 
 from fuzz.cases import generate
+from operators.microsoft import blocked, codes, fused, scales
+from operators.test_fused_attention import grouped
 from support.eddyc import ROOT, eddyc
 from support.mlir import with_constants
-from support.models import build
+from support.models import build, noise
 
 NODE_TESTS = Path(onnx.__file__).parent / "backend/test/data/node"
 RANDOM_MODELS = 30
@@ -43,8 +45,31 @@ def with_integers_bound(model, data):
     return model
 
 
+def fused_models():
+    """onnxruntime's operators, whose tests put their models together from pieces."""
+    for bits, zero_points in (2, None), (4, "packed"), (8, "float"):
+        yield blocked(32, 5, bits, 16, zero_points, bias=True, level=4)
+    yield grouped(", do_rotary = 1", "packed, , ", ", cos, sin, , , sinks")
+    ports = "float[2, 3, 8] x, uint8[2, 3, 8] a, float[6, 2] logits, int64[3] rows, string[2] texts"
+    weights = {"w": codes(2, 8, 4), "s": scales(2, 8), "one": np.float32(1), "z": np.uint8(3)}
+    weights |= {"gates": codes(1, 8, 32), "ones": scales(1), "zs": codes(1), "f": noise(8, 24)}
+    for line in (
+        "QMoE <k = 1> (x, logits, w, s, , w, s)",
+        "MatMulBnb4 <K = 8, N = 16, block_size = 128, quant_type = 1> (x, w, ones)",
+        "GatherBlockQuantized <block_size = 16, quantize_axis = 2> (w, rows, s)",
+        "DynamicQuantizeLSTM (x, gates, gates, , , , , , ones, zs, ones, zs)",
+        "QLinearConcat <axis = 1> (one, z, a, one, z, a, one, z)",
+        "QLinearAveragePool <kernel_shape = [2]> (a, one, z, one, z)",
+        "Attention <num_heads = 2> (x, f)",
+        "MultiHeadAttention <num_heads = 2> (x, x, x)",
+        'Tokenizer <mark = 1, mincharnum = 1, pad_value = "", separators = [" "]> (texts)',
+    ):
+        yield fused(ports, [line], {"y0": onnx.TensorProto.UNDEFINED}, **weights)
+
+
 def importer():
-    models = [*models_in_tests(), *(generate(seed).model for seed in range(RANDOM_MODELS))]
+    models = [*models_in_tests(), *fused_models()]
+    models += [generate(seed).model for seed in range(RANDOM_MODELS)]
     for number, path in enumerate(sorted(NODE_TESTS.glob("*/model.onnx"))):
         model, data = onnx.load(path), path.with_name("test_data_set_0")
         if "expanded" not in path.parent.name:

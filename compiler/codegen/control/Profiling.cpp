@@ -66,8 +66,8 @@ void keepListedOrder(plan::FuncOp function) {
 
 /// The `work` of such a kernel counts a multiplication and its addition as one.
 bool sumsProducts(kernel::Form form) {
-  if (auto product = dyn_cast<kernel::ContractionOp>(*form))
-    return isa<FloatType>(product.getSumType());
+  if (isa<kernel::ContractionOp, kernel::AttentionOp>(*form))
+    return true;
   auto combiners = form->getAttrOfType<DenseI32ArrayAttr>("combiners");
   return combiners && static_cast<nn::Combiner>(combiners[0]) == nn::Combiner::Add &&
          form->getRegion(0).front().back().getOperand(0).getDefiningOp<arith::MulFOp>();

@@ -153,7 +153,14 @@ void Contraction::dispatch(const TileProduct &tile, Index count,
     // A shorter tile is the only one, or the last: too late to fetch ahead.
     if (candidates.front() < kTileRows)
       sized.aheadStep = 0;
-    callMicrokernel(emitter, target, candidates.front(), sized);
+    auto multiply = [&] { callMicrokernel(emitter, target, candidates.front(), sized); };
+    // A tile of bytes has no instruction to spare for a prefetch that does nothing.
+    if (sized.marks.is(0) || sized.aheadStep.constant())
+      return multiply();
+    emitter.branch(emitter.less(0, sized.aheadStep), multiply, [&] {
+      sized.aheadStep = 0;
+      multiply();
+    });
   };
   if (candidates.size() == 1)
     return call();
@@ -179,9 +186,11 @@ void Contraction::multiplyInSlices(Type element, Pack pack) {
                setPackedTerms(tile, packed, point, length);
                tile.resume = resume;
                pack(tile, block, point);
-               multiplyRows(tile, block.rows);
+               multiplyRows(tile, block.rows, [&](TileProduct &each, Index number) {
+                 each.aheadStep = emitter.select(emitter.equal(number, 0), each.aheadStep, 0);
+               });
              });
-    finishBlock(block);
+    finishBlock(block, /*fetchesNext=*/true);
   });
 }
 
@@ -194,7 +203,7 @@ void Contraction::setPackedTerms(TileProduct &tile, Pointer packed, const Indice
   tile.panelStride = count * width;
 }
 
-void Contraction::finishBlock(const Block &block) const {
+void Contraction::finishBlock(const Block &block, bool fetchesNext) const {
   Steps steps =
       chooseSteps(Code::Body, nest.columnDim(), std::min<int64_t>(width / target.lanes(32), 2));
   forRows(block, [&](Index row, const Indices &indices) {
@@ -203,6 +212,10 @@ void Contraction::finishBlock(const Block &block) const {
     sweep(columns, block.firstColumn, block.firstColumn + block.columns, steps,
           [&](Index first, Lanes lanes) {
             point[nest.columnDim()] = first;
+            if (const Access &output = nest.body.outputs.front(); fetchesNext)
+              emitter.prefetch(
+                  emitter.advance(output.buffer, output.positionAt(point) + block.columns),
+                  Emitter::Purpose::Write);
             // The sums fill whole panels, so they need no mask.
             finish(point, lanes, emitter.load(emitter.advance(rowSums, first), {lanes.count}));
           });

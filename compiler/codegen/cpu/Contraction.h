@@ -1,4 +1,4 @@
-// What the two ways of generating a contraction share: blocks, tiles and the epilogue.
+// What the ways of generating a contraction share: blocks, tiles and the epilogue.
 #pragma once
 
 #include "compiler/codegen/cpu/Microkernel.h"
@@ -47,13 +47,13 @@ protected:
   /// Multiplies `count` rows, tile by tile. `adjust` may change the tile of each number.
   void multiplyRows(const TileProduct &first, Index count,
                     llvm::function_ref<void(TileProduct &, Index)> adjust = nullptr) const;
-  /// Runs the nest's body on the block's sums.
-  void finishBlock(const Block &block) const;
+  /// Runs the nest's body on the block's sums. Where each row's part is too short for the processor
+  /// to notice a stream, `fetchesNext` asks for the next block's results.
+  void finishBlock(const Block &block, bool fetchesNext = false) const;
 
   /// Has `pack` fill the panels of `tile`, on the stack, with the block's terms from `point` on,
-  /// and multiplies many rows by them.
-  using Pack =
-      llvm::function_ref<void(const TileProduct &tile, const Block &, const Indices &point)>;
+  /// and multiplies many rows by them. It may set `ahead` to what the next slice will read.
+  using Pack = llvm::function_ref<void(TileProduct &tile, const Block &, const Indices &point)>;
   void multiplyInSlices(mlir::Type element, Pack pack);
   /// Describes `count` terms from `first` on, which are packed at `packed`.
   void setPackedTerms(TileProduct &tile, Pointer packed, const Indices &first, Index count) const;
@@ -82,6 +82,9 @@ private:
 void emitPackedProduct(const Contraction &contraction);
 /// For one that is quantised in blocks, and is decoded as it is read.
 void emitQuantisedProduct(const Contraction &contraction);
+/// The same in integers, where the encoding, the processor and the stack allow it.
+bool canRound(const Contraction &contraction);
+void emitRoundedProduct(const Contraction &contraction);
 /// For any other: it is packed on the stack, unless the product is too narrow to repay that.
 void emitPackingProduct(const Contraction &contraction);
 

@@ -22,11 +22,6 @@ constexpr int64_t kShortSearch = 128;
 /// The instructions that combine the lanes of a register.
 constexpr double kHorizontalCost = 8;
 
-Indices joined(Indices outer, ArrayRef<Index> inner) {
-  outer.append(inner.begin(), inner.end());
-  return outer;
-}
-
 /// Several states of the accumulators, as the one list that a loop carries.
 class States {
 public:

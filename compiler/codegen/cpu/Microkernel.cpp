@@ -13,7 +13,7 @@ auto pointersOf(TileProduct &p) { return std::array{&p.rows, &p.panels, &p.sums,
 auto numbersOf(TileProduct &p) {
   return std::array{&p.start,     &p.runs,        &p.runStride,  &p.trips,
                     &p.singles,   &p.depthStride, &p.panelCount, &p.panelStride,
-                    &p.halfPanel, &p.resume,      &p.aheadStep};
+                    &p.halfPanel, &p.resume,      &p.aheadStep,  &p.marks};
 }
 
 /// A 0 or a 1 removes a loop or frees a register, which is worth a function of its own. Other
@@ -51,51 +51,53 @@ void emitTiles(Emitter &emitter, const Target &target, int64_t rowCount,
                    return Values{emitTile(first, columns, ahead.front())};
                  });
   };
-  int64_t widePanels = tilePanels(target, rowCount);
-  Index rest = product.panelCount - product.panelCount % widePanels;
-  tiles(0, rest, widePanels * tile.width);
-  if (widePanels > 1)
-    tiles(rest, product.panelCount, tile.width);
+  // Each panel has marks of its own, and so gains nothing from its neighbours.
+  int64_t widePanels = product.marks.is(0) ? tilePanels(target, rowCount) : 1;
+  Index done = 0;
+  for (int64_t panels = widePanels; panels > 0; panels /= 2) {
+    Index end = product.panelCount - product.panelCount % panels;
+    tiles(std::exchange(done, end), end, panels * tile.width);
+  }
   if (!product.halfPanel.is(0))
     tiles(product.panelCount, product.panelCount + product.halfPanel, tile.width / 2);
 }
 
-func::FuncOp defineMicrokernel(ModuleOp module, StringRef name, TypeRange parameters,
-                               const Target &target, int64_t rows, TileProduct product) {
-  Emitter emitter(module.getLoc(), module.getBody(), module.getBody()->end());
-  auto function = func::FuncOp::create(emitter, name, emitter.getFunctionType(parameters, {}));
-  emitter.setInsertionPointToStart(function.addEntryBlock());
-  const BlockArgument *argument = function.args_begin();
-  for (Pointer *pointer : pointersOf(product))
-    pointer->address = *argument++;
-  for (Index *number : numbersOf(product))
-    if (!isBuiltIn(*number))
-      *number = emitter.indexOf(*argument++);
-  emitTiles(emitter, target, rows, product);
-  func::ReturnOp::create(emitter);
-  return function;
-}
-
 } // namespace
 
-void callMicrokernel(Emitter &emitter, const Target &target, int64_t rows, TileProduct product) {
-  std::string name = llvm::formatv("eddy.tile.{0}.{1}x{2}{3}.{4}x{5}.", product.sums.element,
-                                   product.rowElement, product.panels.element,
-                                   product.paired ? ".pairs" : "", rows, product.sumStride);
-  Values arguments;
-  for (Pointer *pointer : pointersOf(product))
-    arguments.push_back(pointer->address);
-  for (Index *number : numbersOf(product)) {
+void callShared(Emitter &emitter, std::string name, ArrayRef<Pointer *> pointers,
+                ArrayRef<Index *> numbers, function_ref<void(Emitter &)> define) {
+  Values arguments =
+      llvm::map_to_vector(pointers, [](Pointer *pointer) { return pointer->address; });
+  for (Index *number : numbers) {
     name += isBuiltIn(*number) ? std::to_string(*number->constant()) : "n";
     if (!isBuiltIn(*number))
       arguments.push_back(emitter.valueOf(*number));
   }
   auto module = emitter.getInsertionBlock()->getParent()->getParentOfType<ModuleOp>();
   auto function = module.lookupSymbol<func::FuncOp>(name);
-  if (!function)
-    function =
-        defineMicrokernel(module, name, ValueRange(arguments).getTypes(), target, rows, product);
+  if (!function) {
+    Emitter inside(module.getLoc(), module.getBody(), module.getBody()->end());
+    function = func::FuncOp::create(inside, name,
+                                    inside.getFunctionType(ValueRange(arguments).getTypes(), {}));
+    inside.setInsertionPointToStart(function.addEntryBlock());
+    const BlockArgument *argument = function.args_begin();
+    for (Pointer *pointer : pointers)
+      pointer->address = *argument++;
+    for (Index *number : numbers)
+      if (!isBuiltIn(*number))
+        *number = inside.indexOf(*argument++);
+    define(inside);
+    func::ReturnOp::create(inside);
+  }
   func::CallOp::create(emitter, function, arguments);
+}
+
+void callMicrokernel(Emitter &emitter, const Target &target, int64_t rows, TileProduct product) {
+  std::string name = llvm::formatv("eddy.tile.{0}.{1}x{2}.by{3}.{4}x{5}.", product.sums.element,
+                                   product.rowElement, product.panels.element, product.group, rows,
+                                   product.sumStride);
+  callShared(emitter, name, pointersOf(product), numbersOf(product),
+             [&](Emitter &inside) { emitTiles(inside, target, rows, product); });
 }
 
 } // namespace eddy::codegen::cpu

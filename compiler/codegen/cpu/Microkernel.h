@@ -19,8 +19,12 @@ struct TileProduct : Terms {
   Index resume;
 };
 
-/// Calls the function that multiplies `rows` rows, which all kernels of a module share, and
-/// defines it if this is its first use.
+/// Calls a function that all kernels of a module share. On its first use, the pointers and numbers
+/// are replaced by its parameters, and `define` writes its body.
+void callShared(Emitter &emitter, std::string name, llvm::ArrayRef<Pointer *> pointers,
+                llvm::ArrayRef<Index *> numbers, llvm::function_ref<void(Emitter &)> define);
+
+/// Calls the shared function that multiplies `rows` rows.
 void callMicrokernel(Emitter &emitter, const Target &target, int64_t rows, TileProduct product);
 
 } // namespace eddy::codegen::cpu

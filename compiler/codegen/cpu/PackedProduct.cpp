@@ -71,8 +71,8 @@ private:
   }
 
   bool finishesInRegisters() const {
-    return outerDims == 0 && columns.constant() && termsPerPoint() <= kShallowDepth &&
-           rows.constant().value_or(kManyRows) >= kManyRows &&
+    return outerDims == 0 && !right.encoding.getMarks() && columns.constant() &&
+           termsPerPoint() <= kShallowDepth && rows.constant().value_or(kManyRows) >= kManyRows &&
            cost(Code::Body, nest.columnDim(), target.lanes(8 * bytesOf(sumType))) <= kSmallEpilogue;
   }
 
@@ -86,7 +86,11 @@ private:
                 .runStride = inner.size() > 1 ? left.strides.end()[-2] : 0,
                 .panels = emitter.advance(right.buffer, firstPanel),
                 .panelStride = right.panelStride,
-                .paired = right.encoding.getGroup() == 2};
+                .group = right.encoding.getGroup()};
+    if (right.encoding.getMarks()) {
+      Index passed = right.distanceTo(point) - right.distanceTo(block.origin);
+      terms.marks = product(nest.reducedSizes()) * width - passed + passed / (width * terms.group);
+    }
     terms.setRun(length, left.strides.back());
     terms.ahead = terms.panels;
     return terms;

@@ -3,6 +3,7 @@
 #include <mlir/Dialect/Arith/IR/Arith.h>
 #include <mlir/Dialect/LLVMIR/LLVMDialect.h>
 #include <mlir/Dialect/Vector/IR/VectorOps.h>
+#include <mlir/IR/TypeUtilities.h>
 
 using namespace mlir;
 
@@ -32,11 +33,12 @@ void Terms::setRun(Index depth, Index stride) {
 TileEmitter::TileEmitter(Emitter &emitter, const Target &target, ArrayRef<Pointer> rows,
                          const Terms &terms, Type sumType)
     : lanes{target.lanes(8 * bytesOf(sumType))}, width(target.panelWidth(8 * bytesOf(sumType))),
-      emitter(emitter), rows(rows), terms(terms), sumType(sumType), together(terms.paired ? 2 : 1),
-      pairProduct(target.pairProduct()) {}
+      emitter(emitter), target(target), rows(rows), terms(terms), sumType(sumType) {}
 
 Value TileEmitter::accumulate(Values &sums, Index firstPanel, Value ahead) const {
   Pointer panel = emitter.advance(terms.panels, firstPanel * terms.panelStride);
+  if (terms.group > 2)
+    return accumulateBytes(sums, panel, {ahead, panel.element});
   State last = repeat(terms.runs, {terms.start, panel, {ahead, panel.element}, sums},
                       [&](State &run) { addRun(run); });
   sums = last.sums;
@@ -69,24 +71,24 @@ void TileEmitter::addRun(State &run) const {
     if (!terms.aheadStep.is(0))
       emitter.prefetch(state.ahead, Emitter::Purpose::ReadLater);
     state.ahead = emitter.advance(state.ahead, terms.aheadStep);
-    for (int64_t step = 0; step < kUnrolledDepth; step += together)
+    for (int64_t step = 0; step < kUnrolledDepth; step += terms.group)
       addTerms(state, 1);
   });
-  run = repeat(terms.singles / together, run,
+  run = repeat(terms.singles / terms.group, run,
                [&](State &state) { addTerms(state, terms.depthStride); });
   run.term = nextRun;
 }
 
 void TileEmitter::addTerms(State &state, Index stride) const {
   int64_t rowCount = std::ssize(rows), vectors = std::ssize(state.sums) / rowCount;
-  Lanes loaded{together * lanes.count};
+  Lanes loaded{terms.group * lanes.count};
   Values factors(rowCount), weights(vectors);
   auto add = [&](int64_t row, int64_t vector) {
     if (!weights[vector]) {
       int64_t column = vector * lanes.count;
-      Index offset = terms.panelStride * (column / width) + column % width * together;
+      Index offset = terms.panelStride * (column / width) + column % width * terms.group;
       weights[vector] = widen(emitter.load(emitter.advance(state.panel, offset), loaded),
-                              loaded.typeOf(terms.paired ? emitter.getI16Type() : sumType));
+                              loaded.typeOf(terms.group > 1 ? emitter.getI16Type() : sumType));
     }
     if (!factors[row])
       factors[row] = loadFactor(emitter.advance(rows[row], state.term), stride);
@@ -100,40 +102,42 @@ void TileEmitter::addTerms(State &state, Index stride) const {
     else
       add(i % rowCount, i / rowCount);
   }
-  state.term = state.term + stride * together;
-  state.panel = emitter.advance(state.panel, width * together);
+  state.term = state.term + stride * terms.group;
+  state.panel = emitter.advance(state.panel, width * terms.group);
 }
 
 Value TileEmitter::loadFactor(Pointer from, Index stride) const {
-  if (!terms.paired)
+  if (terms.group == 1)
     return emitter.splat(widen(emitter.load(from), sumType), lanes.count);
-  Lanes two{together};
+  Lanes two{terms.group};
   Value pair = stride.is(1)
                    ? emitter.load(from, two)
                    : vector::FromElementsOp::create(
                          emitter, two.typeOf(from.element),
                          {emitter.load(from), emitter.load(emitter.advance(from, stride))});
   Value pairs = emitter.splat(LLVM::BitcastOp::create(emitter, sumType, pair), lanes.count);
-  return LLVM::BitcastOp::create(emitter, VectorType::get(together * lanes.count, from.element),
+  return LLVM::BitcastOp::create(emitter, VectorType::get(terms.group * lanes.count, from.element),
                                  pairs);
 }
 
 Value TileEmitter::multiplyAdd(Value sum, Value factor, Value weights) const {
   if (isa<FloatType>(sumType))
     return LLVM::FMulAddOp::create(emitter, factor, weights, sum);
-  if (!terms.paired)
+  if (terms.group == 1)
     return arith::AddIOp::create(emitter, sum, arith::MulIOp::create(emitter, factor, weights));
-  auto pairs = LLVM::CallIntrinsicOp::create(emitter, sum.getType(),
-                                             emitter.getStringAttr(pairProduct), {factor, weights});
+  auto pairs = LLVM::CallIntrinsicOp::create(
+      emitter, sum.getType(), emitter.getStringAttr(target.pairProduct()), {factor, weights});
   return arith::AddIOp::create(emitter, sum, pairs.getResult(0));
 }
 
 Value TileEmitter::widen(Value value, Type type) const {
   if (value.getType() == type)
     return value;
-  if (isa<FloatType>(sumType))
+  if (!isa<FloatType>(sumType))
+    return arith::ExtSIOp::create(emitter, type, value);
+  if (isa<FloatType>(getElementTypeOrSelf(value)))
     return arith::ExtFOp::create(emitter, type, value);
-  return arith::ExtSIOp::create(emitter, type, value);
+  return arith::SIToFPOp::create(emitter, type, value);
 }
 
 } // namespace eddy::codegen::cpu

@@ -23,8 +23,10 @@ struct Terms {
   /// A panel holds `panelWidth` columns of one term after another.
   Pointer panels;
   Index panelStride;
-  /// Whether each column of a panel has two terms side by side instead.
-  bool paired = false;
+  /// How many terms of each column lie side by side in a panel instead.
+  int64_t group = 1;
+  /// Where the marks of those groups start, from `panels` on. Zero if there are none.
+  Index marks;
   /// Memory to bring into the cache meanwhile, `aheadStep` further on for each trip.
   Pointer ahead;
   Index aheadStep;
@@ -54,6 +56,8 @@ private:
     Values sums;
   };
 
+  /// In ByteTile.cpp.
+  mlir::Value accumulateBytes(Values &sums, Pointer panel, Pointer ahead) const;
   State repeat(Index count, const State &initial, llvm::function_ref<void(State &)> body) const;
   void addRun(State &run) const;
   void addTerms(State &state, Index stride) const;
@@ -62,12 +66,10 @@ private:
   mlir::Value widen(mlir::Value value, mlir::Type type) const;
 
   Emitter &emitter;
+  const Target &target;
   llvm::SmallVector<Pointer> rows;
   Terms terms;
   mlir::Type sumType;
-  /// The terms that one instruction multiplies.
-  int64_t together;
-  llvm::StringRef pairProduct;
 };
 
 } // namespace eddy::codegen::cpu

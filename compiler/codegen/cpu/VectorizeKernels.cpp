@@ -1,5 +1,6 @@
 #include "compiler/codegen/cpu/Codegen.h"
 #include "compiler/codegen/cpu/Contraction.h"
+#include "compiler/codegen/cpu/attention/Attention.h"
 #include "compiler/codegen/llvm/Object.h"
 #include "dialects/support/Error.h"
 
@@ -18,26 +19,36 @@ void emitNest(const Schedule &schedule) {
   const LoopNest &nest = schedule.nest;
   if (nest.hasNoResults())
     return;
+  if (nest.attention)
+    return emitAttention(schedule);
   if (!nest.contraction)
-    emitLoops(schedule);
-  else if (kernel::EncodingAttr encoding = nest.contraction->right.encoding;
-           encoding && encoding.getBlock())
-    emitQuantisedProduct(Contraction(schedule));
-  else if (encoding)
-    emitPackedProduct(Contraction(schedule));
+    return emitLoops(schedule);
+  Contraction contraction(schedule);
+  if (!contraction.right.encoding)
+    emitPackingProduct(contraction);
+  else if (!contraction.right.encoding.getBlock())
+    emitPackedProduct(contraction);
+  else if (canRound(contraction))
+    emitRoundedProduct(contraction);
   else
-    emitPackingProduct(Contraction(schedule));
+    emitQuantisedProduct(contraction);
+}
+
+bool suits(kernel::EncodingAttr encoding, Type sum, const Target &target) {
+  if (encoding.getBlock())
+    return encoding.getPanel() == kernel::kBlockPanel;
+  if (encoding.getPanel() != target.panelWidth(sum.getIntOrFloatBitWidth()))
+    return false;
+  ByteProduct::Kind bytes = target.byteProduct().kind;
+  if (encoding.hasByteGroups())
+    return bytes != ByteProduct::None && encoding.getMarks() == (bytes == ByteProduct::Pairs);
+  return encoding.getGroup() <= (target.pairProduct().empty() ? 1 : 2);
 }
 
 LogicalResult checkEncoding(kernel::Form form, const Target &target) {
   auto product = dyn_cast<kernel::ContractionOp>(*form);
   kernel::EncodingAttr encoding = product ? product.getEncodingAttr() : nullptr;
-  if (!encoding)
-    return success();
-  if (encoding.getBlock() ? encoding.getPanel() % target.panelWidth(32) != 0
-                          : (encoding.getPanel() !=
-                                 target.panelWidth(product.getSumType().getIntOrFloatBitWidth()) ||
-                             encoding.getGroup() > (target.pairProduct().empty() ? 1 : 2)))
+  if (encoding && !suits(encoding, product.getSumType(), target))
     return product.emitOpError("has a weight that is packed for another processor");
   return success();
 }

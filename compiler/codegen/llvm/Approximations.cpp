@@ -53,19 +53,17 @@ public:
 
   /// exp(x) = 2^n exp(r), with n the integer nearest to x / ln 2.
   Value exp(Value x) {
-    // Adding this leaves n, rounded, in the low bits.
-    constexpr double kRounder = 0x1.8p23F;
-    x = clamp(x, -110, 89);
-    Value rounded = multiplyAdd(x, number(std::numbers::log2e_v<float>), number(kRounder));
-    Value n = subtract(rounded, number(kRounder));
-    Value r = multiplyAdd(n, number(-kLn2Low), multiplyAdd(n, number(-kLn2High), x));
-    Value mantissa = polynomial(r, kExp);
+    auto [mantissa, bits] = splitExp(clamp(x, -110, 89));
     // In two factors, 2^n reaches both the subnormals and infinity.
-    Value bits = arith::BitcastOp::create(builder, integerType, rounded);
     Value half = arith::ShRUIOp::create(builder, bits, integer(1));
     Value otherHalf = arith::SubIOp::create(builder, bits, half);
     Value partial = multiply(mantissa, powerOfTwo(half));
     return multiply(partial, powerOfTwo(otherHalf));
+  }
+
+  Value expOfNegative(Value x) {
+    auto [mantissa, bits] = splitExp(x);
+    return select(compare(OLT, x, -87), number(0), multiply(mantissa, powerOfTwo(bits)));
   }
 
   /// log(2^n m) = n ln 2 + 2 atanh(s), with m within a factor of sqrt 2 from 1 and s = (m-1)/(m+1).
@@ -113,6 +111,16 @@ public:
   Value erf(Value x) { return oddRational(x, 4, kErfOver, kErfUnder); }
 
 private:
+  /// exp(r), and an integer that has n in its low bits.
+  std::pair<Value, Value> splitExp(Value x) {
+    // Adding this leaves n, rounded, in the low bits.
+    constexpr double kRounder = 0x1.8p23F;
+    Value rounded = multiplyAdd(x, number(std::numbers::log2e_v<float>), number(kRounder));
+    Value n = subtract(rounded, number(kRounder));
+    Value r = multiplyAdd(n, number(-kLn2Low), multiplyAdd(n, number(-kLn2High), x));
+    return {polynomial(r, kExp), arith::BitcastOp::create(builder, integerType, rounded)};
+  }
+
   /// In f64: sin(n pi + r) = (-1)^n sin(r). The cosine is a quarter turn ahead.
   Value sine(Value x, bool isCosine) {
     constexpr double kRounder = 0x1.8p52;
@@ -194,6 +202,10 @@ private:
 bool hasApproximation(Operation *op) {
   return isa<math::ExpOp, math::LogOp, math::TanhOp, math::ErfOp, math::SinOp, math::CosOp>(op) &&
          getElementTypeOrSelf(op->getResult(0)).getIntOrFloatBitWidth() <= 32;
+}
+
+Value expOfNegative(ImplicitLocOpBuilder &builder, Value x) {
+  return Approximator(builder, x.getType()).expOfNegative(x);
 }
 
 void approximate(Operation *op) {

@@ -87,6 +87,10 @@ Index max(Index left, Index right) {
   return Index::apply<arith::MaxSIOp>(left, right, std::ranges::max);
 }
 
+Indices joined(ArrayRef<Index> outer, ArrayRef<Index> inner) {
+  return llvm::to_vector_of<Index>(llvm::concat<const Index>(outer, inner));
+}
+
 Index ceilDiv(Index left, Index right) { return (left + (right - 1)) / right; }
 
 Index product(ArrayRef<Index> factors) {
@@ -133,6 +137,10 @@ Index Emitter::select(Value condition, Index chosen, Index otherwise) {
 }
 
 Value Emitter::zero(Type type) { return arith::ConstantOp::create(*this, getZeroAttr(type)); }
+
+Value Emitter::constant(TypedAttr scalar, int64_t count) {
+  return splat(arith::ConstantOp::create(*this, scalar), count);
+}
 
 Value Emitter::convert(Value scalar, Type type) {
   return convertScalarToDtype(*this, getLoc(), scalar, type, /*isUnsignedCast=*/false);
@@ -193,13 +201,20 @@ void Emitter::loop(Index begin, Index end, Index step, function_ref<void(Index)>
 }
 
 void Emitter::walk(Index begin, Index end, function_ref<Index(Index)> body) {
-  auto test = [&](OpBuilder &, Location, ValueRange at) {
-    scf::ConditionOp::create(*this, less(indexOf(at.front()), end), at);
-  };
-  auto step = [&](OpBuilder &, Location, ValueRange at) {
-    scf::YieldOp::create(*this, valueOf(body(indexOf(at.front()))));
-  };
-  scf::WhileOp::create(*this, getI64Type(), valueOf(begin), test, step);
+  repeat(
+      {valueOf(begin)}, [&](const Values &at) { return less(indexOf(at[0]), end); },
+      [&](const Values &at) { return Values{valueOf(body(indexOf(at[0])))}; });
+}
+
+Values Emitter::repeat(const Values &initial, function_ref<Value(const Values &)> holds,
+                       function_ref<Values(const Values &)> body) {
+  auto op = scf::WhileOp::create(*this, ValueRange(initial).getTypes(), initial, nullptr, nullptr);
+  InsertionGuard guard(*this);
+  setInsertionPointToStart(op.getBeforeBody());
+  scf::ConditionOp::create(*this, holds(Values(op.getBeforeArguments())), op.getBeforeArguments());
+  setInsertionPointToStart(op.getAfterBody());
+  scf::YieldOp::create(*this, body(Values(op.getAfterArguments())));
+  return op.getResults();
 }
 
 Values Emitter::loopNest(ArrayRef<Index> sizes, const Values &initial, bool unroll,

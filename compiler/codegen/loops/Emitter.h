@@ -42,6 +42,7 @@ private:
 using Indices = llvm::SmallVector<Index>;
 using Values = llvm::SmallVector<mlir::Value>;
 
+Indices joined(llvm::ArrayRef<Index> outer, llvm::ArrayRef<Index> inner);
 Index ceilDiv(Index left, Index right);
 Index product(llvm::ArrayRef<Index> factors);
 /// The point of a non-empty box that has this row-major number.
@@ -75,7 +76,8 @@ public:
   Index select(mlir::Value condition, Index chosen, Index otherwise);
 
   mlir::Value zero(mlir::Type type);
-  /// A scalar as another float type, or as a wider integer.
+  mlir::Value constant(mlir::TypedAttr scalar, int64_t count);
+  /// A scalar as a float, or as a wider integer. Integers are signed.
   mlir::Value convert(mlir::Value scalar, mlir::Type type);
   mlir::Value splat(mlir::Value scalar, int64_t count);
   /// The vector `first, first + step, ...` of i64.
@@ -90,6 +92,9 @@ public:
   void loop(Index begin, Index end, Index step, llvm::function_ref<void(Index)> body);
   /// A loop whose body says where to go on.
   void walk(Index begin, Index end, llvm::function_ref<Index(Index)> body);
+  /// Replaces the values by what `body` makes of them for as long as `holds`.
+  Values repeat(const Values &initial, llvm::function_ref<mlir::Value(const Values &)> holds,
+                llvm::function_ref<Values(const Values &)> body);
   /// A loop for each of `sizes`, or with `unroll` a copy of the body for each point.
   Values loopNest(llvm::ArrayRef<Index> sizes, const Values &initial, bool unroll,
                   llvm::function_ref<Values(const Indices &, const Values &)> body);

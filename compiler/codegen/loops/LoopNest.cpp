@@ -46,6 +46,29 @@ Body readBody(Region &region, size_t loops, size_t rank, Emitter &emitter) {
   return body;
 }
 
+Attention readAttention(kernel::AttentionOp op, Emitter &emitter) {
+  size_t rank = op.getStaticSizes().size(), keyRank = op.getBatch() + 2;
+  return {.query = readBody(op.getQuery(), rank, rank, emitter),
+          .key = readBody(op.getKey(), keyRank, keyRank, emitter),
+          .score = readBody(op.getScore(), rank, rank, emitter),
+          .value = readBody(op.getValue(), keyRank, keyRank, emitter),
+          .keys = emitter.indexOf(op.getKeys()),
+          .features = static_cast<int64_t>(op.getFeatures()),
+          .batchDims = op.getBatch(),
+          .isMasked = op.getMasked()};
+}
+
+/// Turns the strides of the dense weight into those of its panels.
+void addressPanels(Access &weight, size_t columnDim) {
+  int64_t terms = *std::exchange(weight.strides[columnDim], 0).constant();
+  int64_t width = weight.encoding.getPanel();
+  weight.value.setType(weight.encoding.getDecodedType());
+  weight.panelStride = weight.encoding.getPanelStride(terms);
+  weight.offset = weight.offset / (terms * width) * weight.panelStride;
+  for (auto [dim, stride] : llvm::enumerate(weight.strides))
+    stride = dim < columnDim ? stride / (terms * width) * weight.panelStride : stride * width;
+}
+
 /// Only in a sum of products may a product go unrounded into an addition.
 void contractProducts(const Body &terms, ArrayRef<nn::Combiner> combiners) {
   for (auto [term, combiner] : llvm::zip(terms.yielded, combiners))
@@ -70,7 +93,8 @@ LoopNest::LoopNest(kernel::Form form, Emitter &emitter) {
                   readBody(op.getInterior(), sizes.size(), sizes.size(), emitter)};
         contractProducts(window->interior, reduction->combiners);
       })
-      .Case([&](kernel::ContractionOp op) { readContraction(op, emitter); });
+      .Case([&](kernel::ContractionOp op) { readContraction(op, emitter); })
+      .Case([&](kernel::AttentionOp op) { attention = readAttention(op, emitter); });
   if (reduction)
     contractProducts(reduction->terms, reduction->combiners);
   body = readBody(form->getRegions().back(), firstReduced, sizes.size(), emitter);
@@ -94,15 +118,8 @@ void LoopNest::readContraction(kernel::ContractionOp op, Emitter &emitter) {
   contraction = {factorOf(op.getLeft()), factorOf(op.getRight()), op.getSumType()};
   Access &right = contraction->right;
   right.encoding = op.getEncodingAttr();
-  if (right.encoding && right.encoding.getBlock()) {
-    right.value.setType(right.encoding.getDecodedType());
-    right.panelStride = *std::exchange(right.strides[columnDim()], 0).constant() /
-                        right.encoding.getBlock() * right.encoding.getBlockWords();
-  } else if (right.encoding) {
-    for (Index &stride : llvm::drop_begin(right.strides, columnDim()))
-      stride = stride * right.encoding.getPanel();
-    right.panelStride = *std::exchange(right.strides[columnDim()], 0).constant();
-  }
+  if (right.encoding)
+    addressPanels(right, columnDim());
   for (size_t dim : llvm::seq(columnDim()))
     (right.strides[dim].is(0) ? contraction->rowDims : contraction->batchDims).push_back(dim);
 

@@ -55,6 +55,15 @@ struct Product {
   llvm::SmallVector<size_t> rowDims, batchDims;
 };
 
+/// Each body takes the indices that `nn.attention` lists for it.
+struct Attention {
+  Body query, key, score, value;
+  Index keys;
+  int64_t features = 0;
+  size_t batchDims = 0;
+  bool isMasked = false;
+};
+
 /// A kernel as a box of loops: ordered ones outside, then parallel ones, then reduced ones.
 /// `body` runs once for each point of the ordered and parallel loops, after the reduction if there
 /// is one. A window and a contraction are also reductions.
@@ -77,6 +86,7 @@ struct LoopNest {
   std::optional<Reduction> reduction;
   std::optional<Window> window;
   std::optional<Product> contraction;
+  std::optional<Attention> attention;
 
 private:
   template <typename Op>

@@ -41,8 +41,8 @@ std::optional<Convolution> Convolution::match(nn::ReduceOp reduce) {
   IterationSpace space(reduce);
   Operation *product = space.summedProduct();
   int64_t rank = reduce.getType().getRank();
-  if (!product || !reduce.getType().getElementType().isF32() || reduce.getExtents().size() != 3 ||
-      rank < 3)
+  if (!product || !reduce.getType().getElementType().isF32() || !reduce.getCombinedType().isF32() ||
+      reduce.getExtents().size() != 3 || rank < 3)
     return std::nullopt;
   for (int side : {0, 1}) {
     auto pixel = product->getOperand(side).getDefiningOp<nn::ExtractOp>();

@@ -60,7 +60,7 @@ def random_model(rng):
 
     results = [value for value in main.offered if value not in main.inputs]
     outputs = [value for value in results if value.name not in main.used or main.chance(0.15)]
-    opsets = [helper.make_opsetid("", 18)]
+    opsets = [helper.make_opsetid("", 18), helper.make_opsetid("com.microsoft", 1)]
     return helper.make_model(main.finish(outputs), opset_imports=opsets, ir_version=8), main.inputs
 
 

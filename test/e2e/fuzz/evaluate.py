@@ -33,6 +33,17 @@ def softmax(x, axis):
     return powers / powers.sum(axis, keepdims=True)
 
 
+def quantise(x, scale, zero_point):
+    if np.any(np.abs(x / scale % 1 - 0.5) < MARGIN / 10):
+        raise UnsuitableError("a level hinges on rounding")
+    return np.clip(np.rint(x / scale) + zero_point, 0, 255).astype(np.uint8)
+
+
+def multiply_by_blocks(x, codes, scales, **sizes):
+    levels = np.stack([codes & 15, codes >> 4], -1).reshape(*scales.shape, -1) - 8.0
+    return x @ (levels * scales[..., None]).reshape(sizes["N"], -1)[:, : sizes["K"]].T
+
+
 def slice_axis(x, starts, ends, axes, steps=(1,)):
     return x[(slice(None),) * axes[0] + (slice(starts[0], ends[0], steps[0]),)]
 
@@ -63,6 +74,7 @@ OPERATORS = {
     "ConcatFromSequence": lambda items, axis, new_axis: (
         np.stack(items, axis) if new_axis else np.concatenate(items, axis)
     ),
+    "DequantizeLinear": lambda x, scale, zero_point: (x.astype(float) - zero_point) * scale,
     "Div": np.floor_divide,
     "Equal": np.equal,
     "Gather": lambda x, indices, axis=0: np.take(x, indices, axis),
@@ -70,6 +82,7 @@ OPERATORS = {
     "Identity": lambda x: x,
     "Less": lambda a, b: greater(b, a),
     "MatMul": np.matmul,
+    "MatMulNBits": multiply_by_blocks,
     "Max": np.maximum,
     "Min": np.minimum,
     "Mod": np.mod,
@@ -78,6 +91,7 @@ OPERATORS = {
     "NonZero": lambda x: np.stack(np.nonzero(x)),
     "Not": np.logical_not,
     "Or": np.logical_or,
+    "QuantizeLinear": quantise,
     "Range": np.arange,
     "ReduceMax": reduction(np.max),
     "ReduceMean": reduction(np.mean),

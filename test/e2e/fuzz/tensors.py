@@ -107,6 +107,41 @@ def matmul(block):
     return block.op("MatMul", x, right, dims=x.dims[:-1] + right.dims[1:])
 
 
+def quantised_matmul(block):
+    """A weight of 4 bits in blocks, or of 8 with a scale for each column."""
+    x = pick_tensor(block, 1)
+    if not x or not isinstance(terms := x.dims[-1], int):
+        return None
+    columns = block.rng.choice(SIZES)
+    numbers = np.random.default_rng(block.rng.getrandbits(32))
+    dims = (*x.dims[:-1], columns)
+    if block.chance(0.5):
+        blocks = -(-terms // 16)
+        codes = numbers.integers(0, 256, (columns, blocks, 8), np.uint8)
+        scales = block.weight([columns, blocks], 0.2 / math.sqrt(terms))
+        sizes = {"K": terms, "N": columns, "block_size": 16}
+        return block.op("MatMulNBits", x, codes, scales, dims=dims, domain="com.microsoft", **sizes)
+    codes = numbers.integers(0, 256, (terms + 1, columns), np.uint8)
+    scales = block.weight([columns], 0.01 / math.sqrt(terms))
+    right = block.untyped("DequantizeLinear", codes[1:], scales, codes[0])
+    if block.chance(0.5):
+        offset = np.uint8(block.rng.randrange(256))
+        x = block.untyped("DequantizeLinear", block.untyped("QuantizeLinear", x, 0.3, offset), 0.3, offset)
+    return block.op("MatMul", x, right, dims=dims)
+
+
+def attention(block):
+    if not (q := pick_tensor(block, 2)):
+        return None
+    k = block.pick(Kind.TENSOR, lambda v: v.rank == 2 and v.dims[1] == q.dims[-1])
+    if not k:
+        return None
+    dims = (*q.dims[:-1], k.dims[0])
+    scores = block.op("MatMul", q, block.op("Transpose", k, dims=k.dims[::-1]), dims=dims)
+    scores = block.same("Add", block.same("Mul", scores, 0.125), broadcastable(block, scores) or 0.5)
+    return block.op("MatMul", block.same("Softmax", scores, axis=-1), like(block, k), dims=q.dims)
+
+
 def reduce(block):
     if not (x := pick_tensor(block, 1)):
         return None
@@ -250,6 +285,8 @@ STATEMENTS = {
     binary: 6,
     where: 1,
     matmul: 4,
+    quantised_matmul: 2,
+    attention: 2,
     reduce: 2,
     softmax: 1,
     transpose: 1,

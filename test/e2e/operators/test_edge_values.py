@@ -21,9 +21,14 @@ EXCUSES = {
     ),
     "Adagrad Adam Momentum FlexAttention GivenTensorFill": "onnxruntime has no kernel for it",
     "MatMulNBits GatherBlockQuantized QGemm QLinearAdd QLinearMul QLinearSigmoid QLinearLeakyRelu"
-    " QLinearAveragePool QLinearGlobalAveragePool": "the tests of quantised layers compare it",
+    " QLinearAveragePool QLinearGlobalAveragePool QLinearConcat QLinearSoftmax QLinearWhere"
+    " MatMulBnb4 DynamicQuantizeLSTM": "the tests of quantised layers compare it",
+    "MoE QMoE": "the tests of experts compare it",
+    "Tokenizer GatedAdd GatedRMSNorm LinearAttentionGate TransposeMatMul": (
+        "the tests of onnxruntime's operators compare it"
+    ),
     "EmbedLayerNormalization QEmbedLayerNormalization GroupQueryAttention MultiHeadAttention"
-    " QAttention": "the tests of fused attention compare it",
+    " QAttention MRotaryEmbedding": "the tests of fused attention compare it",
     "CastMap DictVectorizer ZipMap": "the tests of maps compare it with onnxruntime",
 }
 
@@ -45,8 +50,9 @@ def test_every_operator_is_compared_or_excused():
         for node in batch.model().graph.node
     }
     excused = set(" ".join(EXCUSES).split())
-    # These have the names of standard operators, and are compared in the same two files.
+    # These have the names of standard operators, and are compared in the same files.
     twins = "Attention RotaryEmbedding QuantizeLinear DequantizeLinear"
+    twins += " LinearAttention CausalConvWithState"
     supported -= {("com.microsoft", name) for name in twins.split()}
     assert compared <= supported
     assert not {name for _, name in compared} & excused

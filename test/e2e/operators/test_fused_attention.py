@@ -6,6 +6,7 @@ from onnx import TensorProto
 
 from operators.microsoft import fused
 from support.models import noise
+from support.reference import onnxruntime_formula
 
 HIDDEN = 32
 PROJECTIONS = {"w": noise(HIDDEN, 3 * HIDDEN) / 4, "b": noise(3 * HIDDEN, seed=1)}
@@ -97,7 +98,7 @@ def grouped_inputs(new, held, lengths):
 def grouped(options, operands="q, k, v", caches=""):
     node = f"GroupQueryAttention <num_heads = 4, kv_num_heads = 2{options}>"
     line = f"y, all_keys, all_values = {node} ({operands}, keys, values, last, total{caches})"
-    return fused(GROUPED, [line], **CACHES)
+    return fused(GROUPED, [line], sinks=noise(4), norm=noise(16), **CACHES)
 
 
 @pytest.mark.parametrize(
@@ -107,12 +108,27 @@ def grouped(options, operands="q, k, v", caches=""):
         (", do_rotary = 1, scale = 0.2", "packed, , ", ", cos, sin"),
         (", do_rotary = 1, rotary_interleaved = 1", "q, k, v", ", cos, sin"),
         (", local_window_size = 3, softcap = 1.5",),
+        (", smooth_softmax = 1",),
+        (", do_rotary = 1", "q, k, v", ", cos, sin, , , sinks"),
+        (", causal = 0",),
     ],
 )
 def test_group_query_attention(check, arguments):
     # A first prompt, a token, a later prompt, and tokens of sequences with different lengths.
     steps = [(7, 0, [7, 7]), (1, 7, [8]), (4, 8, [12]), (1, 9, [10, 6])]
     check(grouped(*arguments), [grouped_inputs(*step) for step in steps])
+
+
+def test_group_query_attention_normalises_its_heads(check):
+    """onnxruntime has that only for GPUs, so here it is given normalised inputs."""
+    plain = onnxruntime_formula(grouped(", do_rotary = 1", caches=", cos, sin"))
+
+    def normalised(x):
+        heads = x.reshape(*x.shape[:2], -1, 16)
+        return (heads / np.sqrt((heads**2).mean(-1, keepdims=True) + 0.25) * noise(16)).reshape(x.shape)
+
+    model = grouped(", do_rotary = 1, qk_norm_epsilon = 0.25", caches=", cos, sin, , , , , , norm, norm")
+    check(model, [grouped_inputs(3, 4, [7])], lambda q, k, *rest: plain(normalised(q), normalised(k), *rest))
 
 
 def test_group_query_attention_refuses_lengths_beyond_its_cache(compiled):
@@ -132,6 +148,17 @@ def test_rotary_embedding(check):
     inputs = "float[B, S, 32] x, float[B, 3, S, 16] split, int64[B, S] positions, int64[1] first"
     positions = np.array([[3, 4, 9], [0, 39, 1]])
     check(fused(inputs, lines, **CACHES), [(noise(2, 3, 32), noise(2, 3, 3, 16), positions, [6])])
+
+
+def test_rotary_embedding_with_three_positions(check):
+    lines = [
+        "MRotaryEmbedding <mrope_section = [4, 3, 1]> (x, positions, cos, sin)",
+        "MRotaryEmbedding <mrope_section = [4, 2, 2], mrope_layout = 1, interleaved = 1,"
+        " scale = 0.5> (x, positions, cos, sin)",
+    ]
+    positions = np.random.default_rng(0).integers(0, 40, (3, 2, 5))
+    model = fused("float[B, 3, S, 16] x, int64[3, B, S] positions", lines, **CACHES)
+    check(model, [(noise(2, 3, 5, 16), positions)])
 
 
 def test_embeddings_with_their_normalisation(check):

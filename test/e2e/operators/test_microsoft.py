@@ -93,3 +93,40 @@ def test_refusals(tmp_path, line, message):
     path = tmp_path / "model.onnx"
     path.write_bytes(fused("float[2, 2] x", [line]).SerializeToString())
     assert message in eddyc_error("inspect", path)
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        'mark = 0, mincharnum = 2, tokenexp = "[a-zA-Z0-9_]+"',
+        r'mark = 1, mincharnum = 1, tokenexp = "\\b\\w\\w\\b|^.|ß+e$"',
+        'mark = 1, mincharnum = 1, tokenexp = "."',
+        'mark = 0, mincharnum = 1, separators = [""]',
+        'mark = 1, mincharnum = 2, separators = [" +", "[.,!]", "in|ing"]',
+        'mark = 0, mincharnum = 1, separators = ["^a", "x*"]',
+    ],
+)
+def test_tokenizer(check, options):
+    line = f'Tokenizer <pad_value = "#", {options}> (x)'
+    texts = ["a tokenising test, of it!", "", "größe", "  aa\nb.c  ", "中文 é", "x"]
+    data_sets = [(np.array(texts, object).reshape(2, 3),), (np.array([[""]], object),)]
+    check(fused("string[N, C] x", [line], {"y0": TensorProto.STRING}), data_sets)
+
+
+def test_layers_of_hybrid_decoders(check):
+    lines = [
+        "GatedAdd (x, other, gate)",
+        "GatedRMSNorm (x, scale, other)",
+        'GatedRMSNorm <activation = "sigmoid", epsilon = 0.1> (x, scale, other)',
+        "decay, rate = LinearAttentionGate (heads, shift, factor, heads)",
+        "y, state = LinearAttention <q_num_heads = 2, kv_num_heads = 2>"
+        " (x, other, x, past, decay, rate)",
+        'z, tail = CausalConvWithState <activation = "silu"> (signal, taps, scale)',
+        "TransposeMatMul <transB = 1, alpha = 0.5> (x, other)",
+    ]
+    shapes = {"x": (2, 3, 8), "other": (2, 3, 8), "gate": (2, 3, 1), "heads": (2, 3, 2)}
+    shapes |= {"past": (2, 2, 4, 4), "signal": (2, 4, 6)}
+    inputs = ", ".join(f"float{list(shape)} {name}" for name, shape in shapes.items())
+    weights = {"scale": noise(4), "shift": noise(2), "factor": -abs(noise(2))}
+    data_set = [noise(*shape, seed=seed) / 2 for seed, shape in enumerate(shapes.values())]
+    check(fused(inputs, lines, taps=noise(4, 1, 3), **weights), [data_set])

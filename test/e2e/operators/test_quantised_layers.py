@@ -2,34 +2,12 @@
 
 import numpy as np
 import pytest
-from onnx import TensorProto
+from onnx import TensorProto, helper, numpy_helper
 
-from operators.microsoft import fused
+from operators.microsoft import blocked, codes, fused, scales
 from support.eddyc import eddyc_error, text_after
 from support.models import noise
-
-
-def codes(*shape, dtype=np.uint8, seed=0):
-    limits = np.iinfo(dtype)
-    return np.random.default_rng(seed).integers(limits.min, limits.max + 1, shape).astype(dtype)
-
-
-def scales(*shape):
-    return (noise(*shape, seed=3) / 64).astype(np.float32)
-
-
-def blocked(terms, columns, bits, block, zero_points=None, rows="B, M", bias=False):
-    blocks = -(-terms // block)
-    weights = {"w": codes(columns, blocks, block * bits // 8), "s": scales(columns * blocks)}
-    if zero_points == "packed":
-        weights["z"] = codes(columns * -(-blocks * bits // 8), seed=1)
-    elif zero_points == "float":
-        weights["z"] = noise(columns * blocks) + 2 ** (bits - 1)
-    if bias:
-        weights["b"] = noise(columns)
-    node = f"MatMulNBits <K = {terms}, N = {columns}, bits = {bits}, block_size = {block}>"
-    operands = f"a, w, s, {'z' if zero_points else ''}{', , b' if bias else ''}".rstrip(", ")
-    return fused(f"float[{rows}, {terms}] a", [f"{node} ({operands})"], **weights)
+from support.reference import onnxruntime_formula
 
 
 @pytest.mark.parametrize(
@@ -55,6 +33,47 @@ def test_products_with_blocks(compiled, terms, columns, bits, block, zero_points
         library.check([(noise(*shape, terms),) for shape in shapes], threads=threads, atol=2e-4)
 
 
+@pytest.mark.parametrize(
+    ("terms", "bits", "block", "zero_points"),
+    [(96, 4, 32, None), (70, 4, 16, "packed"), (6144, 4, 128, "float"), (512, 8, 256, None)],
+)
+def test_rounded_rows_stay_within_their_accuracy_level(compiled, terms, bits, block, zero_points):
+    exact = onnxruntime_formula(blocked(terms, 45, bits, block, zero_points))
+    library = compiled(blocked(terms, 45, bits, block, zero_points, level=4))
+    weights = np.abs(exact(np.eye(terms)[None])[0][0])
+    for rows in (1, 2, 7, 40):
+        a = noise(1, rows, terms)
+        a[0, 0, :32] = 0
+        # Half a step of the row's largest term, were every error to point one way.
+        bound = np.abs(a).max(-1, keepdims=True) / 254 * weights.sum(0)
+        errors = np.abs(library.run(a, threads=1 + rows % 2)[0] - exact(a)[0])
+        assert (errors <= bound).all()
+        assert errors.mean() < 2 * bound.mean() / np.sqrt(terms)
+    a[0, 1, 5] = np.nan
+    assert np.array_equal(np.isnan(library.run(a)[0][0]).all(-1), np.arange(40) == 1)
+
+
+@pytest.mark.parametrize(("terms", "kind"), [(128, 0), (96, 1), (21, 1)])
+def test_products_with_the_codes_of_bitsandbytes(check, terms, kind):
+    node = f"MatMulBnb4 <K = {terms}, N = 35, block_size = 64, quant_type = {kind}> (a, w, s)"
+    weights = {"w": codes(-(-35 * terms // 2)), "s": noise(-(-35 * terms // 64))}
+    model = fused(f"float[M, {terms}] a", [node], **weights)
+    check(model, [(noise(rows, terms),) for rows in (1, 8)], atol=1e-4)
+
+
+def test_a_tied_embedding_is_stored_once(compiled):
+    lines = [
+        "x = GatherBlockQuantized <bits = 4, block_size = 32> (flat, tokens, s)",
+        "MatMulNBits <K = 512, N = 4000, bits = 4, block_size = 32> (x, w, s)",
+    ]
+    model = fused("int64[M] tokens", lines, w=codes(4000, 16, 16), s=scales(4000, 16))
+    model.graph.initializer.append(numpy_helper.from_array(np.array([4000, 256]), "shape"))
+    model.graph.node.insert(0, helper.make_node("Reshape", ["w", "shape"], ["flat"]))
+    library = compiled(model)
+    library.check([([5, 3999, 0],)], atol=1e-4)
+    assert library.path.stat().st_size < 1.3 * model.ByteSize()
+
+
 @pytest.mark.parametrize("cpu", ["x86-64", "native"])
 @pytest.mark.parametrize("rows", [1, 13])
 def test_blocks_keep_their_size(compiled, cpu, rows):
@@ -62,7 +81,7 @@ def test_blocks_keep_their_size(compiled, cpu, rows):
     library = compiled(model, "--cpu", cpu)
     library.check([(noise(rows, 2048),)], atol=2e-4)
     assert library.path.stat().st_size < 1.15 * model.ByteSize()
-    assert "block = 32, zero_points = true" in text_after("kernels", library)
+    assert "block = 32, zero_points = i8" in text_after("kernels", library)
 
 
 @pytest.mark.parametrize(
@@ -107,6 +126,8 @@ def levels(dtype):
 def test_layers_of_bytes(check, name, dtype):
     lines = [
         "QLinearAdd (x, s, z, other, t, zt, u, zu)",
+        "QLinearConcat <axis = -1> (u, zu, x, s, z, x, u, zu, x, t, zt)",
+        "QLinearWhere (chosen, x, s, z, other, t, zt, u, zu)",
         "QLinearMul (x, s, z, other, t, zt, u, zu)",
         "QLinearSigmoid (x, s, z, t, zt)",
         "QLinearLeakyRelu <alpha = 0.25> (x, s, z, u, zu)",
@@ -115,8 +136,29 @@ def test_layers_of_bytes(check, name, dtype):
         "QLinearAveragePool <kernel_shape = [3, 3], strides = [2, 1]> (x, s, z, u, zu)",
     ]
     types = {f"y{k}": getattr(TensorProto, name.upper()) for k in range(len(lines))}
-    model = fused(f"{name}[N, 3, 5, 7] x, {name}[7] other", lines, types, **levels(dtype))
+    model = fused(f"{name}[N, 3, 5, 7] x, {name}[7] other", lines, types, chosen=noise(5, 1) > 0, **levels(dtype))
     check(model, [(codes(n, 3, 5, 7, dtype=dtype), codes(7, dtype=dtype, seed=1)) for n in (1, 3)])
+
+
+@pytest.mark.parametrize("opset", [11, 13])
+def test_softmax_of_bytes(compiled, opset):
+    line = f"QLinearSoftmax <axis = 1, opset = {opset}> (x, s, z, step, none)"
+    weights = levels(np.uint8) | {"step": np.float32(1 / 256), "none": np.uint8(0)}
+    model = fused("uint8[2, 3, 5] x", [line], {"y0": TensorProto.UINT8}, **weights)
+    x = codes(2, 3, 5) // 4
+    assert np.array_equal(compiled(model).run(x)[0], onnxruntime_formula(model)(x)[0])
+
+
+@pytest.mark.parametrize(("dtype", "by_gate"), [(np.int8, True), (np.uint8, False)])
+def test_lstm_with_bytes(check, dtype, by_gate):
+    line = """y, h, c = DynamicQuantizeLSTM <hidden_size = 8, direction = "bidirectional">
+        (x, w, r, b, , start, , p, s, z, t, z)"""
+    shape = (2, 32) if by_gate else (2,)
+    weights = {"w": codes(2, 12, 32, dtype=dtype) // 2, "r": codes(2, 8, 32, dtype=dtype) // 2}
+    weights |= {"s": np.abs(scales(*shape)), "t": np.abs(scales(*shape)) / 2}
+    weights |= {"z": np.full(shape, 0 if by_gate else 60, dtype), "b": noise(2, 64)}
+    model = fused("float[T, 3, 12] x, float[2, 3, 8] start", [line], p=noise(2, 24), **weights)
+    check(model, [(noise(steps, 3, 12), noise(2, 3, 8) / 2) for steps in (1, 4)])
 
 
 def test_gemm_of_bytes(check):

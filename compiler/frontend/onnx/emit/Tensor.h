@@ -7,6 +7,8 @@
 
 namespace eddy::importer {
 
+struct Quantised;
+
 /// A tensor of the program being built. Its rank is known, and each of its sizes is a scalar.
 ///
 /// A tensor of 16-bit floats may be *unrounded*: what is computed stays in floats until something
@@ -45,6 +47,9 @@ public:
   Scalar item() const;
   /// Every element, not widened. The shape must be constant.
   Shape elements() const;
+
+  /// What it was dequantised from, if that is known. An operator may work on that instead.
+  std::shared_ptr<const Quantised> quantised;
 
 private:
   mlir::Value ssa;

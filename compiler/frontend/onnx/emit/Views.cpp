@@ -1,6 +1,7 @@
 #include "compiler/frontend/onnx/emit/Views.h"
 
 #include "compiler/frontend/onnx/emit/Kernels.h"
+#include "compiler/frontend/onnx/emit/Quantised.h"
 #include "dialects/nn/Ops.h"
 
 using namespace mlir;
@@ -86,7 +87,14 @@ Tensor transpose(const Tensor &source, ArrayRef<int64_t> permutation) {
   SmallVector<AxisSource> sources(source.rank());
   for (auto [axis, from] : llvm::enumerate(permutation))
     sources[from].axis = axis;
-  return view(source, picked(source.shape(), permutation), sources);
+  auto permuted = [&](const Tensor &x) { return view(x, picked(x.shape(), permutation), sources); };
+  Tensor result = permuted(source);
+  if (const Quantised *from = source.quantised.get())
+    result.quantised = std::make_shared<Quantised>(
+        Codes{permuted(from->codes.values), permuted(from->codes.zeroPoints)},
+        permuted(from->scales), from->block,
+        llvm::find(permutation, from->blockAxis) - permutation.begin());
+  return result;
 }
 
 Tensor moveAxis(const Tensor &source, int64_t from, int64_t to) {
@@ -133,8 +141,13 @@ Tensor reshape(const Tensor &source, Scalars shape) {
     if (isSmall(shape, source.type()))
       return Tensor::fromScalars(source.elements(), shape, source.type());
   }
-  return {Scope::current().compute<nn::ReshapeOp>(result.type, source.value(), result.dynamicSizes),
-          source.type()};
+  Tensor reshaped(
+      Scope::current().compute<nn::ReshapeOp>(result.type, source.value(), result.dynamicSizes),
+      source.type());
+  if (const Quantised *from = source.quantised.get(); from && from->variesOnlyAlong({}))
+    reshaped.quantised =
+        std::make_shared<Quantised>(from->with(reshape(from->codes.values, shape)));
+  return reshaped;
 }
 
 Tensor concat(ArrayRef<Tensor> pieces, int64_t axis) {

@@ -3,45 +3,31 @@
 #include "compiler/frontend/onnx/operators/Expansion.h"
 #include "compiler/frontend/onnx/operators/Matrix.h"
 #include "compiler/frontend/onnx/operators/Pad.h"
-#include "compiler/frontend/onnx/operators/Window.h"
+#include "compiler/frontend/onnx/operators/quantised/Dequantised.h"
 
 namespace eddy::importer {
 namespace {
 
-/// Each channel has its own kernel. There is too little arithmetic to pay for a padded copy.
-Tensor convolveDepthwise(const Tensor &x, const Tensor &w, const Window &window) {
-  ElementType type = productType(x.type());
-  return reduce(Combine::Add, joined(x.shape().take_front(2), window.output), window.kernel, type,
-                [&](Scalars index, Scalars k) {
-                  Index at = window.inInput(index.drop_front(2), k);
-                  Scalar element = ifElse(
-                      window.isInside(at), [&] { return x(joined(index.take_front(2), at)); },
-                      [&] { return Scalar(0).to(computeType(x.type())); });
-                  return element.to(type) * w(joined({index[1], 0}, k)).to(type);
-                });
+Window checkedWindow(const Node &node, const Tensor &x, const Tensor &w, int64_t groups) {
+  requireMatchingChannels(x, w, groups);
+  return {node, spatialSizes(x), w.shape().drop_front(2)};
 }
 
-Tensor convolveDense(const Tensor &x, const Tensor &w, const Window &window, int64_t groups) {
-  Tensor padded = padWithConstant(cast(x, computeType(x.type())), joined({0, 0}, window.padBefore),
-                                  joined({0, 0}, window.padAfter), 0);
-  // With several groups, the output channels are split in two axes to keep the indices linear.
-  Scalar perGroup = w.size(0) / groups;
-  Shape channels = groups == 1 ? Shape{perGroup} : Shape{groups, perGroup};
-  ElementType type = productType(x.type());
-  Tensor sums = reduce(Combine::Add, joined(x.size(0), channels, window.output),
-                       w.shape().drop_front(), type, [&](Scalars index, Scalars k) {
-                         Scalar group = groups == 1 ? Scalar(0) : index[1];
-                         Index at =
-                             window.inPadded(index.take_back(window.output.size()), k.drop_front());
-                         return padded(joined({index[0], group * w.size(1) + k[0]}, at)).to(type) *
-                                w(joined(group * perGroup + index[channels.size()], k)).to(type);
-                       });
-  return reshape(sums, joined({x.size(0), w.size(0)}, window.output));
+Tensor convolve(const Node &node, const Tensor &x, const Tensor &w) {
+  if (std::optional<Tensor> sums = convolveDequantised(node, x, w))
+    return *sums;
+  Convolution convolution(node, x, w);
+  if (convolution.isDepthwise())
+    return convolution.sumDepthwise(convolution.image, convolution.filters, computeType(x.type()));
+  return convolution.sumDense(convolution.pad(convolution.image, 0), convolution.filters);
 }
 
 Tensor expandConv(Node &node) {
-  Tensor x = node.input(0);
-  return cast(convolve(node, x, node.input(1), node.optionalInput(2)), x.type());
+  Tensor x = node.input(0), sums = convolve(node, x, node.input(1));
+  if (!node.hasInput(2))
+    return cast(sums, x.type());
+  Tensor bias = requireShape(node.input(2), sums.size(1), "B");
+  return map(sums.shape(), x.type(), [&](Scalars i) { return sums(i) + bias(i[1]); });
 }
 
 Data expandCausalConvWithState(Node &node) {
@@ -73,21 +59,50 @@ Data expandCausalConvWithState(Node &node) {
 
 } // namespace
 
-Tensor convolve(const Node &node, const Tensor &x, Tensor w, std::optional<Tensor> bias) {
-  Scalars spatial = spatialSizes(x);
-  w = checkedKernels(node, w, x.rank());
-  int64_t groups = groupCount(node);
-  requireMatchingChannels(x, w, groups);
-  if (bias)
-    bias = requireShape(*bias, w.size(0), "B");
+Convolution::Convolution(const Node &node, const Tensor &x, const Tensor &w)
+    : filters(checkedKernels(node, w, std::ssize(spatialSizes(x)) + 2)), groups(groupCount(node)),
+      window(checkedWindow(node, x, filters, groups)), image(reshape(x, x.shape())) {}
 
-  Window window(node, spatial, w.shape().drop_front(2));
-  Tensor sums = groups > 1 && w.size(0).is(groups) && w.size(1).is(1)
-                    ? convolveDepthwise(reshape(x, x.shape()), w, window)
-                    : convolveDense(reshape(x, x.shape()), w, window, groups);
-  if (!bias)
-    return sums;
-  return map(sums.shape(), sums.type(), [&](Scalars i) { return sums(i) + (*bias)(i[1]); });
+Tensor Convolution::sumDepthwise(llvm::function_ref<Scalar(Scalars)> pixel, const Tensor &w,
+                                 ElementType type) const {
+  return reduce(Combine::Add, joined(image.shape().take_front(2), window.output), window.kernel,
+                type, [&](Scalars index, Scalars k) {
+                  Index at = window.inInput(index.drop_front(2), k);
+                  Scalar element = ifElse(
+                      window.isInside(at), [&] { return pixel(joined(index.take_front(2), at)); },
+                      [&] { return Scalar(0).to(type); });
+                  return element * w(joined({index[1], 0}, k)).to(type);
+                });
+}
+
+Tensor Convolution::pad(const Tensor &x, const Scalar &value, int64_t moreChannels) const {
+  return padWithConstant(cast(x, computeType(x.type())), joined({0, 0}, window.padBefore),
+                         joined({0, moreChannels}, window.padAfter), value);
+}
+
+Tensor Convolution::sumDense(const Tensor &padded, const Tensor &w) const {
+  // With several groups, the output channels are split in two axes to keep the indices linear.
+  Scalar perGroup = w.size(0) / groups;
+  Shape channels = groups == 1 ? Shape{perGroup} : Shape{groups, perGroup};
+  ElementType type = productType(padded.type());
+  Tensor sums = reduce(Combine::Add, joined(padded.size(0), channels, window.output),
+                       w.shape().drop_front(), type, [&](Scalars index, Scalars k) {
+                         Scalar group = groups == 1 ? Scalar(0) : index[1];
+                         Index at =
+                             window.inPadded(index.take_back(window.output.size()), k.drop_front());
+                         return padded(joined({index[0], group * w.size(1) + k[0]}, at)).to(type) *
+                                w(joined(group * perGroup + index[channels.size()], k)).to(type);
+                       });
+  return reshape(sums, joined({padded.size(0), w.size(0)}, window.output));
+}
+
+Tensor Convolution::sumWindows(const Tensor &padded, const Scalar &channels,
+                               ElementType type) const {
+  return reduce(Combine::Add, joined({padded.size(0), groups}, window.output),
+                joined(channels, window.kernel), type, [&](Scalars index, Scalars k) {
+                  return padded(joined({index[0], index[1] * channels + k[0]},
+                                       window.inPadded(index.drop_front(2), k.drop_front())));
+                });
 }
 
 void addConvolutionOperators(Registry &registry) {

@@ -1,6 +1,7 @@
 // Reading and writing at the positions that a tensor of indices names.
 
 #include "compiler/frontend/onnx/operators/Expansion.h"
+#include "compiler/frontend/onnx/operators/quantised/Dequantised.h"
 
 #include <mlir/Dialect/Arith/IR/Arith.h>
 
@@ -23,7 +24,8 @@ Tensor expandGather(Node &node) {
   Scalar size = data.size(axis);
   Shape shape =
       joined(data.shape().take_front(axis), indices.shape(), data.shape().drop_front(axis + 1));
-  if (indices.count().is(1))
+  std::function<Scalar(Scalars)> fromCodes = readerOfCodes(data);
+  if (indices.count().is(1) && !fromCodes)
     return reshape(take(data, axis, checkedIndex(indices.item(), size)), shape);
 
   // As views, a few fixed parts of a weight remain a constant that a later pass can fold.
@@ -39,8 +41,8 @@ Tensor expandGather(Node &node) {
   requireIndicesWithin(indices, size);
   return map(shape, data.type(), [&](Scalars index) {
     Scalar position = fromFront(indices(index.slice(axis, indices.rank())), size);
-    return data.stored(
-        joined(index.take_front(axis), position, index.drop_front(axis + indices.rank())));
+    Index at = joined(index.take_front(axis), position, index.drop_front(axis + indices.rank()));
+    return fromCodes ? fromCodes(at).to(data.type()) : data.stored(at);
   });
 }
 

@@ -2,6 +2,7 @@
 
 #include "compiler/frontend/onnx/operators/Expansion.h"
 #include "compiler/frontend/onnx/operators/Search.h"
+#include "compiler/frontend/onnx/operators/quantised/Dequantised.h"
 
 namespace eddy::importer {
 namespace {
@@ -83,6 +84,8 @@ Tensor expandDet(Node &node) {
 Tensor multiplyMatrices(Tensor a, Tensor b) {
   if (a.rank() == 0 || b.rank() == 0)
     fault("it cannot multiply scalars");
+  if (std::optional<Tensor> sums = multiplyDequantised(a, b))
+    return *sums;
   // A vector has no rows on the left, and no columns on the right.
   size_t rowAxes = a.rank() > 1 ? 1 : 0;
   size_t columnAxes = b.rank() > 1 ? 1 : 0;

@@ -5,9 +5,10 @@
 
 namespace eddy::importer {
 
-/// The type in which products of `type` are summed. Int16 stands for quantised values.
+/// The type in which products of `type` are summed. Int16 and UInt8 stand for quantised values.
 inline ElementType productType(ElementType type) {
-  return type == ElementType::Int16 ? ElementType::Int32 : computeType(type);
+  return type == ElementType::Int16 || type == ElementType::UInt8 ? ElementType::Int32
+                                                                  : computeType(type);
 }
 
 /// As MatMul does, but the result has the `productType`.

@@ -1,6 +1,7 @@
 #include "compiler/frontend/onnx/operators/Arithmetic.h"
 #include "compiler/frontend/onnx/operators/Expansion.h"
 #include "compiler/frontend/onnx/operators/Window.h"
+#include "compiler/frontend/onnx/operators/quantised/Integers.h"
 
 namespace eddy::importer {
 namespace {
@@ -52,12 +53,31 @@ Tensor locateMaxima(const Node &node, const Tensor &x, const Window &window, con
   });
 }
 
+/// The source of `x`, if that has integers with one scale.
+const Quantised *integersBehind(const Tensor &x) {
+  const Quantised *source = x.quantised.get();
+  return source && source->variesOnlyAlong({}) && isByte(source->codes.values.type()) ? source
+                                                                                      : nullptr;
+}
+
+Tensor poolMaxima(const Tensor &x, const Window &window) {
+  // A window that misses the input gives minus infinity, which has no code.
+  bool meetsInput = llvm::all_of(llvm::seq(window.kernel.size()), [&](size_t axis) {
+    return window.dilations[axis] == 1 &&
+           (max(window.padBefore[axis], window.padAfter[axis]) < window.kernel[axis]).isTrue();
+  });
+  const Quantised *source = integersBehind(x);
+  if (source && meetsInput && source->scales.item().constantReal() > 0)
+    return dequantise(source->with(poolMaxima(source->codes.values, window)), x.type());
+  return cast(pool(Combine::Max, x, window, Scalar::lowest(computeType(x.type())),
+                   [&](Scalars, Scalars at) { return x(at); }),
+              x.type());
+}
+
 Data expandMaxPool(Node &node) {
   Tensor x = node.input(0);
   Window window = poolingWindow(node, x);
-  Tensor maxima = cast(pool(Combine::Max, x, window, Scalar::lowest(computeType(x.type())),
-                            [&](Scalars, Scalars at) { return x(at); }),
-                       x.type());
+  Tensor maxima = poolMaxima(x, window);
   if (!node.wantsOutput(1))
     return {maxima};
   return {maxima, locateMaxima(node, x, window, maxima)};
@@ -66,25 +86,30 @@ Data expandMaxPool(Node &node) {
 Tensor expandAveragePool(Node &node) {
   Tensor x = node.input(0);
   Window window = poolingWindow(node, x);
-  Tensor sums = pool(Combine::Add, x, window, Scalar(0).to(computeType(x.type())),
-                     [&](Scalars, Scalars at) { return x(at); });
+  const Quantised *source = integersBehind(x);
+  ElementType real = computeType(x.type()), summed = source ? ElementType::Int32 : real;
+  Tensor sums = pool(Combine::Add, x, window, Scalar(0).to(summed), [&](Scalars, Scalars at) {
+    return source ? source->codes.centred(at, summed) : x(at);
+  });
   bool countsPadding = node.flag("count_include_pad");
   // A window beyond the padding is cut short, except by onnxruntime's kernel for old opsets.
   bool countsAll = countsPadding && node.opset() < 19 && !node.flag("ceil_mode");
-  Tensor counts = reduce(Combine::Add, window.output, window.kernel, sums.type(),
-                         [&](Scalars index, Scalars k) {
-                           Index at = window.inInput(index, k);
-                           if (!countsPadding)
-                             return meetsInput(window, at, k);
-                           Scalar isCounted = true;
-                           for (auto [axis, size] : llvm::enumerate(window.input))
-                             isCounted = isCounted && at[axis] < size + window.padAfter[axis];
-                           return countsAll || isCounted;
-                         });
+  Tensor counts =
+      reduce(Combine::Add, window.output, window.kernel, real, [&](Scalars index, Scalars k) {
+        Index at = window.inInput(index, k);
+        if (!countsPadding)
+          return meetsInput(window, at, k);
+        Scalar isCounted = true;
+        for (auto [axis, size] : llvm::enumerate(window.input))
+          isCounted = isCounted && at[axis] < size + window.padAfter[axis];
+        return countsAll || isCounted;
+      });
   // A dilated window can miss the input, and then gives zero.
   if (llvm::any_of(window.dilations, [](int64_t dilation) { return dilation > 1; }))
     counts = map(counts.shape(), counts.type(), [&](Scalars i) { return max(counts(i), 1); });
-  return map(sums.shape(), x.type(), [&](Scalars i) { return sums(i) / counts(i.drop_front(2)); });
+  return map(sums.shape(), x.type(), [&](Scalars i) {
+    return (source ? sums(i).to(real) * source->scales(i) : sums(i)) / counts(i.drop_front(2));
+  });
 }
 
 /// The p of an Lp norm.

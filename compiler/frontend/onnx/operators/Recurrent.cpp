@@ -11,7 +11,7 @@ struct LstmStep {
                                           const Tensor &projected,
                                           llvm::ArrayRef<Tensor> states) const {
     const Tensor &cell = states[1];
-    Tensor recurrent = project(states[0], direction.recurrence);
+    Tensor recurrent = direction.recur(states[0]);
     Tensor sums = map(recurrent.shape(), recurrent.type(),
                       [&](Scalars i) { return recurrent(i) + projected(i); });
     auto gate = [&](int64_t which, Scalars i, const Tensor &peekedAt) {
@@ -38,13 +38,8 @@ struct LstmStep {
 };
 
 Data expandLstm(Node &node) {
-  LstmStep step{node.optionalInput(7), node.flag("input_forget")};
-  if (step.peepholes) {
-    Tensor r = node.input(2);
-    requireRank(r, 3, "R");
-    step.peepholes = requireShape(*step.peepholes, {r.size(0), r.size(2) * 3}, "P");
-  }
-  return expandRecurrentLayer(node, {LstmGateCount, 2, {"Sigmoid", "Tanh", "Tanh"}, step});
+  requireRank(node.input(2), 3, "R");
+  return expandRecurrentLayer(node, lstmCell(node, node.input(2).size(2)));
 }
 
 enum GruGate : uint8_t { Update, Reset, Proposal, GruGateCount };
@@ -94,13 +89,20 @@ Data expandGru(Node &node) {
 
 llvm::SmallVector<Tensor, 2> stepRnn(const RecurrentDirection &direction, const Tensor &projected,
                                      llvm::ArrayRef<Tensor> states) {
-  Tensor recurrent = project(states[0], direction.recurrence);
+  Tensor recurrent = direction.recur(states[0]);
   return {map(direction.stateShape, recurrent.type(), [&](Scalars i) {
     return direction.activations[0](direction.clipped(recurrent(i) + projected(i)));
   })};
 }
 
 } // namespace
+
+RecurrentCell lstmCell(const Node &node, const Scalar &hidden) {
+  LstmStep step{node.optionalInput(7), node.flag("input_forget")};
+  if (step.peepholes)
+    step.peepholes = requireShape(*step.peepholes, {node.input(2).size(0), hidden * 3}, "P");
+  return {LstmGateCount, 2, {"Sigmoid", "Tanh", "Tanh"}, step};
+}
 
 void addRecurrentOperators(Registry &registry) {
   registry.add("GRU", expandGru);

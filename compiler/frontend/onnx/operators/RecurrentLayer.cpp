@@ -41,6 +41,10 @@ public:
   Data run() const;
 
 private:
+  Tensor multiply(const Tensor &rows, size_t input, int64_t direction) const {
+    return cell.multiply ? cell.multiply(rows, input, direction)
+                         : project(rows, take(input == 1 ? w : r, 0, direction));
+  }
   Tensor projectInput(int64_t direction) const;
   Data runDirection(int64_t index) const;
   Trip step(const RecurrentDirection &direction, const Tensor &projected, const Scalar &time,
@@ -61,6 +65,10 @@ private:
 Layer::Layer(const Node &node, const RecurrentCell &cell) : node(node), cell(cell) {
   requireRank(x, 3, "X");
   requireRank(r, 3, "R");
+  requireRank(w, 3, "W");
+  if (cell.multiply)
+    for (Tensor *weight : {&w, &r})
+      *weight = transpose(*weight, {0, 2, 1});
   if (node.has("clip") && !(node.real("clip") >= 0))
     reject("clip must be at least 0, but is {}", node.real("clip"));
   if (isBatchFirst)
@@ -86,7 +94,7 @@ Layer::Layer(const Node &node, const RecurrentCell &cell) : node(node), cell(cel
 
 /// One matrix product serves all the steps.
 Tensor Layer::projectInput(int64_t direction) const {
-  Tensor products = project(reshape(x, x.shape()), take(w, 0, direction));
+  Tensor products = multiply(reshape(x, x.shape()), 1, direction);
   if (!bias)
     return products;
   Tensor both = map(r.size(1), products.type(), [&](Scalars gate) {
@@ -123,6 +131,7 @@ Data Layer::runDirection(int64_t index) const {
   size_t count = cell.defaultActivations.size();
   RecurrentDirection direction{
       index, stateShape, take(r, 0, index),
+      [&](const Tensor &hidden) { return multiply(hidden, 2, index); },
       llvm::to_vector(llvm::ArrayRef(activations).slice(index * count, count))};
   if (node.has("clip"))
     direction.clip = node.real("clip");

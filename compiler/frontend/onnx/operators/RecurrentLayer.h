@@ -14,6 +14,8 @@ struct RecurrentDirection {
   Shape stateShape;
   /// R, of shape [gates * hidden, hidden].
   Tensor recurrence;
+  /// Multiplies a hidden state by all of R.
+  std::function<Tensor(const Tensor &)> recur;
   llvm::SmallVector<Activation> activations;
   std::optional<double> clip;
 
@@ -33,7 +35,12 @@ struct RecurrentCell {
       step;
   /// How many of the last gates leave `Rb` out of that sum, because `step` adds it elsewhere.
   int64_t gatesWithOwnBias = 0;
+  /// If set, it multiplies by one direction of the input W or R, whose last two axes are swapped.
+  std::function<Tensor(const Tensor &x, size_t input, int64_t direction)> multiply;
 };
+
+/// In Recurrent.cpp.
+RecurrentCell lstmCell(const Node &node, const Scalar &hidden);
 
 /// Runs `cell` over the node's input, in every direction and layout. Returns Y and the last states.
 Data expandRecurrentLayer(const Node &node, const RecurrentCell &cell);

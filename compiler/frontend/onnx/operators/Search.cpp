@@ -33,25 +33,6 @@ Tensor expandHardmax(Node &node) {
       x.shape());
 }
 
-/// The indices of the elements that are not zero, one in each column.
-Tensor locateNonZero(const Tensor &x) {
-  auto isSet = [&](Scalars index) { return x(index).to(ElementType::Bool); };
-  Scalar count = reduceAll(Combine::Add, x.shape(), ElementType::Int64, isSet);
-  assumeWithin(count, 0, kMaxSize);
-  // One more element, after the rows, counts the columns that have been written.
-  Scalar size = count * x.rank();
-  Tensor flat =
-      scatter(filledWith(size + 1, 0), x.shape(), 0, [&](Scalars index, const Destination &to) {
-        onlyIf(isSet(index), [&] {
-          Scalar column = to.load(size);
-          for (auto [row, at] : llvm::enumerate(index))
-            to.store(count * row + column, at);
-          to.store(size, column + 1);
-        });
-      });
-  return reshape(slice(flat, 0, 0, size), {x.rank(), count});
-}
-
 /// As in the names of the runtime's routines: f32, i64, u8.
 std::string routineSuffix(ElementType type) {
   return fmt::format("{}{}",
@@ -147,6 +128,24 @@ Data expandUnique(Node &node) {
 }
 
 } // namespace
+
+Tensor locateNonZero(const Tensor &x) {
+  auto isSet = [&](Scalars index) { return x(index).to(ElementType::Bool); };
+  Scalar count = reduceAll(Combine::Add, x.shape(), ElementType::Int64, isSet);
+  assumeWithin(count, 0, kMaxSize);
+  // One more element, after the rows, counts the columns that have been written.
+  Scalar size = count * x.rank();
+  Tensor flat =
+      scatter(filledWith(size + 1, 0), x.shape(), 0, [&](Scalars index, const Destination &to) {
+        onlyIf(isSet(index), [&] {
+          Scalar column = to.load(size);
+          for (auto [row, at] : llvm::enumerate(index))
+            to.store(count * row + column, at);
+          to.store(size, column + 1);
+        });
+      });
+  return reshape(slice(flat, 0, 0, size), {x.rank(), count});
+}
 
 llvm::SmallVector<Tensor, 2> topK(const Tensor &x, int64_t axis, const Scalar &k,
                                   bool wantsLargest) {

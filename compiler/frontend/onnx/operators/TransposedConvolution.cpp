@@ -3,6 +3,7 @@
 #include "compiler/frontend/onnx/operators/Expansion.h"
 #include "compiler/frontend/onnx/operators/Pad.h"
 #include "compiler/frontend/onnx/operators/Window.h"
+#include "compiler/frontend/onnx/operators/quantised/Dequantised.h"
 
 namespace eddy::importer {
 namespace {
@@ -16,13 +17,17 @@ public:
 private:
   void placeAlong(size_t axis);
   Scalar biasOf(Scalars groupAndChannel) const;
+  Scalar scaled(const Scalar &sum, const Scalar &channel) const {
+    return factored ? sum * factored->scales(channel) : sum;
+  }
   Scalar term(const Tensor &image, const Scalar &item, Scalars groupAndChannel, const Scalar &input,
               Scalars position, Scalars tap) const;
   Tensor multiplyByPhase() const;
   Tensor multiplyAndOverlap() const;
 
   const Node &node;
-  Tensor x = node.input(0), w = node.input(1);
+  std::optional<Factored> factored = Factored::of(node.input(1), 1);
+  Tensor x = node.input(0), w = factored ? factored->integers : node.input(1);
   std::optional<Tensor> bias = node.optionalInput(2);
   size_t rank = spatialSizes(x).size();
   WindowAttributes window{node, rank};
@@ -80,7 +85,8 @@ Scalar TransposedConvolution::biasOf(Scalars groupAndChannel) const {
 Scalar TransposedConvolution::term(const Tensor &image, const Scalar &item, Scalars groupAndChannel,
                                    const Scalar &input, Scalars position, Scalars tap) const {
   Scalar channel = groupAndChannel[0] * (w.size(0) / groups) + input;
-  return image(joined({item, channel}, position)) * w(joined({channel, groupAndChannel[1]}, tap));
+  return image(joined({item, channel}, position)) *
+         w(joined({channel, groupAndChannel[1]}, tap)).to(type);
 }
 
 /// The results that are a stride apart, one phase, are a plain convolution with every so-many-th
@@ -105,8 +111,9 @@ Tensor TransposedConvolution::multiplyByPhase() const {
                          }
                          return term(padded, i[0], i.take_back(2), k.back(), position, tap);
                        });
-  if (bias)
-    sums = map(sums.shape(), type, [&](Scalars i) { return sums(i) + biasOf(i.take_back(2)); });
+  if (bias || factored)
+    sums = map(sums.shape(), type,
+               [&](Scalars i) { return scaled(sums(i), i.back()) + biasOf(i.take_back(2)); });
   return reshape(sums, joined(x.size(0), merged, channels));
 }
 
@@ -125,7 +132,7 @@ Tensor TransposedConvolution::multiplyAndOverlap() const {
   return scatter(initial, space, 2, [&](Scalars i, const Destination &sums) {
     Index at =
         joined(i[0], window.inPadded(i.slice(1, rank), i.slice(1 + rank, rank)), i.take_back(2));
-    sums.store(at, sums.load(at) + windows(i));
+    sums.store(at, sums.load(at) + scaled(windows(i), i.back()));
   });
 }
 

@@ -1,54 +1,15 @@
-// The attention of BERT and GPT-2, as onnxruntime's optimiser writes it, and that of the decoders
-// that onnxruntime-genai builds.
+// The attention of BERT and GPT-2, as onnxruntime's optimiser writes it.
 
-#include "compiler/frontend/onnx/operators/Attention.h"
+#include "compiler/frontend/onnx/operators/microsoft/Attention.h"
 
 #include "compiler/frontend/onnx/operators/Matrix.h"
 #include "compiler/frontend/onnx/operators/Normalization.h"
-#include "compiler/frontend/onnx/operators/microsoft/Schemas.h"
+#include "compiler/frontend/onnx/operators/quantised/Integers.h"
 
 namespace eddy::importer::microsoft {
 namespace {
 
 using enum ElementType;
-
-/// Changes the score at `[batch, head, query, key]`.
-using Adjust = std::function<Scalar(const Scalar &score, Scalars index)>;
-
-void refuseInputs(const Node &node, std::initializer_list<size_t> inputs, llvm::StringRef what) {
-  if (llvm::any_of(inputs, [&](size_t input) { return node.hasInput(input); }))
-    reject("it does not support {}", what.str());
-}
-
-void refuseFlags(const Node &node, Names names) {
-  for (llvm::StringRef name : names)
-    if (node.integer(name, 0) > 0)
-      reject("it does not support '{}'", name.str());
-}
-
-double realOr(const Node &node, llvm::StringRef name, double fallback) {
-  return node.has(name) ? node.real(name) : fallback;
-}
-
-Tensor attend(const Node &node, const Tensor &q, const Tensor &k, const Tensor &v,
-              const Adjust &adjust) {
-  Tensor sums = multiplyByKeys(q, k);
-  double given = realOr(node, "scale", 0);
-  Scalar scale = given != 0 ? given : 1 / sqrt(q.size(3).to(sums.type()));
-  Tensor scores = map(sums.shape(), sums.type(), [&](Scalars i) {
-    return adjust(sums(i) * scale, {i[0], i[1] * sums.size(2) + i[2], i[3], i[4]});
-  });
-  return joinHeads(weighValues(softmax(scores, {4}), v, q.type()));
-}
-
-/// The optional input that is added to scores of this shape.
-std::optional<Tensor> scoreBias(const Node &node, size_t input, Scalars shape) {
-  if (!node.hasInput(input))
-    return std::nullopt;
-  Tensor bias = node.input(input);
-  requireRank(bias, 4, "attention_bias");
-  return broadcastTo(bias, shape);
-}
 
 /// Whether the mask shows the key at `[batch, head, query, key]`. A list has the end of each
 /// sequence, and maybe then its start.
@@ -137,20 +98,18 @@ Data expandAttention(Node &node) {
 Data expandQAttention(Node &node) {
   auto byColumn = [&](size_t input, const Scalar &first, const Scalar &count) {
     Tensor values = node.hasInput(input) ? node.input(input) : Tensor::fromScalar(0);
-    return slice(broadcastTo(values, node.input(1).size(1)), 0, first, count);
+    return values.count().is(1)
+               ? reshape(values, Scalar(1))
+               : slice(broadcastTo(values, node.input(1).size(1)), 0, first, count);
   };
-  std::optional<Tensor> a;
   return attendToProjections(
       node, 5, 8, std::nullopt, [&](const Scalar &first, const Scalar &count) {
-        Tensor x = node.input(0), codes = slice(node.input(1), 1, first, count);
-        Scalar offset = (node.hasInput(6) ? node.scalar(6) : Scalar(0)).to(Int16),
-               scale = node.scalar(3).to(Float);
-        if (!a)
-          a = map(x.shape(), Int16, [&](Scalars i) { return x(i).to(Int16) - offset; });
-        Tensor offsets = byColumn(7, first, count), scales = byColumn(4, first, count);
-        Tensor sums = multiplyMatrices(*a, map(codes.shape(), Int16, [&](Scalars i) {
-          return codes(i).to(Int16) - offsets(i[1]).to(Int16);
-        }));
+        Tensor offset = filledWith({1, 1, 1}, node.hasInput(6) ? node.scalar(6) : Scalar(0));
+        Tensor sums =
+            multiplyCodes({node.input(0), offset}, {slice(node.input(1), 1, first, count),
+                                                    unsqueeze(byColumn(7, first, count), 0)});
+        Scalar scale = node.scalar(3).to(Float);
+        Tensor scales = byColumn(4, first, count);
         return map(sums.shape(), Float,
                    [&](Scalars i) { return sums(i).to(Float) * (scale * scales(i[2])); });
       });
@@ -195,177 +154,46 @@ Data expandMultiHeadAttention(Node &node) {
   return {attendWithMask(node, q, k, v, 4, 5, pastLength), k, v, k};
 }
 
-/// Turns `x`, which is by head, by the rows of the caches that are the inputs from `cosines` on.
-Tensor rotateByCache(const Node &node, const Tensor &x, size_t cosines, const Tensor &positions,
-                     const Scalar &pairs, bool isInterleaved) {
-  require(pairs >= 0 && pairs <= x.size(3) / 2, "cannot rotate {} pairs of a head's {} features",
-          {pairs, x.size(3)});
-  auto angles = [&](size_t input) {
-    Tensor cache = node.input(input);
-    requireRank(cache, 2, "a rotary cache");
-    require(cache.size(1) >= pairs, "a cache of shape {} is too narrow for {} pairs",
-            {cache.shape(), pairs});
-    return anglesAt(cache, positions, pairs);
-  };
-  Tensor turnedBy = angles(cosines);
-  return rotate(x, 2, turnedBy, angles(cosines + 1), isInterleaved);
+} // namespace
+
+void refuseInputs(const Node &node, std::initializer_list<size_t> inputs, llvm::StringRef what) {
+  if (llvm::any_of(inputs, [&](size_t input) { return node.hasInput(input); }))
+    reject("it does not support {}", what.str());
 }
 
-/// One position alone is where every sequence starts.
-Tensor expandRotaryEmbedding(Node &node) {
-  refuseFlags(node, {"is_packed_batching"});
-  Tensor given = node.input(0), ids = cast(node.input(1), Int64), x = given;
-  requireRank(node.input(2), 2, "cos_cache");
-  int64_t rotated = node.integer("rotary_embedding_dim", 0);
-  Scalar pairs = rotated ? Scalar(rotated / 2) : node.input(2).size(1);
-  if (given.rank() == 3) {
-    Scalar heads =
-        node.flag("num_heads") ? Scalar(node.integer("num_heads")) : x.size(2) / max(pairs * 2, 1);
-    require(heads > 0 && x.size(2) % heads == 0, "the input of shape {} does not have {} heads",
-            {x.shape(), heads});
-    x = moveAxis(reshape(x, {x.size(0), x.size(1), heads, x.size(2) / heads}), 2, 1);
-  }
-  requireRank(x, 4, "the input");
-  Shape places{x.size(0), x.size(2)};
-  Scalar first = ids.rank() < 2 ? ids.item() : Scalar(0);
-  Tensor positions = ids.rank() < 2 ? map(
-                                          places, Int64, [&](Scalars i) { return first + i[1]; })
-                                    : requireShape(ids, places, "position_ids");
-  x = rotateByCache(node, x, 2, positions, pairs, node.flag("interleaved"));
-  return given.rank() == 3 ? reshape(joinHeads(x), given.shape()) : x;
+void refuseFlags(const Node &node, Names names) {
+  for (llvm::StringRef name : names)
+    if (node.integer(name, 0) > 0)
+      reject("it does not support '{}'", name.str());
 }
 
-/// Each sequence has its own length, within caches that are as long as the longest or longer.
-class GroupQueryAttention {
-public:
-  explicit GroupQueryAttention(const Node &node)
-      : node(node), heads(node.integer("num_heads")), keyHeads(node.integer("kv_num_heads")) {
-    refuseInputs(node, {11, 12, 13, 14, 15, 16}, "sinks, quantised caches, norms or query lengths");
-    refuseFlags(node,
-                {"smooth_softmax", "qk_output", "sliding_window_cache", "kv_cache_bit_width"});
-    if (heads <= 0 || heads > INT32_MAX || keyHeads <= 0 || heads % keyHeads != 0)
-      reject("{} query heads cannot share {} key heads", heads, keyHeads);
-    if (node.hasInput(Key) != node.hasInput(Value) ||
-        node.hasInput(PastKey) != node.hasInput(PastValue))
-      reject("it needs keys and values in pairs");
-    if (node.integer("causal", 1) == 0)
-      reject("it must be causal");
-  }
+double realOr(const Node &node, llvm::StringRef name, double fallback) {
+  return node.has(name) ? node.real(name) : fallback;
+}
 
-  Data expand() const {
-    Tensor first =
-        splitHeads(node.input(Query), node.hasInput(Key) ? heads : heads + 2 * keyHeads, "query");
-    Tensor q = slice(first, 1, 0, heads);
-    auto part = [&](Input input, int64_t start, llvm::StringRef role) {
-      return node.hasInput(input) ? requireShape(splitHeads(node.input(input), keyHeads, role),
-                                                 replaced(q.shape(), 1, keyHeads), role)
-                                  : slice(first, 1, start, keyHeads);
-    };
-    Tensor k = part(Key, heads, "key"), v = part(Value, heads + keyHeads, "value");
+Tensor attend(const Node &node, const Tensor &q, const Tensor &k, const Tensor &v,
+              const Adjust &adjust) {
+  Tensor sums = multiplyByKeys(q, k);
+  double given = realOr(node, "scale", 0);
+  Scalar scale = given != 0 ? given : 1 / sqrt(q.size(3).to(sums.type()));
+  Tensor scores = map(sums.shape(), sums.type(), [&](Scalars i) {
+    return adjust(sums(i) * scale, {i[0], i[1] * sums.size(2) + i[2], i[3], i[4]});
+  });
+  return joinHeads(weighValues(softmax(scores, {4}), v, q.type()));
+}
 
-    Scalar total = node.scalar(Total).to(Int64), incoming = q.size(2), held = 0;
-    if (node.hasInput(PastKey)) {
-      requireRank(node.input(PastKey), 4, "past_key");
-      held = node.input(PastKey).size(2);
-    }
-    require(total >= incoming && total <= incoming + held,
-            "a total length of {} does not fit {} new and {} past positions",
-            {total, incoming, held});
-    Tensor last = node.input(LastPositions);
-    require(last.count() == q.size(0), "seqlens_k of shape {} does not fit {} sequences",
-            {last.shape(), q.size(0)});
-    last = cast(reshape(last, q.size(0)), Int64);
-    // A first prompt may be padded at its end. Any later one ends where its sequence does.
-    Scalar isFirst = total == incoming;
-    requireNone(
-        last,
-        [&](const Scalar &at) { return at < select(isFirst, 0, incoming - 1) || at >= total; },
-        "seqlens_k has {}, which does not fit a total length of {}", {total});
-    Tensor before = map(q.size(0), Int64,
-                        [&](Scalars i) { return select(isFirst, 0, last(i) + 1 - incoming); });
-
-    if (node.flag("do_rotary")) {
-      if (!node.hasInput(Cosines) || !node.hasInput(Sines))
-        reject("'do_rotary' needs cos_cache and sin_cache");
-      requireRank(node.input(Cosines), 2, "cos_cache");
-      Tensor positions = positionsOf(before, incoming);
-      for (Tensor *x : {&q, &k})
-        *x = rotateByCache(node, *x, Cosines, positions, node.input(Cosines).size(1),
-                           node.flag("rotary_interleaved"));
-    }
-    Scalar length = max(held, total);
-    k = afterPast(PastKey, k, before, length);
-    v = afterPast(PastValue, v, before, length);
-    return {attendCausally(q, slice(k, 2, 0, total), slice(v, 2, 0, total), before, last), k, v, k};
-  }
-
-private:
-  enum Input : uint8_t {
-    Query,
-    Key,
-    Value,
-    PastKey,
-    PastValue,
-    LastPositions,
-    Total,
-    Cosines,
-    Sines,
-    Positions,
-    Bias
-  };
-
-  Tensor positionsOf(const Tensor &before, const Scalar &incoming) const {
-    Shape shape{before.size(0), incoming};
-    if (node.hasInput(Positions))
-      return requireShape(cast(node.input(Positions), Int64), shape, "position_ids");
-    return map(shape, Int64, [&](Scalars i) { return before(i[0]) + i[1]; });
-  }
-
-  Tensor afterPast(Input input, const Tensor &incoming, const Tensor &before,
-                   const Scalar &length) const {
-    std::optional<Tensor> past = node.optionalInput(input);
-    if (past)
-      past = requireShape(*past, replaced(incoming.shape(), 2, node.input(PastKey).size(2)),
-                          "the past");
-    Tensor fresh = rounded(incoming);
-    Scalar zero = Scalar(0).to(fresh.storage());
-    return map(replaced(fresh.shape(), 2, length), fresh.type(), [&](Scalars i) {
-      Scalar step = i[2] - before(i[0]);
-      auto freshOrZero = [&] {
-        return ifElse(
-            step < fresh.size(2), [&] { return fresh.stored(replaced(i, 2, step)); },
-            [&] { return zero; });
-      };
-      return past ? ifElse(step < 0, [&] { return past->stored(i); }, freshOrZero) : freshOrZero();
-    });
-  }
-
-  Tensor attendCausally(const Tensor &q, const Tensor &k, const Tensor &v, const Tensor &before,
-                        const Tensor &last) const {
-    std::optional<Tensor> bias = scoreBias(node, Bias, replaced(q.shape(), 3, k.size(2)));
-    double cap = realOr(node, "softcap", 0);
-    int64_t window = node.integer("local_window_size", -1);
-    return attend(node, q, k, v, [&](Scalar score, Scalars i) {
-      if (cap > 0)
-        score = tanh(score / cap) * cap;
-      if (bias)
-        score = score + (*bias)(i);
-      Scalar own = min(before(i[0]) + i[2], last(i[0]));
-      Scalar isSeen = window > 0 ? i[3] <= own && i[3] > own - window : i[3] <= own;
-      return select(isSeen, score, Scalar::lowest(score.type()));
-    });
-  }
-
-  const Node &node;
-  int64_t heads, keyHeads;
-};
+std::optional<Tensor> scoreBias(const Node &node, size_t input, Scalars shape) {
+  if (!node.hasInput(input))
+    return std::nullopt;
+  Tensor bias = node.input(input);
+  requireRank(bias, 4, "attention_bias");
+  return broadcastTo(bias, shape);
+}
 
 OpSchema declareAttention(const std::string &name, Names inputs, Names outputs, Names integers) {
   OpSchema schema = withAttributes(declare(name, inputs, outputs), AttributeProto::INT, integers);
   return withAttributes(schema, AttributeProto::FLOAT, {"scale", "mask_filter_value"});
 }
-
-} // namespace
 
 void addAttention(Registry &registry) {
   add(registry,
@@ -391,26 +219,6 @@ void addAttention(Registry &registry) {
            "past_key?", "past_value?", "past_sequence_length:I?", "cache_indirection:I?"},
           {"output", "present_key?", "present_value?", "qk?"}, {"num_heads!", "unidirectional"}),
       expandMultiHeadAttention, "no packed inputs, shared cache or scores");
-  OpSchema grouped = declareAttention(
-      "GroupQueryAttention",
-      {"query", "key?", "value?", "past_key?", "past_value?", "seqlens_k:I",
-       "total_sequence_length:I", "cos_cache?", "sin_cache?", "position_ids:J?", "attention_bias?",
-       "head_sink?", "k_scale:V?", "v_scale:V?", "q_norm_weight?", "k_norm_weight?",
-       "query_seqlens:I?"},
-      {"output", "present_key?", "present_value?", "output_qk?"},
-      {"num_heads!", "kv_num_heads!", "do_rotary", "rotary_interleaved", "local_window_size",
-       "causal", "smooth_softmax", "qk_output", "sliding_window_cache", "kv_cache_bit_width"});
-  add(
-      registry, withAttributes(grouped, AttributeProto::FLOAT, {"softcap", "qk_norm_epsilon"}),
-      [](Node &node) { return GroupQueryAttention(node).expand(); },
-      "causal; no sinks, norms, scores, or quantised or sliding cache");
-  add(registry,
-      withAttributes(
-          declare("RotaryEmbedding", {"input", "position_ids:J", "cos_cache", "sin_cache"}),
-          AttributeProto::INT,
-          {"num_heads", "rotary_embedding_dim", "interleaved", "is_packed_batching"})
-          .Attr("scale", "", AttributeProto::FLOAT, false),
-      expandRotaryEmbedding, "no packed batching");
 }
 
 } // namespace eddy::importer::microsoft

@@ -1,144 +1,151 @@
 // Weights of 2, 4 or 8 bits, with a scale and a zero point for each block of them.
 
 #include "compiler/frontend/onnx/emit/Bits.h"
+#include "compiler/frontend/onnx/emit/Quantised.h"
+#include "compiler/frontend/onnx/emit/Tables.h"
+#include "compiler/frontend/onnx/operators/Matrix.h"
+#include "compiler/frontend/onnx/operators/microsoft/Packed.h"
 #include "compiler/frontend/onnx/operators/microsoft/Schemas.h"
-#include "dialects/kernel/Blocks.h"
-#include "dialects/nn/Constants.h"
+#include "compiler/frontend/onnx/operators/quantised/Blocks.h"
+#include "compiler/frontend/onnx/operators/quantised/Dequantised.h"
+
+#include <numeric>
 
 namespace eddy::importer::microsoft {
 namespace {
 
 using enum ElementType;
 
-int64_t bitsOf(const Node &node) {
-  int64_t bits = node.integer("bits", 4);
-  if (bits != 2 && bits != 4 && bits != 8)
-    reject("'bits' is {}, but must be 2, 4 or 8", bits);
-  return bits;
-}
-
-int64_t blockSizeOf(const Node &node) {
-  int64_t size = node.integer("block_size", 128);
-  if (size < 16 || size > kMaxSize || !llvm::isPowerOf2_64(size))
-    reject("'block_size' is {}, but must be a power of two from 16 on", size);
-  return size;
-}
-
-/// The field at `index`, where the last axis of `bytes` holds several in each element.
-Scalar fieldOf(const Tensor &bytes, Scalars index, int64_t bits) {
-  int64_t perByte = 8 / bits;
-  Scalar byte = bytes(joined(index.drop_back(), index.back() / perByte)).to(Int32);
-  return (byte >> (index.back() % perByte * bits).to(Int32)) & ((1 << bits) - 1);
-}
-
-/// The inputs of MatMulNBits that make up its weight, with one row for each column of the result.
-class BlockedWeight {
-public:
-  explicit BlockedWeight(const Node &node)
-      : columns(sizeOf(node, "N")), terms(sizeOf(node, "K")), bits(bitsOf(node)),
-        block(blockSizeOf(node)), blocks(llvm::divideCeilSigned(terms, block)),
-        codes(rowsOf(node.input(1), blocks * block * bits / 8, "B")),
-        scales(rowsOf(node.input(2), blocks, "scales")) {
-    if (codes.type() != UInt8 || node.flag("weight_prepacked"))
-      reject("B must be uint8, and not be prepacked for a GPU");
-    if (node.hasInput(3)) {
-      ElementType type = node.datum(3).element;
-      if (type != UInt8 && !isFloat(type))
-        reject("zero_points cannot be {}", type);
-      int64_t length = type == UInt8 ? llvm::divideCeilSigned(blocks * bits, 8) : blocks;
-      zeroPoints = rowsOf(node.input(3), length, "zero_points");
-    }
-    if (node.hasInput(4)) {
-      order = node.input(4);
-      requireRank(*order, 1, "g_idx");
-      require(order->size(0) >= terms, "g_idx has {} of {} terms", {order->size(0), terms});
-      order = slice(*order, 0, 0, terms);
-      requireNone(*order, [&](const Scalar &at) { return at < 0 || at >= blocks; },
-                  "g_idx has block {}, but there are {}", {blocks});
-    }
-  }
-
-  /// As `[columns or more, terms]`.
-  Tensor decoded() const { return canEncode() ? encoded() : computed(); }
-
-  const int64_t columns, terms;
-
-private:
-  static int64_t sizeOf(const Node &node, llvm::StringRef name) {
-    int64_t size = node.integer(name);
-    if (size <= 0 || size > INT32_MAX)
-      reject("'{}' cannot be {}", name.str(), size);
-    return size;
-  }
-
-  Tensor rowsOf(const Tensor &given, int64_t length, llvm::StringRef role) const {
-    requireValidShape({columns, length});
-    require(given.count() == Scalar(columns) * length,
-            role.str() + " of shape {} must have {} elements for each of {} columns",
-            {given.shape(), length, columns});
-    return reshape(given, {columns, length});
-  }
-
-  static mlir::TypedAttr constantOf(const Tensor &tensor) {
-    mlir::Value value = tensor.value();
-    while (auto reshaped = value.getDefiningOp<nn::ReshapeOp>())
-      value = reshaped.getSource();
-    mlir::TypedAttr constant = nn::constantOf(value);
-    bool isWhole =
-        constant &&
-        tensor.count().is(mlir::cast<mlir::ShapedType>(constant.getType()).getNumElements());
-    return isWhole ? constant : nullptr;
-  }
-
-  bool canEncode() const {
-    return terms % block == 0 && !order && constantOf(codes) && constantOf(scales) &&
-           (!zeroPoints || (zeroPoints->type() == UInt8 && constantOf(*zeroPoints)));
-  }
-
-  Tensor encoded() const {
-    auto [encoding, words] = kernel::encodeBlocks(
-        {columns, terms, bits, block, nn::constantBytes(constantOf(codes)), constantOf(scales),
-         zeroPoints ? nn::constantBytes(constantOf(*zeroPoints)) : llvm::ArrayRef<char>()});
-    auto padded = static_cast<int64_t>(llvm::alignTo(columns, encoding.getPanel()));
-    Scope &scope = Scope::current();
-    mlir::Value stored = scope.append<mlir::arith::ConstantOp>(words);
-    return {scope.append<kernel::DecodeOp>(ResultType({padded, terms}, Float).type, stored,
-                                           encoding, 1),
-            Float};
-  }
-
-  Tensor computed() const {
-    return map({columns, terms}, Float, [&](Scalars i) {
-      Index at{i[0], order ? (*order)(i[1]).to(Int64) : i[1] / block};
-      Scalar zeroPoint = !zeroPoints                   ? Scalar(1 << (bits - 1))
-                         : zeroPoints->type() == UInt8 ? fieldOf(*zeroPoints, at, bits)
-                                                       : (*zeroPoints)(at);
-      return (fieldOf(codes, i, bits).to(Float) - zeroPoint.to(Float)) * scales(at).to(Float);
-    });
-  }
-
-  int64_t bits, block, blocks;
+/// Unsigned codes in bytes, whose last axis is cut into blocks. The tensors have one rank.
+struct PackedWeight {
   Tensor codes, scales;
-  std::optional<Tensor> zeroPoints, order;
+  /// Floats, or packed like the codes. Without them, codes count from their middle.
+  std::optional<Tensor> zeroPoints;
+  int64_t bits, block;
+
+  Scalar at(Scalars index, const Scalar &blockNumber) const {
+    Index shared = joined(index.drop_back(), blockNumber);
+    Scalar zeroPoint = !zeroPoints                   ? Scalar(1 << (bits - 1))
+                       : zeroPoints->type() == UInt8 ? fieldOf(*zeroPoints, shared, bits)
+                                                     : (*zeroPoints)(shared);
+    return (fieldOf(codes, index, bits).to(Float) - zeroPoint.to(Float)) * scales(shared).to(Float);
+  }
+
+  /// For a constant matrix.
+  std::optional<Tensor> encoded(bool mayRoundRows) const {
+    std::optional<Known> bytes = Known::of(codes), factors = Known::of(scales);
+    std::optional<Known> offsets = zeroPoints ? Known::of(*zeroPoints) : std::nullopt;
+    int64_t length = codes.size(-1).constant().value_or(0), terms = length * 8 / bits;
+    if (codes.rank() != 2 || !bytes || !factors || (zeroPoints && !offsets) || block > terms)
+      return std::nullopt;
+    BlockFormat format{.bits = bits, .block = block, .mayRoundRows = mayRoundRows};
+    if (zeroPoints)
+      format.zeroPoints = zeroPoints->type() == UInt8 ? Int8 : Float;
+    auto word = [&](int64_t column, int64_t group) {
+      return wordOf(*bytes, length, column, group);
+    };
+    auto zeroPoint = [&](int64_t column, int64_t number) {
+      return format.zeroPoints == Float ? (*offsets)(column, number)
+                                        : fieldOf(*offsets, column, number, bits);
+    };
+    return encodeWeight(format, {*codes.size(0).constant(), terms}, {word, *factors, zeroPoint});
+  }
 };
 
-/// Every accuracy level allows the arithmetic to be in floats.
-Tensor expandMatMulNBits(Node &node) {
-  BlockedWeight weight(node);
-  Tensor a = cast(node.input(0), Float);
+Tensor checkedRows(const Node &node, int64_t terms) {
+  Tensor a = node.input(0);
   if (a.rank() == 0)
     fault("it cannot multiply a scalar");
-  require(a.size(-1) == weight.terms, "A has {} columns, but K is {}", {a.size(-1), weight.terms});
-  Tensor b = weight.decoded();
-  Tensor sums = reduce(Combine::Add, joined(a.shape().drop_back(), Scalar(weight.columns)),
-                       Scalar(weight.terms), Float, [&](Scalars i, Scalars k) {
-                         return a(joined(i.drop_back(), k)) * b(joined(i.back(), k));
-                       });
+  return requireShape(a, replaced(a.shape(), a.rank() - 1, terms), "A");
+}
+
+/// One row for each column of the result.
+Tensor weightOfMatMulNBits(const Node &node, int64_t columns, int64_t terms) {
+  int64_t bits = bitsOf(node), block = blockSizeOf(node),
+          blocks = llvm::divideCeilSigned(terms, block);
+  PackedWeight weight{rowsOf(node.input(1), columns, blocks * block * bits / 8, "B"),
+                      rowsOf(node.input(2), columns, blocks, "scales"), std::nullopt, bits, block};
+  if (weight.codes.type() != UInt8 || node.flag("weight_prepacked"))
+    reject("B must be uint8, and not be prepacked for a GPU");
+  if (node.hasInput(3)) {
+    ElementType type = node.datum(3).element;
+    if (type != UInt8 && !isFloat(type))
+      reject("zero_points cannot be {}", type);
+    int64_t length = type == UInt8 ? llvm::divideCeilSigned(blocks * bits, 8) : blocks;
+    weight.zeroPoints = rowsOf(node.input(3), columns, length, "zero_points");
+  }
+  std::optional<Tensor> order = node.optionalInput(4);
+  if (order) {
+    requireRank(*order, 1, "g_idx");
+    require(order->size(0) >= terms, "g_idx has {} of {} terms", {order->size(0), terms});
+    requireNone(slice(*order, 0, 0, terms),
+                [&](const Scalar &at) { return at < 0 || at >= blocks; },
+                "g_idx has block {}, but there are {}", {blocks});
+  } else if (std::optional<Tensor> encoded =
+                 weight.encoded(node.integer("accuracy_level", 0) == 4)) {
+    return *encoded;
+  }
+  return map({columns, terms}, Float, [&](Scalars i) {
+    return weight.at(i, order ? (*order)(i[1]).to(Int64) : i[1] / block);
+  });
+}
+
+Tensor expandMatMulNBits(Node &node) {
+  int64_t columns = sizeOf(node, "N"), terms = sizeOf(node, "K");
+  Tensor weight = weightOfMatMulNBits(node, columns, terms);
+  Tensor sums = multiplyByColumns(checkedRows(node, terms), weight, columns);
   if (!node.hasInput(5))
     return cast(sums, node.datum(0).element);
-  Tensor bias = requireShape(node.input(5), Scalar(weight.columns), "bias");
+  Tensor bias = requireShape(node.input(5), Scalar(columns), "bias");
   return map(sums.shape(), node.datum(0).element,
              [&](Scalars i) { return sums(i) + bias(i.back()); });
+}
+
+/// What the codes of bitsandbytes stand for: its 4-bit floats, and quantiles of the normal
+/// distribution.
+constexpr float kBnbLevels[][16] = {
+    {0, 1 / 192.F, 2 / 3.F, 1, 1 / 3.F, 0.5, 1 / 6.F, 0.25, 0, -1 / 192.F, -2 / 3.F, -1, -1 / 3.F,
+     -0.5, -1 / 6.F, -0.25},
+    {-1, -0.6961928F, -0.52507305F, -0.3949175F, -0.28444138F, -0.18477343F, -0.091050036F, 0,
+     0.0795803F, 0.1609302F, 0.2461123F, 0.33791524F, 0.44070983F, 0.562617F, 0.72295684F, 1}};
+
+/// Its blocks run on from one column to the next, and the first code of a byte is in the high bits.
+Tensor expandMatMulBnb4(Node &node) {
+  int64_t columns = sizeOf(node, "N"), terms = sizeOf(node, "K"), block = blockSizeOf(node);
+  int64_t kind = node.integer("quant_type");
+  if (kind != 0 && kind != 1)
+    reject("'quant_type' is {}, but must be 0 or 1", kind);
+  llvm::ArrayRef<float> levels = kBnbLevels[kind];
+  auto list = [&](size_t input, int64_t each, llvm::StringRef role) {
+    Tensor given = node.input(input);
+    Scalar count = llvm::divideCeilSigned(columns * terms, each);
+    return unsqueeze(requireShape(reshape(given, given.count()), count, role), 0);
+  };
+  Tensor codes = list(1, 2, "B"), scales = list(2, block, "absmax");
+  if (codes.type() != UInt8)
+    reject("B must be uint8");
+  std::optional<Known> bytes = Known::of(codes), factors = Known::of(scales);
+  bool transposes = node.integer("transB", 1) != 0;
+  BlockFormat format{.bits = 4, .block = std::gcd(block, terms), .levels = levels};
+  if (transposes && bytes && factors && format.block % 8 == 0) {
+    auto word = [&](int64_t column, int64_t group) {
+      uint32_t own = wordOf(*bytes, columns * terms / 2, 0, column * terms / 8 + group);
+      return (own & 0x0f0f0f0f) << 4 | (own & 0xf0f0f0f0) >> 4;
+    };
+    auto scale = [&](int64_t column, int64_t number) {
+      return (*factors)(0, (column * terms + number * format.block) / block);
+    };
+    Tensor weight = encodeWeight(format, {columns, terms}, {word, scale});
+    return cast(multiplyByColumns(checkedRows(node, terms), weight, columns),
+                node.datum(0).element);
+  }
+  Tensor table = tableOf(levels, Float);
+  Tensor weight = map({columns, terms}, Float, [&](Scalars i) {
+    Scalar position = i[0] * terms + i[1];
+    return table(fieldOf(codes, {0, position ^ 1}, 4).to(Int64)) * scales({0, position / block});
+  });
+  return cast(multiplyMatrices(node.input(0), transposes ? transpose(weight, {1, 0}) : weight),
+              node.datum(0).element);
 }
 
 /// Bytes hold their codes along the last axis, and count from the middle without zero points.
@@ -166,18 +173,24 @@ Tensor expandGatherBlockQuantized(Node &node) {
   requireNone(indices,
               [&](const Scalar &at) { return at.to(Int64) < -size || at.to(Int64) >= size; },
               "index {} is out of range for size {}", {size});
-  auto codeAt = [&](const Tensor &codes, Scalars at) {
-    return (isBytes ? fieldOf(codes, at, bits) : codes(at)).to(Float);
-  };
+  std::function<Scalar(Scalars)> element;
+  if (isBytes) {
+    PackedWeight weight{data, scales, zeroPoints, bits, block};
+    element = [=](Scalars at) { return weight.at(at, at.back() / block); };
+    // A tied embedding then has the same bytes as the weight of its product.
+    if (std::optional<Tensor> encoded = weight.encoded(/*mayRoundRows=*/false))
+      element = *encoded;
+  } else {
+    Quantised table{
+        {data, zeroPoints.value_or(filledWith(Shape(data.rank(), 1), 0))}, scales, block, blocked};
+    element = readerOfCodes(dequantise(table, Float));
+    element = element ? element : table;
+  }
   Shape shape = joined(Scalars(whole).take_front(gathered), indices.shape(),
                        Scalars(whole).drop_front(gathered + 1));
   return map(shape, scales.type(), [&](Scalars i) {
     Scalar row = fromFront(indices(i.slice(gathered, indices.rank())).to(Int64), size);
-    Index at = joined(i.take_front(gathered), row, i.drop_front(gathered + indices.rank()));
-    Index ofBlock = replaced(at, blocked, at[blocked] / block);
-    Scalar middle = Scalar(isBytes ? 1 << (bits - 1) : 0).to(Float);
-    return (codeAt(data, at) - (zeroPoints ? codeAt(*zeroPoints, ofBlock) : middle)) *
-           scales(ofBlock);
+    return element(joined(i.take_front(gathered), row, i.drop_front(gathered + indices.rank())));
   });
 }
 
@@ -189,7 +202,11 @@ void addBlockQuantised(Registry &registry) {
           declare("MatMulNBits", {"A", "B:B", "scales", "zero_points:X?", "g_idx:I?", "bias?"}),
           AttributeProto::INT,
           {"K!", "N!", "bits", "block_size!", "accuracy_level", "weight_prepacked"}),
-      expandMatMulNBits);
+      expandMatMulNBits, "with `g_idx`, the weight is stored as floats");
+  add(registry,
+      withAttributes(declare("MatMulBnb4", {"A", "B:B", "absmax"}), AttributeProto::INT,
+                     {"K!", "N!", "block_size!", "quant_type!", "transB", "training_mode"}),
+      expandMatMulBnb4);
   add(registry,
       withAttributes(
           declare("GatherBlockQuantized", {"data:X", "indices:J", "scales", "zero_points:X?"}),

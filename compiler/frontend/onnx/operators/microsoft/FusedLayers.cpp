@@ -43,9 +43,8 @@ std::string arrangedOperand(const Call &call, int index, const std::string &name
   return fmt::format("arranged{0} = Transpose <perm = [{1}]> ({0})\n", name, fmt::join(axes, ", "));
 }
 
-void defineFusedMatMul() {
-  OpSchema schema =
-      declare("FusedMatMul", {"A", "B"}).Attr("alpha", "", AttributeProto::FLOAT, 1.F);
+void defineFusedMatMul(const std::string &name) {
+  OpSchema schema = declare(name, {"A", "B"}).Attr("alpha", "", AttributeProto::FLOAT, 1.F);
   for (const char *flag : {"transA", "transB", "transBatchA", "transBatchB"})
     schema.Attr(flag, "", AttributeProto::INT, int64_t{0});
   define(schema, [](const Call &call) {
@@ -59,10 +58,8 @@ void defineFusedMatMul() {
 
 /// The schema of a standard operator that is followed by an activation.
 OpSchema declareFused(const std::string &standard, Names inputs) {
-  OpSchema schema = declare("Fused" + standard, inputs);
-  for (const auto &entry : onnx::OpSchemaRegistry::Schema(standard, kOpset)->attributes())
-    schema.Attr(entry.second);
-  return schema.Attr("activation", "", AttributeProto::STRING, false);
+  return withAttributesOf(declare("Fused" + standard, inputs), standard)
+      .Attr("activation", "", AttributeProto::STRING, false);
 }
 
 std::string activationOf(const Call &call, Names supported) {
@@ -211,7 +208,8 @@ OpSchema declareSimplifiedLayerNormalization() {
 
 void addFusedLayers() {
   defineGelus();
-  defineFusedMatMul();
+  defineFusedMatMul("FusedMatMul");
+  defineFusedMatMul("TransposeMatMul");
   defineEmbedLayerNormalization();
   defineFusedLayers();
   defineSkipNormalizations();

@@ -1,7 +1,8 @@
-// The operators on 8-bit tensors that onnxruntime's quantiser writes, as functions of other
-// operators.
+// The operators on 8-bit tensors that onnxruntime's quantiser writes. Most are functions of
+// other operators.
 
 #include "compiler/frontend/onnx/operators/microsoft/Schemas.h"
+#include "compiler/frontend/onnx/operators/quantised/Linear.h"
 
 namespace eddy::importer::microsoft {
 namespace {
@@ -55,15 +56,62 @@ void defineElementwise() {
                     fmt::format("real = {} (realX, realB)\n", standard) + quantised(call, 7);
            });
   for (std::string standard : {"Sigmoid", "LeakyRelu"}) {
-    OpSchema schema = declareUnary(standard);
-    for (const auto &entry : onnx::OpSchemaRegistry::Schema(standard, kOpset)->attributes())
-      schema.Attr(entry.second);
-    define(schema, [standard](const Call &call) {
+    define(withAttributesOf(declareUnary(standard), standard), [standard](const Call &call) {
       return dequantised("X") +
              fmt::format("real = {} {} (realX)\n", standard, passedAttributes(standard)) +
              quantised(call, 4);
     });
   }
+}
+
+/// Before opset 13, all axes from the given one on count as one.
+std::string quantisedSoftmax(const Call &call) {
+  constexpr int64_t kFirstOpsetAlongOneAxis = 13;
+  const AttributeProto *axis = call.getAttribute("axis");
+  std::string real = call.getAttribute("opset")->i() >= kFirstOpsetAlongOneAxis
+                         ? "real = Softmax <axis = {}> (realX)\n"
+                         : R"(rows = Flatten <axis = {}> (realX)
+                              shares = Softmax (rows)
+                              shape = Shape (realX)
+                              real = Reshape <allowzero = 1> (shares, shape) )";
+  return dequantised("X") + fmt::format(fmt::runtime(real), axis ? axis->i() : -1) +
+         quantised(call, 4);
+}
+
+void defineSelections() {
+  define(withAttributes(declareUnary("Softmax"), AttributeProto::INT, {"axis", "opset!"}),
+         quantisedSoftmax);
+  define(declare("QLinearWhere",
+                 {"condition:X", "X:A", "X_scale", "X_zero_point:A", "B:A", "B_scale",
+                  "B_zero_point:A", "Y_scale", "Y_zero_point:A"},
+                 {"Y:A"}),
+         [](const Call &call) {
+           return dequantised("X") + dequantised("B") + "real = Where (condition, realX, realB)\n" +
+                  quantised(call, 8);
+         });
+}
+
+/// Each piece comes with its scale and zero point, and is requantised on its own.
+Tensor expandQLinearConcat(Node &node) {
+  if (node.inputCount() < 5 || node.inputCount() % 3 != 2)
+    reject("it needs a scale and a zero point for each piece");
+  ElementType type = node.datum(1).element;
+  Scalar scale = node.scalar(0), zeroPoint = node.scalar(1);
+  int64_t axis = checkedAxis(node.integer("axis"), node.input(2).rank());
+  llvm::SmallVector<Tensor, 4> pieces;
+  for (size_t input = 2; input < node.inputCount(); input += 3) {
+    Tensor x = node.input(input);
+    if (x.type() != type || node.datum(input + 2).element != type ||
+        node.datum(input + 1).element != scale.type())
+      reject("each piece and its zero point must be {}, and its scale {}", type, scale.type());
+    requireRank(x, node.input(2).rank(), "each piece");
+    x = requireShape(x, replaced(node.input(2).shape(), axis, x.size(axis)), "each piece");
+    Scalar ownScale = node.scalar(input + 1), offset = node.scalar(input + 2).to(scale.type());
+    pieces.push_back(map(x.shape(), type, [&](Scalars i) {
+      return quantise((x(i).to(scale.type()) - offset) * ownScale / scale, zeroPoint, type);
+    }));
+  }
+  return concat(pieces, axis);
 }
 
 /// Applies `node`, which takes its channels first, to `realX`.
@@ -86,9 +134,7 @@ std::string pooled(const Call &call, const std::string &node) {
 void definePooling() {
   for (std::string standard : {"GlobalAveragePool", "AveragePool"}) {
     OpSchema schema = declareUnary(standard).Attr("channels_last", "", AttributeProto::INT, false);
-    for (const auto &entry : onnx::OpSchemaRegistry::Schema(standard, kOpset)->attributes())
-      schema.Attr(entry.second);
-    define(schema, [standard](const Call &call) {
+    define(withAttributesOf(schema, standard), [standard](const Call &call) {
       return dequantised("X") + pooled(call, standard + passedAttributes(standard)) +
              quantised(call, 4);
     });
@@ -137,7 +183,12 @@ void defineConversions() {
 
 } // namespace
 
-void addQuantisedLayers() {
+void addQuantisedLayers(Registry &registry) {
+  add(registry,
+      withAttributes(declare("QLinearConcat", {"Y_scale", "Y_zero_point:A", "inputs:X*"}, {"Y:A"}),
+                     AttributeProto::INT, {"axis!"}),
+      expandQLinearConcat);
+  defineSelections();
   defineQuantisedProducts();
   defineElementwise();
   definePooling();

@@ -9,8 +9,10 @@ constexpr const char *kDomain = "com.microsoft";
 
 struct Port {
   explicit Port(llvm::StringRef text)
-      : option(text.ends_with("?") ? OpSchema::Optional : OpSchema::Single) {
-    auto [before, after] = text.rtrim('?').split(':');
+      : option(text.ends_with("?")   ? OpSchema::Optional
+               : text.ends_with("*") ? OpSchema::Variadic
+                                     : OpSchema::Single) {
+    auto [before, after] = text.rtrim("?*").split(':');
     name = before;
     type = after.empty() ? "T" : after;
   }
@@ -25,7 +27,8 @@ OpSchema declare(const std::string &name, Names inputs, Names outputs) {
   OpSchema schema(name, "", 0);
   for (auto [index, text] : llvm::enumerate(inputs)) {
     Port port(text);
-    schema.Input(static_cast<int>(index), port.name, "", port.type, port.option);
+    schema.Input(static_cast<int>(index), port.name, "", port.type, port.option,
+                 /*is_homogeneous=*/port.option != OpSchema::Variadic);
   }
   for (auto [index, text] : llvm::enumerate(outputs)) {
     Port port(text);
@@ -35,6 +38,7 @@ OpSchema declare(const std::string &name, Names inputs, Names outputs) {
     schema.TypeConstraint(type, OpSchema::all_float_types_ir4(), "");
   for (const char *type : {"A", "B", "C"})
     schema.TypeConstraint(type, {"tensor(int8)", "tensor(uint8)"}, "");
+  schema.TypeConstraint("S", {"tensor(string)"}, "");
   schema.TypeConstraint("I", {"tensor(int32)"}, "");
   schema.TypeConstraint("J", {"tensor(int32)", "tensor(int64)"}, "");
   for (const char *type : {"X", "Y", "Z"})
@@ -48,10 +52,16 @@ OpSchema withAttributes(OpSchema schema, AttributeProto::AttributeType type, Nam
   return schema;
 }
 
-void define(OpSchema schema, std::function<std::string(const Call &call)> body) {
+OpSchema withAttributesOf(OpSchema schema, const std::string &standard) {
+  for (const auto &entry : onnx::OpSchemaRegistry::Schema(standard, kOpset)->attributes())
+    schema.Attr(entry.second);
+  return schema;
+}
+
+void define(OpSchema schema, std::function<std::string(const Call &call)> body, int opset) {
   schema.SetContextDependentFunctionBodyBuilder(
-      [body](const Call &call, const OpSchema &self, onnx::FunctionProto &function) {
-        onnx::FunctionBuilder(function).AddOpset("", kOpset).Add(body(call).c_str());
+      [body, opset](const Call &call, const OpSchema &self, onnx::FunctionProto &function) {
+        onnx::FunctionBuilder(function).AddOpset("", opset).Add(body(call).c_str());
         self.BuildFunction(function);
         return true;
       });
@@ -65,10 +75,10 @@ std::string sumWithOptional(const Call &call, llvm::StringRef result, llvm::Stri
              : fmt::format("{} = Identity ({})\n", result.str(), operand.str());
 }
 
-std::string passedAttributes(const std::string &standard, const std::string &prefix) {
+std::string passedAttributes(const std::string &standard, const std::string &prefix, int opset) {
   std::vector<std::string> list;
   for (const auto &[name, attribute] :
-       onnx::OpSchemaRegistry::Schema(standard, kOpset)->attributes())
+       onnx::OpSchemaRegistry::Schema(standard, opset)->attributes())
     list.push_back(fmt::format("{0}: {1} = @{2}{0}", name,
                                onnx::AttributeTypeNameMap::ToString(attribute.type), prefix));
   return list.empty() ? "" : fmt::format("<{}>", fmt::join(list, ", "));
@@ -78,8 +88,14 @@ void addOperators(Registry &registry) {
   onnx::OpSchemaRegistry::DomainToVersionRange::Instance().AddDomainToVersion(kDomain, 1, 1);
   addAttention(registry);
   addBlockQuantised(registry);
+  addExperts(registry);
   addFusedLayers();
-  addQuantisedLayers();
+  addGatedLayers(registry);
+  addGroupQueryAttention(registry);
+  addQuantisedLayers(registry);
+  addQuantisedLstm(registry);
+  addRotary(registry);
+  addTokenizer(registry);
 }
 
 } // namespace eddy::importer::microsoft

@@ -15,16 +15,19 @@ using Names = llvm::ArrayRef<llvm::StringRef>;
 /// The functions that define operators are written in this opset.
 inline constexpr int kOpset = 21;
 
-/// A port is `NAME`, or `NAME:TYPE` unless its type is T, and may end in `?` for optional. The
-/// types T and V are floats, A, B and C are bytes, I is int32, J is int32 or int64, and X, Y and Z
-/// are any.
+/// A port is `NAME`, or `NAME:TYPE` unless its type is T, and may end in `?` for optional or `*`
+/// for any number. The types T and V are floats, A, B and C are bytes, S is string, I is int32, J
+/// is int32 or int64, and X, Y and Z are any.
 OpSchema declare(const std::string &name, Names inputs, Names outputs = {"Y"});
 
 /// Adds attributes that have no default. One whose name ends in `!` is required.
 OpSchema withAttributes(OpSchema schema, AttributeProto::AttributeType type, Names names);
 
+/// Adds those of a standard operator.
+OpSchema withAttributesOf(OpSchema schema, const std::string &standard);
+
 /// `body` gives the text of the nodes that a call stands for.
-void define(OpSchema schema, std::function<std::string(const Call &call)> body);
+void define(OpSchema schema, std::function<std::string(const Call &call)> body, int opset = kOpset);
 
 /// Registers an operator that is expanded directly.
 template <typename Expansion>
@@ -38,13 +41,20 @@ std::string sumWithOptional(const Call &call, llvm::StringRef result, llvm::Stri
                             int index, llvm::StringRef input);
 
 /// A list that passes on each attribute of a standard operator, from the one with `prefix` added.
-std::string passedAttributes(const std::string &standard, const std::string &prefix = "");
+std::string passedAttributes(const std::string &standard, const std::string &prefix = "",
+                             int opset = kOpset);
 
 // One for each file of this folder.
 void addAttention(Registry &registry);
 void addBlockQuantised(Registry &registry);
+void addExperts(Registry &registry);
 void addFusedLayers();
-void addQuantisedLayers();
+void addGatedLayers(Registry &registry);
+void addGroupQueryAttention(Registry &registry);
+void addQuantisedLayers(Registry &registry);
+void addQuantisedLstm(Registry &registry);
+void addRotary(Registry &registry);
+void addTokenizer(Registry &registry);
 
 /// Registers them all.
 void addOperators(Registry &registry);

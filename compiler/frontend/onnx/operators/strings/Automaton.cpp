@@ -3,9 +3,10 @@
 
 #include "dialects/support/Error.h"
 #include "runtime/core/Utf8.h"
+#include "runtime/routines/Automaton.h"
 
 #include <llvm/ADT/DenseSet.h>
-#include <llvm/ADT/StringExtras.h>
+#include <llvm/ADT/SmallVectorExtras.h>
 
 #include <bitset>
 #include <map>
@@ -14,22 +15,14 @@ namespace eddy::importer {
 namespace {
 
 using enum Regex::Kind;
+using runtime::Neighbour;
 
 /// These bound the time that a pattern can take to compile.
 constexpr size_t kMaxNodes = 200'000;
 constexpr size_t kMaxVisits = 20'000'000;
 
 [[noreturn]] void refuseAsTooLarge() {
-  throw Error("its pattern is too complex for an automaton of {} states", Automaton::kMaxStates);
-}
-
-/// All that an assertion asks about the byte before or after a position.
-enum class Neighbour : uint8_t { None, Newline, Word, Other };
-
-Neighbour neighbourOf(int byte) {
-  if (byte == '_' || llvm::isAlnum(static_cast<char>(byte)))
-    return Neighbour::Word;
-  return byte == '\n' ? Neighbour::Newline : Neighbour::Other;
+  throw Error("its pattern is too complex for an automaton of {} states", kMaxAutomatonStates);
 }
 
 bool holds(Regex::Kind assertion, Neighbour before, Neighbour after) {
@@ -144,19 +137,26 @@ class Determiniser {
 public:
   explicit Determiniser(const Nfa &nfa) : nfa(nfa) { chooseColumns(); }
 
-  Automaton run(int start) {
-    rowOf({Neighbour::None, {start}});
+  std::vector<int32_t> run(int start) {
+    for (auto [number, before] : llvm::enumerate(kNeighbours))
+      automaton.starts[number] = rowOf({nfa.hasAssertions ? before : Neighbour::None, {start}});
     for (size_t done = 0; done < found.size(); ++done)
       addRow(*found[done]);
-    return std::move(automaton);
+    automaton.tableSize = static_cast<int32_t>(table.size());
+    auto header = std::bit_cast<std::array<int32_t, sizeof automaton / sizeof(int32_t)>>(automaton);
+    table.insert(table.begin(), header.begin(), header.end());
+    return std::move(table);
   }
 
 private:
+  static constexpr std::array kNeighbours{Neighbour::None, Neighbour::Newline, Neighbour::Word,
+                                          Neighbour::Other};
+
   /// The nodes that the last byte has led to.
   using State = std::pair<Neighbour, llvm::SmallVector<int>>;
 
   Neighbour seenAs(int byte) const {
-    return nfa.hasAssertions ? neighbourOf(byte) : Neighbour::None;
+    return nfa.hasAssertions ? runtime::neighbourOf(byte) : Neighbour::None;
   }
 
   /// Neighbouring bytes that no node tells apart share a column.
@@ -176,7 +176,7 @@ private:
     auto [entry, isNew] = rows.try_emplace(state, found.size() * (1 + examples.size()));
     if (isNew)
       found.push_back(&entry->first);
-    if (found.size() > Automaton::kMaxStates)
+    if (found.size() > kMaxAutomatonStates)
       refuseAsTooLarge();
     return entry->second;
   }
@@ -214,7 +214,10 @@ private:
       countVisits(reached[after].size());
       return reached[after];
     };
-    automaton.table.push_back(llvm::is_contained(before(Neighbour::None), Nfa::kMatch));
+    table.push_back(state.second.empty() ? runtime::Automaton::kDead : 0);
+    for (Neighbour after : kNeighbours)
+      if (llvm::is_contained(before(nfa.hasAssertions ? after : Neighbour::None), Nfa::kMatch))
+        table.back() |= runtime::Automaton::acceptsBefore(after);
     for (int byte : examples) {
       llvm::SmallVector<int> next;
       for (int index : before(seenAs(byte)))
@@ -222,12 +225,13 @@ private:
           next.append(node.next);
       llvm::sort(next);
       next.erase(llvm::unique(next), next.end());
-      automaton.table.push_back(rowOf({seenAs(byte), next}));
+      table.push_back(rowOf({seenAs(byte), next}));
     }
   }
 
   const Nfa &nfa;
-  Automaton automaton;
+  runtime::Automaton automaton{};
+  std::vector<int32_t> table;
   /// One byte of each column.
   llvm::SmallVector<int> examples;
   std::map<State, int32_t> rows;
@@ -237,7 +241,7 @@ private:
 
 } // namespace
 
-Automaton buildAutomaton(const Regex &regex) {
+std::vector<int32_t> buildAutomaton(const Regex &regex) {
   Nfa nfa;
   int start = nfa.add(regex, Nfa::kMatch);
   return Determiniser(nfa).run(start);

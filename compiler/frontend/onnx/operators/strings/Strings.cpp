@@ -49,11 +49,9 @@ Data expandStringSplit(Node &node) {
 Tensor expandRegexFullMatch(Node &node) {
   Tensor x = node.input(0);
   const std::string &pattern = node.attribute("pattern").s();
-  Automaton automaton = attributed([&] { return buildAutomaton(parseRegex(pattern)); });
-  return stringRoutine(
-      "match", x,
-      {tableOf(automaton.columns, Int32).value(), tableOf(automaton.table, Int32).value()},
-      x.shape(), Bool);
+  Tensor automaton =
+      tableOf(attributed([&] { return buildAutomaton(parseRegex(pattern)); }), Int32);
+  return stringRoutine("match", x, automaton.value(), x.shape(), Bool);
 }
 
 /// Unicode's mappings between single characters, as the compiler's C library has them.
@@ -138,7 +136,7 @@ Tensor expandStringNormalizer(Node &node) {
 void addStringOperators(Registry &registry) {
   registry.add("RegexFullMatch", expandRegexFullMatch,
                fmt::format("no `\\p`, `\\P` or `\\C`; an automaton of up to {} states",
-                           Automaton::kMaxStates));
+                           kMaxAutomatonStates));
   registry.add("StringConcat", expandStringConcat);
   registry.add("StringNormalizer", expandStringNormalizer,
                "case changes one character at a time; no Turkish or Azerbaijani locale");
