@@ -51,9 +51,9 @@ std::string baselineCpu(const llvm::Triple &triple) {
 }
 
 /// A hypervisor may hide features that the processor's name implies, so absences count too.
-std::string hostFeatures() {
+std::string spell(const llvm::StringMap<bool> &states) {
   std::vector<std::string> features;
-  for (const auto &feature : llvm::sys::getHostCPUFeatures())
+  for (const auto &feature : states)
     features.push_back((feature.second ? "+" : "-") + feature.first().str());
   llvm::sort(features);
   return llvm::join(features, ",");
@@ -68,9 +68,14 @@ std::string namedFeatures(const llvm::Triple &triple, const std::string &cpu) {
     throw Error("unknown processor '{}' for {}", cpu, triple.getArchName().str());
   if (!triple.isX86())
     return "+neon";
-  llvm::SmallVector<llvm::StringRef> features;
-  llvm::X86::getFeaturesForCPU(cpu, features, /*NeedPlus=*/true);
-  return llvm::join(features, ",");
+  llvm::SmallVector<llvm::StringRef> listed;
+  llvm::X86::getFeaturesForCPU(cpu, listed);
+  llvm::StringMap<bool> features;
+  for (llvm::StringRef name : listed) {
+    features[name] = true;
+    llvm::X86::updateImpliedFeatures(name, true, features);
+  }
+  return spell(features);
 }
 
 /// On AArch64, LLVM lists neither for a processor's name nor for the host what it implies.
@@ -92,7 +97,7 @@ Target Target::lookup(const std::string &triple, const std::string &cpu) {
   Target target{.triple = parsed.str()};
   if (cpu == "native" && parsed.getArch() == host.getArch()) {
     target.cpu = llvm::sys::getHostCPUName();
-    target.features = hostFeatures();
+    target.features = spell(llvm::sys::getHostCPUFeatures());
   } else {
     target.cpu = cpu == "native" ? baselineCpu(parsed) : cpu;
     target.features = namedFeatures(parsed, target.cpu);

@@ -48,9 +48,9 @@ def Kernel_Encoding : AttrDef<Kernel_Dialect, "Encoding"> {
     ```
 
     Groups of four bytes take a left factor of unsigned bytes. With `marks`, each panel is followed by a
-    byte for each of its groups, padded to a multiple of 64, and is stored flat. The mark is 1 if a 16-bit
-    sum holds the products of either half of the group, whatever the left factor, and 2 if it also holds
-    those of the same half of the next group.
+    byte for each of its groups, padded to a multiple of 64, and is stored flat. The mark is 0 if the two
+    products of half a group may overflow a 16-bit sum. Otherwise it is 1 more than the number of pairs of
+    groups, from this one on, in which the same halves of both can share such a sum.
 
     With a `block`, the elements are signed codes of 2, 4 or 8 bits, and each group fills an `i32`, from
     its lowest bits up. A column's weights in one block of terms are `(code - zero point) * scale`, or with

@@ -24,8 +24,9 @@ FORMS = {
         shifted = Sub (scores, peaks)  powers = Exp (shifted)
         totals = ReduceSum (powers, vec_neg1)  shares = Div (powers, totals)
         y = MatMul (shares, v)""",
-    "einsum": """dots = Einsum <equation = "bhsd,bhtd->bhst"> (q, k)  scores = Add (dots, mask)
-        shares = Softmax (scores)  mixed = Einsum <equation = "bhst,bhtd->bshd"> (shares, v)
+    "einsum": """dots = Einsum <equation = "bhsd,bhtd->bhst"> (q, k)  shares = Softmax (dots)
+        more = Slice (k, vec0, eight, vec3)  values = Concat <axis = 3> (k, more)
+        mixed = Einsum <equation = "bhst,bhtd->bshd"> (shares, values)
         y = Transpose <perm = [0, 2, 1, 3]> (mixed)""",
     "repeated heads": """some = Slice (k, vec0, vec2, vec1)  split = Unsqueeze (some, vec2)
         twice = Expand (split, repeats)  shape = Shape (k)  repeated = Reshape (twice, shape)
@@ -36,7 +37,7 @@ FORMS = {
 
 def attention(nodes, outputs=""):
     text = f"({INPUTS}) => (float[B, 4, S, 24] y{outputs}) {{ {nodes} }}"
-    return build(text, repeats=np.array([1, 1, 2, 1, 1]))
+    return build(text, repeats=np.array([1, 1, 2, 1, 1]), eight=np.array([8]))
 
 
 def data_set(rows, keys, hidden):

@@ -125,7 +125,13 @@ public:
     taken.append(2, builder.getF32Type());
     ValueRange given =
         addBlock(builder, attention.getEpilogue(), taken)->getArguments().take_back(2);
-    nn::YieldOp::create(builder, softmax->divide(builder, given[0], given[1]));
+    // Without keys, the sum is zero and the softmax has divided nothing.
+    Value isEmpty = builder.createOrFold<arith::CmpIOp>(
+        arith::CmpIPredicate::eq, attention.getKeys(),
+        arith::ConstantOp::create(builder, builder.getI64IntegerAttr(0)));
+    Value total = builder.createOrFold<arith::SelectOp>(
+        isEmpty, arith::ConstantOp::create(builder, builder.getF32FloatAttr(1)), given[1]);
+    nn::YieldOp::create(builder, softmax->divide(builder, given[0], total));
 
     builder.setInsertionPoint(last);
     auto map = AffineMap::getPermutationMap(order, builder.getContext());

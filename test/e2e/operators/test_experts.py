@@ -49,7 +49,7 @@ def quantised(options, bits, block, more=""):
         (4, 0, ""),
         (8, 0, ", , , , z0, z1"),
         (4, 32, ", , , , z0, z1"),
-        (4, 0, ", , , , z0, z1, logits"),
+        (4, 0, ", , , , z0, z1, , logits"),
         (2, 16, ""),
     ],
 )

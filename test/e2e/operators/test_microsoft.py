@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from onnx import TensorProto
 
 from operators.harness import integers
 from operators.microsoft import fused

@@ -47,7 +47,7 @@ Tensor anglesAt(const Tensor &cache, const Tensor &positions, const Scalar &pair
   requireNone(positions, [&](const Scalar &at) { return at < -rows || at >= rows; },
               "position {} is out of range for size {}", {rows});
   return map(joined(positions.shape(), pairs), cache.type(), [&](Scalars i) {
-    return cache.stored({fromFront(positions(i.drop_back()), rows), i[2]});
+    return cache.stored({fromFront(positions(i.drop_back()), rows), i.back()});
   });
 }
 
