@@ -1,4 +1,4 @@
-"""Attention that exporters write as separate nodes becomes one kernel, and gives the same results."""
+"""Attention that exporters write as separate nodes becomes one kernel, with the same results."""
 
 import numpy as np
 import pytest
@@ -37,7 +37,7 @@ FORMS = {
 
 def attention(nodes, outputs=""):
     text = f"({INPUTS}) => (float[B, 4, S, 24] y{outputs}) {{ {nodes} }}"
-    return build(text, repeats=np.array([1, 1, 2, 1, 1]), eight=np.array([8]))
+    return build(text, repeats=np.array([1, 1, 2, 1, 1]), eight=np.array([8]), vec3=np.array([3]))
 
 
 def data_set(rows, keys, hidden):
@@ -46,7 +46,9 @@ def data_set(rows, keys, hidden):
     seen = np.stack([(distance >= 0) & (distance < 70)] * 2)[:, None]
     seen[1, ..., : keys // 2] = False
     operands = [(rows, 16), (keys, 16), (keys, 24)]
-    return *(noise(2, 4, *shape, seed=k) for k, shape in enumerate(operands)), np.where(seen, 0, hidden)
+    return *(noise(2, 4, *shape, seed=k) for k, shape in enumerate(operands)), np.where(
+        seen, 0, hidden
+    )
 
 
 @pytest.mark.parametrize("form", FORMS)
@@ -73,7 +75,9 @@ def test_a_row_that_is_not_finite_spoils_only_itself(compiled):
 def test_no_keys_give_zeros(compiled):
     library = compiled(attention(FORMS["eager"]))
     for rows in (2, 40):
-        assert np.array_equal(library.run(*data_set(rows, 0, LOWEST))[0], np.zeros((2, 4, rows, 24)))
+        assert np.array_equal(
+            library.run(*data_set(rows, 0, LOWEST))[0], np.zeros((2, 4, rows, 24))
+        )
 
 
 def test_weights_that_are_also_an_output(check):

@@ -126,7 +126,9 @@ def quantised_matmul(block):
     right = block.untyped("DequantizeLinear", codes[1:], scales, codes[0])
     if block.chance(0.5):
         offset = np.uint8(block.rng.randrange(256))
-        x = block.untyped("DequantizeLinear", block.untyped("QuantizeLinear", x, 0.3, offset), 0.3, offset)
+        x = block.untyped(
+            "DequantizeLinear", block.untyped("QuantizeLinear", x, 0.3, offset), 0.3, offset
+        )
     return block.op("MatMul", x, right, dims=dims)
 
 
@@ -138,7 +140,9 @@ def attention(block):
         return None
     dims = (*q.dims[:-1], k.dims[0])
     scores = block.op("MatMul", q, block.op("Transpose", k, dims=k.dims[::-1]), dims=dims)
-    scores = block.same("Add", block.same("Mul", scores, 0.125), broadcastable(block, scores) or 0.5)
+    scores = block.same(
+        "Add", block.same("Mul", scores, 0.125), broadcastable(block, scores) or 0.5
+    )
     return block.op("MatMul", block.same("Softmax", scores, axis=-1), like(block, k), dims=q.dims)
 
 

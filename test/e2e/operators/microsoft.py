@@ -32,7 +32,9 @@ def scales(*shape):
     return (noise(*shape, seed=3) / 64).astype(np.float32)
 
 
-def blocked(terms, columns, bits, block, zero_points=None, rows="B, M", bias=False, level=0, extreme=False):
+def blocked(
+    terms, columns, bits, block, zero_points=None, rows="B, M", bias=False, level=0, extreme=False
+):
     blocks = -(-terms // block)
     weights = {"w": codes(columns, blocks, block * bits // 8), "s": scales(columns * blocks)}
     if extreme:

@@ -88,13 +88,24 @@ def test_filters_keep_their_size(compiled, layer, axis):
 
 def residual_network(name, weight_name):
     """Scales are powers of two, so that floats compute it exactly too."""
-    layers = {"first": (16, 3, 3, 3), "each": (16, 1, 3, 3), "halves": (16, 8, 1, 1), "last": (9, 16)}
-    weights = {"step": np.float32(1 / 8), "middle": TYPES[name](100), "bias": np.arange(16, dtype=np.float32)}
+    layers = {
+        "first": (16, 3, 3, 3),
+        "each": (16, 1, 3, 3),
+        "halves": (16, 8, 1, 1),
+        "last": (9, 16),
+    }
+    weights = {
+        "step": np.float32(1 / 8),
+        "middle": TYPES[name](100),
+        "bias": np.arange(16, dtype=np.float32),
+    }
     lines = []
     for seed, (layer, shape) in enumerate(layers.items()):
         weights[f"{layer}_codes"] = codes_of(weight_name, *shape, seed=seed)
         weights[f"{layer}_scales"] = (2.0 ** -(8 + np.arange(shape[0]) % 2)).astype(np.float32)
-        weights[f"{layer}_zeros"] = (codes_of(weight_name, shape[0]) // 8 + 100).astype(TYPES[weight_name])
+        weights[f"{layer}_zeros"] = (codes_of(weight_name, shape[0]) // 8 + 100).astype(
+            TYPES[weight_name]
+        )
         operands = f"{layer}_codes, {layer}_scales, {layer}_zeros"
         lines.append(f"{layer} = DequantizeLinear <axis = 0> ({operands})")
     nodes = {

@@ -125,10 +125,18 @@ def test_group_query_attention_normalises_its_heads(check):
 
     def normalised(x):
         heads = x.reshape(*x.shape[:2], -1, 16)
-        return (heads / np.sqrt((heads**2).mean(-1, keepdims=True) + 0.25) * noise(16)).reshape(x.shape)
+        return (heads / np.sqrt((heads**2).mean(-1, keepdims=True) + 0.25) * noise(16)).reshape(
+            x.shape
+        )
 
-    model = grouped(", do_rotary = 1, qk_norm_epsilon = 0.25", caches=", cos, sin, , , , , , norm, norm")
-    check(model, [grouped_inputs(3, 4, [7])], lambda q, k, *rest: plain(normalised(q), normalised(k), *rest))
+    model = grouped(
+        ", do_rotary = 1, qk_norm_epsilon = 0.25", caches=", cos, sin, , , , , , norm, norm"
+    )
+    check(
+        model,
+        [grouped_inputs(3, 4, [7])],
+        lambda q, k, *rest: plain(normalised(q), normalised(k), *rest),
+    )
 
 
 def test_group_query_attention_refuses_lengths_beyond_its_cache(compiled):

@@ -136,7 +136,13 @@ def test_layers_of_bytes(check, name, dtype):
         "QLinearAveragePool <kernel_shape = [3, 3], strides = [2, 1]> (x, s, z, u, zu)",
     ]
     types = {f"y{k}": getattr(TensorProto, name.upper()) for k in range(len(lines))}
-    model = fused(f"{name}[N, 3, 5, 7] x, {name}[7] other", lines, types, chosen=noise(5, 1) > 0, **levels(dtype))
+    model = fused(
+        f"{name}[N, 3, 5, 7] x, {name}[7] other",
+        lines,
+        types,
+        chosen=noise(5, 1) > 0,
+        **levels(dtype),
+    )
     check(model, [(codes(n, 3, 5, 7, dtype=dtype), codes(7, dtype=dtype, seed=1)) for n in (1, 3)])
 
 

@@ -123,8 +123,9 @@ public:
     Tensor chosen = topK(logits, 1, k, /*wantsLargest=*/true)[1], shares = sharesOf(logits, chosen);
     Loop loop{experts, {filledWith(x.shape(), Scalar(0).to(Float))}};
     Data mixed = loop.runInfallible([&](const Scalar &expert, const Data &carried) {
-      Tensor picks =
-          locateNonZero(map(chosen.shape(), Bool, [&](Scalars i) { return chosen(i) == expert; }));
+      Tensor picks = locateNonZero(map(chosen.shape(), Bool, [&](Scalars i) {
+        return chosen(i) == expert && !(isQuantised && shares(i) <= kLeastShare);
+      }));
       auto addExpert = [&] {
         Shape shape{picks.size(1), x.size(1)};
         Tensor tokens = map(shape, Float, [&](Scalars i) { return x({picks({0, i[0]}), i[1]}); });
@@ -140,6 +141,9 @@ public:
   }
 
 private:
+  /// onnxruntime's QMoE leaves out an expert whose share is no more than this, or negative.
+  static constexpr double kLeastShare = 1e-8;
+
   /// What each chosen expert's result counts for.
   Tensor sharesOf(const Tensor &logits, const Tensor &chosen) const {
     constexpr size_t kRouterWeights = 14;
