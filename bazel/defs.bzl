@@ -5,7 +5,8 @@ load("@rules_cc//cc:defs.bzl", "cc_library")
 def _compile_impl(ctx):
     outputs = [ctx.outputs.archive, ctx.outputs.header]
     arguments = ctx.actions.args()
-    arguments.add("compile", ctx.file.model)
+    model = ctx.file.model
+    arguments.add("compile", model.dirname if model.extension == "json" else model.path)
     arguments.add("-o", ctx.outputs.archive)
     arguments.add("--name", ctx.attr.prefix)
     arguments.add("--target", ctx.attr.triple)
@@ -13,6 +14,7 @@ def _compile_impl(ctx):
     if ctx.outputs.weights:
         arguments.add("--weights", ctx.outputs.weights)
         outputs.append(ctx.outputs.weights)
+    arguments.add_all(["--state=%s=%s" % pair for pair in ctx.attr.state.items()])
     arguments.add_all(ctx.attr.options)
     ctx.actions.run(
         executable = ctx.executable._compiler,
@@ -35,6 +37,7 @@ _compile = rule(
         "model": attr.label(allow_single_file = True),
         "options": attr.string_list(),
         "prefix": attr.string(),
+        "state": attr.string_dict(),
         "triple": attr.string(),
         "weights": attr.output(),
         "_compiler": attr.label(
@@ -54,17 +57,19 @@ def eddyc_model(
         external_data = [],
         weights = None,
         options = [],
+        state = {},
         **kwargs):
     """Defines a cc_library with the compiled model, whose header is PREFIX.h.
 
     Args:
       name: The library's name.
-      model: An .onnx, .onnxtxt or .mlir file.
+      model: An .onnx, .onnxtxt or .mlir file, or the .json settings in a generator's folder.
       cpu: The processor to compile for, such as "x86-64-v3".
       prefix: What the C names start with. By default, the name.
-      external_data: The files that the model's weights are in.
+      external_data: The files that the model's weights are in, or the folder's other files.
       weights: If given, the name of a file to write the weights to.
       options: More flags of `eddyc compile`.
+      state: By output, the input that it becomes in the next run.
       **kwargs: Passed to cc_library.
     """
     prefix = prefix or name.replace("-", "_")
@@ -78,6 +83,7 @@ def eddyc_model(
         external_data = external_data,
         weights = weights,
         options = options,
+        state = state,
         triple = select({
             "@platforms//cpu:aarch64": "aarch64-linux-gnu",
             "@platforms//cpu:x86_64": "x86_64-linux-gnu",

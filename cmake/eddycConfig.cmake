@@ -4,12 +4,14 @@ cmake_policy(VERSION 3.20)
 
 include("${CMAKE_CURRENT_LIST_DIR}/eddycTargets.cmake")
 
-# eddyc_add_model(<target> MODEL <file> [STATIC | SHARED] [NAME <prefix>] [CPU <name>]
-#                 [WEIGHTS <file>] [OPTIONS <flag>...] [DEPENDS <file or target>...])
+# eddyc_add_model(<target> MODEL <file or folder> [STATIC | SHARED] [NAME <prefix>] [CPU <name>]
+#                 [WEIGHTS <file>] [STATE <output=input>...] [OPTIONS <flag>...]
+#                 [DEPENDS <file or target>...])
 #
 # Adds a library with the compiled model. What links to it can include "<prefix>.h".
 function(eddyc_add_model target)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "STATIC;SHARED" "MODEL;NAME;CPU;WEIGHTS" "OPTIONS;DEPENDS")
+  cmake_parse_arguments(PARSE_ARGV 1 arg "STATIC;SHARED" "MODEL;NAME;CPU;WEIGHTS"
+    "STATE;OPTIONS;DEPENDS")
   if(DEFINED arg_UNPARSED_ARGUMENTS)
     message(FATAL_ERROR "eddyc_add_model(${target}): unknown arguments: ${arg_UNPARSED_ARGUMENTS}")
   elseif(NOT DEFINED arg_MODEL)
@@ -29,6 +31,9 @@ function(eddyc_add_model target)
   if(DEFINED arg_CPU)
     list(APPEND flags --cpu "${arg_CPU}")
   endif()
+  foreach(pair IN LISTS arg_STATE)
+    list(APPEND flags "--state=${pair}")
+  endforeach()
   if(DEFINED arg_WEIGHTS)
     cmake_path(ABSOLUTE_PATH arg_WEIGHTS BASE_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}")
     list(APPEND flags --weights "${arg_WEIGHTS}")
@@ -36,7 +41,8 @@ function(eddyc_add_model target)
   endif()
 
   # CMake cannot spell a colon for Make. The depfile has the model too, once it exists.
-  if(NOT (CMAKE_GENERATOR MATCHES "Makefiles" AND arg_MODEL MATCHES ":"))
+  if(NOT (CMAKE_GENERATOR MATCHES "Makefiles" AND arg_MODEL MATCHES ":")
+     AND NOT IS_DIRECTORY "${arg_MODEL}")
     list(APPEND arg_DEPENDS "${arg_MODEL}")
   endif()
 

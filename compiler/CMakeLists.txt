@@ -16,6 +16,7 @@ eddy_add_folder(frontend/mlir USES compiler/frontend/support LINKS onnx)
 # ONNX's headers and the importer's own are most of what an operator family has to parse.
 eddy_add_folder(frontend/onnx USES compiler/frontend/support LINKS onnx
   PRECOMPILE <onnx/defs/schema.h> <dialects/nn/Ops.h> <compiler/frontend/onnx/operators/Expansion.h>)
+eddy_add_folder(frontend/generator USES compiler/frontend/onnx)
 
-eddy_add_folder(driver USES compiler/frontend/mlir compiler/frontend/onnx compiler/constants
+eddy_add_folder(driver USES compiler/frontend/mlir compiler/frontend/generator compiler/constants
   compiler/codegen/cpu compiler/codegen/gpu ${EDDY_STAGES})

@@ -120,7 +120,7 @@ typedef struct eddy_dimension {
 typedef struct eddy_port {
   const char *name;
   int32_t kind;     /* EDDY_TENSOR, EDDY_SEQUENCE, or one of the kinds for maps below */
-  int32_t optional; /* if not zero, the value comes wrapped in an EDDY_OPTIONAL */
+  int32_t optional; /* if not zero, the value may be missing, and comes in an EDDY_OPTIONAL */
   int32_t type;
   int32_t rank; /* of the tensor, or of each item; -1 if it is not fixed */
   const eddy_dimension *dims;
@@ -243,3 +243,17 @@ static inline int32_t eddy_value_kind(const eddy_port *port) {
 }
 
 #endif /* EDDY_HAS_MAPS */
+
+#ifndef EDDY_HAS_STATES
+#define EDDY_HAS_STATES 1
+
+/* The tensors that a context keeps from run to run. Each is described as the input that it was. */
+typedef struct eddy_states {
+  size_t count;
+  const eddy_port *ports;
+} eddy_states;
+
+/* Sees a token as it is chosen. Returns zero to go on, and anything else to make it the last. */
+typedef int eddy_token_callback(void *user, int64_t token);
+
+#endif /* EDDY_HAS_STATES */

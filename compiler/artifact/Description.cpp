@@ -99,6 +99,11 @@ std::string withSignature(const std::string &plan, const Signature &signature) {
   json::Object description = parseDescription(plan);
   description["inputs"] = json::Array(llvm::map_range(signature.inputs, describePort));
   description["outputs"] = json::Array(llvm::map_range(signature.outputs, describePort));
+  if (signature.isStateful())
+    description["states"] = json::Array(llvm::map_range(
+        signature.states, [](const StatePort &state) { return describePort(state.port); }));
+  if (signature.isGenerator)
+    description["generator"] = true;
   for (const ConstantInput &input : signature.constantInputs) {
     const char *key = input.isBound ? "bound_inputs" : "initialized_inputs";
     json::Value &list = description.try_emplace(key, json::Array()).first->second;

@@ -18,8 +18,8 @@ using llvm::Constant;
 
 // The constants below spell these out field by field.
 static_assert(sizeof(eddy_dimension) == 16 && sizeof(eddy_port) == 40);
-static_assert(sizeof(eddy_signature) == 40 && sizeof(runtime::Model) == 160);
-static_assert(sizeof(runtime::Maps) == 56);
+static_assert(sizeof(eddy_signature) == 40 && sizeof(runtime::Model) == 168);
+static_assert(sizeof(runtime::Maps) == 56 && sizeof(runtime::States) == 32);
 
 std::string featureList(const Target &target) {
   std::string list = ",";
@@ -66,7 +66,8 @@ public:
 
   void emit(const Target &target, const std::optional<WeightFile> &weightFile) {
     Constant *maps = describeMaps();
-    Constant *model = describeModel(target, describeWeights(weightFile), maps);
+    Constant *states = describeStates();
+    Constant *model = describeModel(target, describeWeights(weightFile), maps, states);
     auto arguments = define("create", status, {pointer, pointer});
     returnRuntimeCall(isProfiled() ? "profiled_create" : "create",
                       {model, arguments[0], arguments[1]});
@@ -78,6 +79,10 @@ public:
     if (isProfiled())
       forward("profile", pointer, {pointer});
     emitRun();
+    if (artifact.signature.isStateful())
+      emitStateFunctions(states);
+    if (artifact.signature.isGenerator)
+      forward("on_token", nothing, {pointer, pointer, pointer});
     // Each of the two starts with a signature.
     define("signature", pointer, {});
     builder.CreateRet(maps->isNullValue() ? model : maps);
@@ -116,6 +121,19 @@ private:
                           declare("eddy_rt_publish_maps", pointer, {pointer, pointer})}));
   }
 
+  Constant *describeStates() {
+    if (!artifact.signature.isStateful())
+      return null();
+    std::vector<Port> ports;
+    llvm::SmallVector<int64_t> axes;
+    for (const StatePort &state : artifact.signature.states) {
+      ports.push_back(state.port);
+      axes.push_back(state.growingAxis.value_or(-1));
+    }
+    return global(record({int64(std::ssize(ports)), describePorts(ports), integers(axes),
+                          module.getOrInsertGlobal("eddy_rt_state_hooks", size)}));
+  }
+
   Constant *describeWeights(const std::optional<WeightFile> &file) {
     if (!file)
       return record({module.getOrInsertGlobal("eddy_model_weights", size), null(), null()});
@@ -136,7 +154,8 @@ private:
     return record({int64(std::ssize(strings)), integers(starts), text(bytes), integers(sorted)});
   }
 
-  Constant *describeModel(const Target &target, Constant *weights, Constant *maps) {
+  Constant *describeModel(const Target &target, Constant *weights, Constant *maps,
+                          Constant *states) {
     std::vector<Port> inputs = withoutMaps(artifact.signature.inputs);
     std::vector<Port> outputs = withoutMaps(artifact.signature.outputs);
     std::string boxed;
@@ -150,9 +169,10 @@ private:
       intern = declare("eddy_rt_intern", size, {pointer, pointer, size});
     Constant *accelerator =
         artifact.onGpu ? module.getOrInsertGlobal("eddy_rt_accelerator", size) : null();
-    return global(record({signature, main, int64(artifact.arenaBytes), int64(stackBytes(artifact)),
-                          text(boxed), text(featureList(target)), weights,
-                          describeStrings(artifact.signature.strings), intern, accelerator, maps}));
+    return global(
+        record({signature, main, int64(artifact.arenaBytes), int64(stackBytes(artifact)),
+                text(boxed), text(featureList(target)), weights,
+                describeStrings(artifact.signature.strings), intern, accelerator, maps, states}));
   }
 
   llvm::Function *addFunction(const std::string &name, llvm::Type *result,
@@ -189,6 +209,15 @@ private:
   void forward(const std::string &suffix, llvm::Type *result,
                llvm::ArrayRef<llvm::Type *> parameters) {
     returnRuntimeCall(suffix, define(suffix, result, parameters));
+  }
+
+  void emitStateFunctions(Constant *states) {
+    forward("reset", status, {pointer});
+    forward("read_state", status, {pointer, pointer, size});
+    forward("write_state", status, {pointer, pointer, size});
+    forward("fork", status, {pointer, pointer, pointer});
+    define("states", pointer, {});
+    builder.CreateRet(states);
   }
 
   /// Both targets pass pointers to a variadic function as to any other, and this way the code does

@@ -39,7 +39,8 @@ void {name}_destroy({name}_context *context);
 
 /* Runs the model.
  *
- * You own the inputs. They are only read, and only during the call.
+ * You own the inputs. They are only read, and only during the call. For an optional one, give an
+ * EDDY_OPTIONAL, or its item alone, or null.
  *
  * On success, each output that is not null is set to point into memory that the context owns.
  * That memory stays valid and unchanged through the next successful run, until the run after it
@@ -66,12 +67,37 @@ void {name}_clear_cancel({name}_context *context);
 
 /* The model's inputs and outputs. Valid while the library is loaded. */
 const eddy_signature *{name}_signature(void);
-{operators}
+{states}{tokens}{operators}
 #ifdef __cplusplus
 }}
 #endif
 
 #endif
+)";
+
+constexpr std::string_view kStateTemplate = R"(
+/* The tensors that a context keeps from run to run. They start as zeros, and empty along any open
+ * dimension. A call that fails, or is cancelled, leaves them as they were. */
+const eddy_states *{name}_states(void);
+
+/* Gives the context the state, and the random numbers, of a new one. */
+eddy_status {name}_reset({name}_context *context);
+
+/* Each takes one tensor for each state, in host memory. Reading makes copies, which the context
+ * owns until the next reading. */
+eddy_status {name}_read_state({name}_context *context, eddy_value *values, size_t count);
+eddy_status {name}_write_state({name}_context *context, const eddy_value *values, size_t count);
+
+/* Like {name}_create, but the new context starts with a copy of source's state. */
+eddy_status {name}_fork(const {name}_context *source, const eddy_options *options,
+    {name}_context **context);
+)";
+
+constexpr std::string_view kTokenTemplate = R"(
+/* Has later runs call back with each new token, on the thread that runs them; null ends that.
+ * A run that the callback stops succeeds, with the tokens so far. Of this context's functions, the
+ * callback may call only {name}_cancel. */
+void {name}_on_token({name}_context *context, eddy_token_callback *callback, void *user);
 )";
 
 /// Nothing in the result can end a comment or a line, or form a trigraph.
@@ -122,10 +148,16 @@ std::string operatorList(const std::vector<std::string> &functions) {
 } // namespace
 
 std::string headerText(const Artifact &artifact) {
+  const Signature &signature = artifact.signature;
+  auto partIf = [&](bool isPresent, std::string_view text) {
+    return isPresent ? fmt::format(fmt::runtime(text), fmt::arg("name", artifact.prefix)) : "";
+  };
   return fmt::format(kTemplate, fmt::arg("name", artifact.prefix),
+                     fmt::arg("states", partIf(signature.isStateful(), kStateTemplate)),
+                     fmt::arg("tokens", partIf(signature.isGenerator, kTokenTemplate)),
                      fmt::arg("shared", runtime::kSharedHeader),
                      fmt::arg("stack", stackBytes(artifact)),
-                     fmt::arg("parameters", parameterList(artifact.signature)),
+                     fmt::arg("parameters", parameterList(signature)),
                      fmt::arg("operators", operatorList(artifact.userFunctions)));
 }
 

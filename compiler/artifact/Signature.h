@@ -56,6 +56,14 @@ struct ConstantInput {
   std::optional<Value> value;
 };
 
+/// A tensor that the context keeps from run to run. The main function takes the states after the
+/// inputs, and returns them after the outputs.
+struct StatePort {
+  Port port;
+  /// The main function has this axis first, so that appending moves nothing.
+  std::optional<int64_t> growingAxis;
+};
+
 /// What a model says about itself.
 struct Metadata {
   std::string producerName, graphName, graphDescription, domain, description;
@@ -70,6 +78,12 @@ struct Signature {
   std::vector<std::string> strings;
   std::vector<ConstantInput> constantInputs;
   Metadata metadata;
+  std::vector<StatePort> states;
+  /// Whether it shows tokens to a callback.
+  bool isGenerator = false;
+
+  /// Whether the library has the functions for states.
+  bool isStateful() const { return !states.empty() || isGenerator; }
 };
 
 } // namespace eddy

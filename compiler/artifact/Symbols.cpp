@@ -11,13 +11,20 @@
 namespace eddy::artifact {
 namespace {
 
-std::vector<std::string> namesFor(const std::string &prefix, bool isProfiled) {
+/// By default, all that any library has.
+std::vector<std::string> namesFor(const std::string &prefix, bool isProfiled = true,
+                                  bool isStateful = true, bool isGenerator = true) {
   std::vector<std::string> names;
   for (const char *suffix :
        {"create", "destroy", "run", "run_values", "message", "cancel", "clear_cancel", "signature"})
     names.push_back(prefix + "_" + suffix);
   if (isProfiled)
     names.push_back(prefix + "_profile");
+  if (isStateful)
+    for (const char *suffix : {"states", "reset", "read_state", "write_state", "fork"})
+      names.push_back(prefix + "_" + suffix);
+  if (isGenerator)
+    names.push_back(prefix + "_on_token");
   return names;
 }
 
@@ -42,20 +49,21 @@ void checkNotInLibc(const std::string &name, llvm::ArrayRef<std::string> symbols
 } // namespace
 
 std::vector<std::string> entryPointNames(const Artifact &artifact) {
-  return namesFor(artifact.prefix, !artifact.profile.empty());
+  return namesFor(artifact.prefix, !artifact.profile.empty(), artifact.signature.isStateful(),
+                  artifact.signature.isGenerator);
 }
 
 void checkPrefix(const std::string &prefix) {
   checkIdentifier(prefix);
   if (prefix == "eddy" || prefix == "eddy_rt" || prefix.starts_with("eddy_rt_"))
     throw Error("the name '{}' is reserved", prefix);
-  checkNotInLibc(prefix, namesFor(prefix, true));
+  checkNotInLibc(prefix, namesFor(prefix));
 }
 
 void checkUserFunction(const std::string &name, const std::string &prefix) {
   checkIdentifier(name);
   if (llvm::Regex("^eddy_|_kernel_[0-9]+$").match(name) ||
-      llvm::is_contained(namesFor(prefix, true), name))
+      llvm::is_contained(namesFor(prefix), name))
     throw Error("the name '{}' is reserved for the library's own functions", name);
   checkNotInLibc(name, name);
 }

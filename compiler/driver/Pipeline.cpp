@@ -16,6 +16,7 @@
 #include "compiler/constants/Evaluate.h"
 #include "compiler/constants/Release.h"
 #include "compiler/driver/Dialects.h"
+#include "compiler/frontend/generator/Import.h"
 #include "compiler/frontend/mlir/MlirInput.h"
 #include "compiler/frontend/onnx/Import.h"
 #include "dialects/support/Error.h"
@@ -23,6 +24,7 @@
 #include "dialects/support/Text.h"
 #include "passes/support/Passes.h"
 
+#include <llvm/Support/FileSystem.h>
 #include <llvm/Support/FormatVariadic.h>
 #include <mlir/Dialect/Func/Extensions/InlinerExtension.h>
 #include <mlir/Parser/Parser.h>
@@ -122,15 +124,27 @@ const std::array kStages{
           }},
 };
 
+bool isFolder(const std::filesystem::path &model) {
+  return llvm::sys::fs::is_directory(model.string());
+}
+
+ImportedModel runFrontEnd(const CompileOptions &options, MLIRContext &context) {
+  if (isFolder(options.model))
+    return importGenerator(options.model, options.inputs, options.customOperators, context);
+  if (!options.inputs.variant.empty())
+    throw Error("--variant applies to a folder, unlike '{}'", options.model.string());
+  if (StringRef(options.model.extension().string()).equals_insensitive(".mlir"))
+    return readMlir(options.model, options.inputs, context);
+  return importOnnx(options.model, options.inputs, options.customOperators, context);
+}
+
 /// One model on its way through the stages.
 class Compilation {
 public:
   explicit Compilation(const CompileOptions &options)
       : Compilation(Settings{options, withSanitizer(Target::lookup(options.triple, options.cpu))}) {
     options.onStep("import");
-    bool isMlir = StringRef(options.model.extension().string()).equals_insensitive(".mlir");
-    model = isMlir ? readMlir(options.model, options.inputs, context)
-                   : importOnnx(options.model, options.inputs, options.customOperators, context);
+    model = runFrontEnd(options, context);
   }
 
   /// For a module that the compiler wrote itself.
@@ -253,9 +267,10 @@ void describeExternalData(std::string &description, const std::filesystem::path 
                           const std::set<std::filesystem::path> &files) {
   if (files.empty())
     return;
+  std::filesystem::path folder = isFolder(model) ? model : model.parent_path();
   llvm::json::Array names;
   for (const std::filesystem::path &file : files)
-    names.push_back(validText(file.lexically_relative(model.parent_path()).string()));
+    names.push_back(validText(file.lexically_relative(folder).string()));
   llvm::json::Object fields = artifact::parseDescription(description);
   fields["external_data"] = std::move(names);
   description = llvm::formatv("{0}", llvm::json::Value(std::move(fields)));
@@ -291,7 +306,9 @@ std::string compileToLibrary(const CompileOptions &options, const artifact::Outp
   describeExternalData(artifact.description, options.model, compilation.externalFiles());
   artifact.userFunctions = std::move(functions);
   artifact.linkedFiles = options.linkedFiles;
-  artifact.sources = {options.model};
+  // A folder changes whenever anything is written to it, such as the library.
+  if (!isFolder(options.model))
+    artifact.sources = {options.model};
   llvm::append_range(artifact.sources, compilation.externalFiles());
   llvm::append_range(artifact.sources, options.linkedFiles);
   options.onStep("files");

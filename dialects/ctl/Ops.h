@@ -26,6 +26,10 @@ namespace eddy::ctl {
 /// The attribute of the module that lists, as pairs of strings, what was culled and why.
 inline constexpr llvm::StringLiteral kCulled = "ctl.culled";
 
+/// The module's attribute that says how many of the last arguments of `main` are its last results
+/// of the run before.
+inline constexpr llvm::StringLiteral kStates = "ctl.states";
+
 /// The failure of an index that selects nothing.
 inline constexpr llvm::StringLiteral kNoSuchChoice = "index {0} selects none of the branches";
 

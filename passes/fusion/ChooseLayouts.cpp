@@ -1,5 +1,6 @@
 #include "dialects/analysis/IterationSpace.h"
 #include "dialects/nn/Constants.h"
+#include "passes/fusion/InPlaceUpdates.h"
 #include "passes/support/Passes.h"
 #include "passes/support/Rewriting.h"
 
@@ -255,8 +256,22 @@ void layOutGrowingValues(ctl::WhileOp loop) {
   }
 }
 
+/// The order of a first piece that is stored with the joined axis outermost, as a cache is.
+std::optional<Order> orderOfGrowingPiece(nn::ConcatOp concat) {
+  std::optional<Order> order = commonOrder(concat.getPieces().take_front());
+  RankedTensorType type = concat.getType();
+  auto axis = static_cast<int64_t>(concat.getAxis());
+  if (!order || !type.isDynamicDim(axis) || !mayRepeat(concat))
+    return std::nullopt;
+  auto isUnit = [&](int64_t outer) { return type.getDimSize(outer) == 1; };
+  return *llvm::find_if_not(*order, isUnit) == axis ? order : std::nullopt;
+}
+
 void layOutConcat(nn::ConcatOp concat) {
-  if (std::optional<Order> order = commonOrder(concat.getPieces()))
+  std::optional<Order> order = commonOrder(concat.getPieces());
+  if (!order)
+    order = orderOfGrowingPiece(concat);
+  if (order)
     reorder(concat, *order);
 }
 

@@ -145,7 +145,8 @@ void postpone(Operation *update) {
 
 bool mayRepeat(Operation *op) {
   return op->getParentOfType<ctl::WhileOp>() || op->getParentOfType<ctl::ForOp>() ||
-         op->getParentOfType<func::FuncOp>().isPrivate();
+         op->getParentOfType<func::FuncOp>().isPrivate() ||
+         op->getParentOfType<ModuleOp>()->hasAttr(ctl::kStates);
 }
 
 bool blocksScatter(nn::ViewOp view) {

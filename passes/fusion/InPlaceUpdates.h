@@ -6,7 +6,8 @@
 
 namespace eddy {
 
-/// Whether the op is in a loop, or in a function that may be called from one.
+/// Whether the op is in a loop, in a function that may be called from one, or in a model that
+/// carries states from run to run.
 bool mayRepeat(mlir::Operation *op);
 
 /// Whether the view keeps hold of a larger tensor that a loop scatters into.

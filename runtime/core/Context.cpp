@@ -55,8 +55,7 @@ void checkOptions(Context &context, const eddy_options &given) {
          target);
 }
 
-Slot *reserveSlots(Context &context, const eddy_port *ports, size_t portCount) {
-  size_t count = slotCount(ports, portCount);
+Slot *reserveSlots(Context &context, size_t count) {
   return static_cast<Slot *>(memset(allocateArray<Slot>(context, count), 0, count * sizeof(Slot)));
 }
 
@@ -66,8 +65,8 @@ void initialize(Context &context, const eddy_options *given) {
   checkCpuFeatures(context);
 
   const eddy_signature &signature = context.model->signature;
-  context.inputSlots = reserveSlots(context, signature.inputs, signature.input_count);
-  context.outputSlots = reserveSlots(context, signature.outputs, signature.output_count);
+  context.inputSlots = reserveSlots(context, inputSlotCount(*context.model));
+  context.outputSlots = reserveSlots(context, outputSlotCount(*context.model));
   context.inputPointers = allocateArray<const eddy_value *>(context, signature.input_count);
   context.outputPointers = allocateArray<eddy_value *>(context, signature.output_count);
   context.arena = allocateArray<char>(context, context.model->arenaBytes);
@@ -78,6 +77,8 @@ void initialize(Context &context, const eddy_options *given) {
                                            workers, context.model->stackBytes))
     fail(context, EDDY_SYSTEM_ERROR, "cannot start %ld threads: %s", workers, strerror(error));
   openWeights(context);
+  if (context.model->states)
+    context.model->states->hooks->open(context);
   if (context.model->accelerator)
     context.model->accelerator->open(context);
 }

@@ -14,6 +14,14 @@ namespace gpu {
 struct Device;
 } // namespace gpu
 
+/// Who watches a generator's tokens, and what they have seen of this run.
+struct Audience {
+  eddy_token_callback *callback;
+  void *user;
+  int64_t shown;
+  bool hasStopped;
+};
+
 /// All that a model changes. It starts as zeros.
 struct Context : Core {
   const Model *model;
@@ -35,6 +43,10 @@ struct Context : Core {
   Block *inputs;
   Block *latestOutputs;
   Block *earlierOutputs;
+  KeptTensor *states;
+  /// The record that holds the copies which the caller last read.
+  Block *statesRead;
+  Audience audience;
 
   ThreadPool threadPool;
   /// Where `fail` lands.
@@ -70,6 +82,14 @@ inline size_t slotCount(const eddy_port *ports, size_t portCount) {
   return count;
 }
 
+inline size_t inputSlotCount(const Model &model) {
+  return slotCount(model.signature.inputs, model.signature.input_count) + stateCount(model);
+}
+
+inline size_t outputSlotCount(const Model &model) {
+  return slotCount(model.signature.outputs, model.signature.output_count) + stateCount(model);
+}
+
 /// Whether the main function returns an output as a tensor, rather than as a sequence.
 inline bool isPlainTensor(const Model &model, size_t output) {
   const eddy_port &port = model.signature.outputs[output];
@@ -91,6 +111,10 @@ void checkCpuFeatures(Context &context);
 /// Sets `weights`, or fails. The threads must have been started.
 void openWeights(Context &context);
 void closeWeights(Context &context);
+/// Says why a context, which may be null, cannot be used now.
+eddy_status statusBeforeUse(Context *context);
+/// Checks a value against its port, and fills the slot. Returns the block of any copy that it made.
+Block *readHostTensor(Context &context, const eddy_port &port, const eddy_value &value, Slot &slot);
 /// Checks the caller's values against the signature, and fills `inputSlots`.
 void takeInputs(Context &context, const eddy_value *const *inputs);
 /// Describes `outputSlots` to the caller, and returns the record that keeps them alive. If it

@@ -36,13 +36,16 @@ public:
 
   /// Fills the port's slots, and returns the block made for them, if any.
   Block *read(const eddy_value *value, Slot *slot) {
-    if (!value)
+    if (!value && !port.optional)
       fail(blame(), EDDY_INVALID_ARGUMENT, "is a null pointer");
     if (!port.optional && port.kind == EDDY_TENSOR)
       return readTensor(*value, *slot);
     if (!port.optional)
       return slot->owner = readSequence(*value);
 
+    eddy_value wrapped = eddy_optional(value);
+    if (!value || value->kind != EDDY_OPTIONAL)
+      value = &wrapped;
     expectItems(*value, EDDY_OPTIONAL);
     if (value->count > 1)
       fail(blame(), EDDY_INVALID_INPUT, "is an optional with %zu items", value->count);
@@ -229,6 +232,13 @@ private:
 };
 
 } // namespace
+
+Block *readHostTensor(Context &context, const eddy_port &port, const eddy_value &value,
+                      Slot &slot) {
+  if (value.device != EDDY_DEVICE_HOST)
+    fail(context, EDDY_INVALID_INPUT, "input '%s' must be in host memory", port.name);
+  return InputReader(context, port).read(&value, &slot);
+}
 
 void takeInputs(Context &context, const eddy_value *const *inputs) {
   const eddy_signature &signature = context.model->signature;

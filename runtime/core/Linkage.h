@@ -53,7 +53,8 @@ extern "C" {
 
 /// The generated code. There is one slot per argument and result of the main function. Inputs are
 /// lent (a tensor has no owner, a sequence must be retained to be kept) and have been checked
-/// against the signature. Each output brings one count of its owner, if it has one.
+/// against the signature. A state follows them, with its owner. Each output brings one count of its
+/// owner, if it has one.
 void eddy_model_main(State *state, const Slot *inputs, Slot *outputs);
 
 /// Ends the run. `{0}`, `{1}`, ... in `message` stand for `values`; `{{` is a brace.

@@ -4,6 +4,7 @@
 #include "runtime/core/Accelerator.h"
 #include "runtime/core/Linkage.h"
 #include "runtime/core/Maps.h"
+#include "runtime/core/States.h"
 #include "runtime/core/Strings.h"
 #include "runtime/eddy.h"
 #include "runtime/os/WeightFile.h"
@@ -33,7 +34,12 @@ struct Model {
   /// Null for a model that runs on the CPU.
   const Accelerator *accelerator;
   const Maps *maps;
+  const States *states;
 };
+
+inline size_t stateCount(const Model &model) {
+  return model.states ? model.states->listed.count : 0;
+}
 
 extern "C" {
 

@@ -110,6 +110,19 @@ void Pool::releaseDiscarded() {
   }
 }
 
+void Pool::retire(Block *released) {
+  constexpr int64_t kLargeBytes = 256 << 10;
+  if (!released || --released->count > 0)
+    return;
+  Header *block = header(released);
+  free(block);
+  if (!returnsOutgrown || block->capacity < kLargeBytes)
+    return;
+  freeLists[block->sizeClass] = block->next;
+  block->epoch = kDiscarded;
+  releaseDiscarded();
+}
+
 void Pool::sweepEpoch() {
   for (Header *block = blocks; block; block = block->nextInPool)
     if (block->epoch == epoch)
@@ -167,7 +180,7 @@ static Storage moveInto(Storage grown, State *state, Block *owner, void *data, i
     return grown;
   if (bytes > 0)
     memcpy(grown.data, data, bytes);
-  coreOf(state).pool.release(owner);
+  coreOf(state).pool.retire(owner);
   return grown;
 }
 

@@ -74,6 +74,9 @@ public:
       free(header(block));
   }
 
+  /// Releases the block of a tensor that has grown out of it.
+  void retire(Block *block);
+
   /// Takes back a block without counts, and releases what it holds.
   void free(Header *block) {
     if (block->length == 0)
@@ -87,6 +90,9 @@ public:
   void sweepEpoch();
   /// Returns all memory to the allocator.
   void destroy();
+
+  /// A state seldom needs again what it has outgrown, so large blocks go back to the allocator.
+  bool returnsOutgrown;
 
 private:
   /// In place of an epoch: the block is about to go back to the allocator.

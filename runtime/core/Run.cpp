@@ -12,21 +12,29 @@ const eddy_signature &signatureForCallers(const Model &model) {
 
 [[gnu::noinline]] void runOrFail(Context &context, const eddy_value *const *inputs,
                                  eddy_value *const *outputs) {
+  const States *states = context.model->states;
+  if (states)
+    states->hooks->lend(context);
   if (isCancelled(context))
     fail(context, EDDY_CANCELLED, "the run was cancelled before it started");
   context.iterationsLeft = static_cast<int64_t>(context.options.iteration_limit);
   context.stack = {};
   context.strings = {};
+  context.audience.shown = 0;
   const Accelerator *accelerator = context.model->accelerator;
   if (accelerator)
     accelerator->enter(context);
   const Maps *maps = context.model->maps;
   (maps ? maps->takeInputs : takeInputs)(context, inputs);
   context.model->main(&context, context.inputSlots, context.outputSlots);
+  if (states)
+    states->hooks->secure(context);
   Block *published = (maps ? maps->publishOutputs : publishOutputs)(context, outputs);
   if (accelerator)
     accelerator->leave(context, true);
 
+  if (states)
+    states->hooks->keep(context);
   context.pool.release(context.stack.storage.owner);
   context.pool.release(context.strings.memory);
   context.pool.release(context.inputs);
@@ -41,38 +49,41 @@ void setRunning(Context &context, bool isRunning) {
   __atomic_thread_fence(__ATOMIC_RELEASE);
 }
 
-eddy_status statusBeforeRun(Context *context) {
+} // namespace
+
+eddy_status statusBeforeUse(Context *context) {
   if (!context)
     return EDDY_INVALID_ARGUMENT;
   if (context->creationStatus != EDDY_OK)
     return context->creationStatus;
   // Any other context runs after a fork: the caller does the shares of the missing workers.
   bool lostGpu = context->model->accelerator && isInherited(*context);
+  // The message of a run that is in progress, and has called back, is left alone.
   if (!lostGpu && !isTorn(*context))
-    return EDDY_OK;
+    return context->isRunning ? EDDY_INVALID_ARGUMENT : EDDY_OK;
   snprintf(context->message, sizeof context->message,
            "a forked process cannot use this context: %s",
            lostGpu ? "it is on a GPU" : "it was in the middle of a run");
   return EDDY_INVALID_ARGUMENT;
 }
 
-} // namespace
-
 eddy_status eddy_rt_run(Context *context, const eddy_value *const *inputs,
                         eddy_value *const *outputs) {
-  if (eddy_status status = statusBeforeRun(context))
+  if (eddy_status status = statusBeforeUse(context))
     return status;
   setRunning(*context, true);
   context->message[0] = '\0';
   context->pool.release(context->earlierOutputs);
   context->earlierOutputs = nullptr;
 
-  // Inputs are lent without their owners, so a run changes the count of no earlier block, and
-  // sweeping its own blocks undoes all of it.
+  // Inputs are lent without their owners, so a run changes no earlier block but those of
+  // the states, and sweeping its own blocks undoes the rest.
   context->pool.beginEpoch();
   if (_setjmp(context->failure) != 0) {
     if (context->model->accelerator)
       context->model->accelerator->leave(*context, false);
+    if (context->model->states)
+      context->model->states->hooks->restore(*context);
     context->pool.sweepEpoch();
     setRunning(*context, false);
     return context->status;
@@ -83,7 +94,7 @@ eddy_status eddy_rt_run(Context *context, const eddy_value *const *inputs,
 }
 
 eddy_status eddy_rt_run_arguments(Context *context, va_list *arguments) {
-  if (eddy_status status = statusBeforeRun(context))
+  if (eddy_status status = statusBeforeUse(context))
     return status;
   const eddy_signature &signature = signatureForCallers(*context->model);
   for (size_t index = 0; index < signature.input_count; ++index)
@@ -95,7 +106,7 @@ eddy_status eddy_rt_run_arguments(Context *context, va_list *arguments) {
 
 eddy_status eddy_rt_run_values(Context *context, const eddy_value *inputs, size_t inputCount,
                                eddy_value *outputs, size_t outputCount) {
-  if (eddy_status status = statusBeforeRun(context))
+  if (eddy_status status = statusBeforeUse(context))
     return status;
   const eddy_signature &signature = signatureForCallers(*context->model);
   inputCount = inputs ? inputCount : 0;

@@ -19,8 +19,7 @@ void start(Device &device) {
   progress.due = kIdle;
   progress.heap = device.memory + program.arenaBytes;
   progress.heapBytes = device.heapBytes;
-  const eddy_signature &signature = context.model->signature;
-  size_t slotBytes = slotCount(signature.inputs, signature.input_count) * sizeof(Slot);
+  size_t slotBytes = inputSlotCount(*context.model) * sizeof(Slot);
   memcpy(device.mirror->mailbox(), context.inputSlots, slotBytes);
   device.must(device.upload, device.state, device.mirror, sizeof(DeviceState) + slotBytes,
               device.stream);

@@ -116,6 +116,10 @@ Block *uploadInputs(Device &device) {
     else
       uploadTensor(device, *slot, port.type);
   }
+  for (size_t state = 0; state < stateCount(*context.model); ++state, ++slot) {
+    slot->owner = nullptr;
+    uploadTensor(device, *slot, context.model->states->listed.ports[state].type);
+  }
   return images;
 }
 
@@ -124,8 +128,7 @@ void collectOutputs(Device &device) {
   const eddy_signature &signature = context.model->signature;
   reset(device, device.outputs[device.nextOutputs]);
   Slot *slot = context.outputSlots;
-  memcpy(slot, device.mirror->mailbox(),
-         slotCount(signature.outputs, signature.output_count) * sizeof(Slot));
+  memcpy(slot, device.mirror->mailbox(), outputSlotCount(*context.model) * sizeof(Slot));
   for (size_t index = 0; index < signature.output_count; ++index, ++slot) {
     const eddy_port &port = signature.outputs[index];
     int32_t target = outputDevice(context, port.type);
@@ -136,6 +139,8 @@ void collectOutputs(Device &device) {
     else
       slot->owner = collectSequence(device, slot->owner, port.type, target);
   }
+  for (size_t state = 0; state < stateCount(*context.model); ++state, ++slot)
+    collectTensor(device, *slot, context.model->states->listed.ports[state].type, EDDY_DEVICE_HOST);
   device.finishStream();
 }
 

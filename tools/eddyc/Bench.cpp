@@ -24,16 +24,22 @@ double microseconds(Clock::duration time) {
   return std::chrono::duration<double, std::micro>(time).count();
 }
 
-/// Returns each call's microseconds, in ascending order.
-std::vector<double> timeCalls(Session &session, std::span<const eddy_value> inputs, Budget budget) {
+/// Goes round the steps, each time from a fresh state. Returns each timed call's microseconds, in
+/// ascending order.
+std::vector<double> timeCalls(Session &session, const Workload &workload, Budget budget) {
   std::vector<double> times;
   Clock::time_point deadline = Clock::now() + budget.time;
   Clock::time_point end;
+  size_t next = 0;
   do {
+    if (next == 0)
+      session.reset();
     Clock::time_point start = Clock::now();
-    session.run(inputs);
+    session.run(workload.steps[next]);
     end = Clock::now();
-    times.push_back(microseconds(end - start));
+    if (next >= workload.untimed)
+      times.push_back(microseconds(end - start));
+    next = (next + 1) % workload.steps.size();
   } while (std::ssize(times) < budget.leastCalls || end < deadline);
   std::ranges::sort(times);
   return times;
@@ -56,15 +62,15 @@ void BenchCommand::execute(const Source &source) const {
   Clock::time_point start = Clock::now();
   Sessions sessions(source, threads);
   double loading = microseconds(Clock::now() - start);
-  auto [session, values] = sessions.prepare(inputs);
+  auto [session, workload] = sessions.prepareAll(steps.files());
   std::optional<ProfileView> profile = session.profile(trace);
-  double startUp = loading + timeCalls(session, values.views(), {1, 0s}).front();
-  timeCalls(session, values.views(), kWarmUp);
+  double startUp = loading + timeCalls(session, workload, {1, 0s}).front();
+  timeCalls(session, workload, kWarmUp);
   int64_t resident = peakResidentBytes() - residentBefore;
   if (profile)
     profile->reset();
   std::vector<double> times =
-      timeCalls(session, values.views(), iterations ? Budget{iterations, 0s} : kDefaultBudget);
+      timeCalls(session, workload, iterations ? Budget{iterations, 0s} : kDefaultBudget);
 
   size_t count = times.size();
   double median = (times[(count - 1) / 2] + times[count / 2]) / 2;

@@ -31,6 +31,22 @@ struct InputFiles {
   std::vector<std::string> named;
   /// An ONNX test data set, or an .npz archive.
   std::filesystem::path dataSet;
+
+  bool empty() const { return named.empty() && dataSet.empty(); }
+};
+
+/// The inputs of one run, or of several that follow one another.
+struct Steps {
+  std::vector<std::string> named;
+  std::vector<std::filesystem::path> dataSets;
+
+  /// At least one.
+  std::vector<InputFiles> files() const {
+    std::vector<InputFiles> each;
+    for (const std::filesystem::path &dataSet : dataSets)
+      each.push_back({.dataSet = dataSet});
+    return each.empty() ? std::vector<InputFiles>{{named}} : each;
+  }
 };
 
 struct CompileCommand {
@@ -45,7 +61,7 @@ struct CompileCommand {
 };
 
 struct RunCommand {
-  InputFiles inputs;
+  Steps steps;
   std::filesystem::path outputFolder;
   std::filesystem::path trace;
   int threads = 1;
@@ -65,7 +81,7 @@ struct VerifyCommand {
 };
 
 struct BenchCommand {
-  InputFiles inputs;
+  Steps steps;
   int threads = 1;
   /// Zero for as many as take a second.
   int64_t iterations = 0;

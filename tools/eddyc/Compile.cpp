@@ -22,6 +22,7 @@ void printSummary(const std::filesystem::path &library, const Plan &plan) {
   fmt::print("{} {}\n", styled(stdout, Style::Success, "wrote"), printable(library.string()));
   printPorts("input", plan.inputs);
   printPorts("output", plan.outputs);
+  printPorts("state", plan.states);
   fmt::print("  {}, branches culled: {}\n", plan.totals(), plan.culled.size());
 }
 

@@ -83,6 +83,11 @@ void addModelFlags(CLI::App &app, CompileOptions &options) {
       ->allow_extra_args(false)
       ->type_name("INPUT")
       ->group(kModelFlags);
+  addSettings(app, "--state", "OUTPUT=INPUT", inputs.states, parseText,
+              "Keep an output as the next run's input; * is any text");
+  app.add_option("--variant", inputs.variant, "Which of a folder's files to take, such as q4")
+      ->type_name("SUFFIX")
+      ->group(kModelFlags);
   app.add_option("--cpu", options.cpu, "native, or one of LLVM's names, such as x86-64-v3")
       ->type_name("NAME")
       ->capture_default_str()
@@ -134,11 +139,12 @@ void addTraceFlag(CLI::App &app, std::filesystem::path &trace) {
       ->type_name("FILE");
 }
 
-void addInputFlags(CLI::App &app, InputFiles &inputs) {
+void addInputFlags(CLI::App &app, Steps &steps) {
   CLI::Option *named = app.add_option(
-      "--input", inputs.named, "An input from a .npy, .npz or .pb file, or several from an .npz");
+      "--input", steps.named, "An input from a .npy, .npz or .pb file, or several from an .npz");
   named->type_name("[NAME=]FILE");
-  app.add_option("--data", inputs.dataSet, "An ONNX test data set, with input_K.pb, or an .npz")
+  app.add_option("--data", steps.dataSets,
+                 "ONNX test data sets, with input_K.pb, or .npz files: one for each run")
       ->type_name("DIR")
       ->excludes(named);
 }
@@ -168,7 +174,7 @@ public:
   }
 
 private:
-  static constexpr const char *kModel = "A model: .onnx, .onnxtxt or .mlir";
+  static constexpr const char *kModel = "A model: .onnx, .onnxtxt, .mlir, or a generator's folder";
   static constexpr const char *kModelOrLibrary = "A model, or a library compiled from one";
 
   template <typename Command>
@@ -190,6 +196,8 @@ private:
   void addCompile() {
     App &app = add("compile", compile, "Compile a model to a library and its C header", kModel,
                    "  eddyc compile vad.onnx -o vad.so --name vad --bind sr=16000\n"
+                   "  eddyc compile step.onnx -o step.so --state 'present.*=past_key_values.*'\n"
+                   "  eddyc compile SmolLM2-135M-Instruct -o lm.so --variant q4\n"
                    "  eddyc compile net.onnx -o net.so --shape x=1x3x224x224 --cpu x86-64-v3\n"
                    "  eddyc compile decoder.onnx -o decoder.so --device cuda --precision fp16");
     app.add_option("-o,--output", compile.output,
@@ -221,11 +229,12 @@ private:
   }
 
   void addRun() {
-    App &app = add("run", run, "Run a model once; on seeded random inputs if none are given",
-                   kModelOrLibrary,
-                   "  eddyc run net.so --input x=image.npy --output-dir results\n"
-                   "  eddyc run net.onnx --data test_data_set_0");
-    addInputFlags(app, run.inputs);
+    App &app =
+        add("run", run, "Run a model; on seeded random inputs if none are given", kModelOrLibrary,
+            "  eddyc run net.so --input x=image.npy --output-dir results\n"
+            "  eddyc run net.onnx --data test_data_set_0\n"
+            "  eddyc run vad.so --data frame0.npz frame1.npz frame2.npz");
+    addInputFlags(app, run.steps);
     app.add_option("--output-dir", run.outputFolder, "Write output_K.pb and output_K.npy here")
         ->type_name("DIR");
     addThreadsFlag(app, run.threads);
@@ -259,7 +268,7 @@ private:
                    kModelOrLibrary,
                    "  eddyc bench net.onnx --dim batch=1\n"
                    "  eddyc bench net.so --data test_data_set_0 --threads 2 --json");
-    addInputFlags(app, bench.inputs);
+    addInputFlags(app, bench.steps);
     addThreadsFlag(app, bench.threads);
     addWeightsFlag(app, source);
     app.add_option("--iterations", bench.iterations, "Calls to time; by default a second's worth")

@@ -50,23 +50,37 @@ void save(const std::filesystem::path &folder, const eddy_port &port, const eddy
     artifact::writeFile(path.replace_extension(".npy"), *array);
 }
 
+/// Also saves them, unless `folder` is empty.
+void report(Ports ports, std::span<const eddy_value> outputs, const std::filesystem::path &folder) {
+  std::error_code failure;
+  if (!folder.empty())
+    std::filesystem::create_directories(folder, failure);
+  if (failure)
+    throw Error("cannot make the folder '{}': {}", folder.string(), failure.message());
+  for (auto [port, output] : llvm::zip_equal(ports, outputs)) {
+    fmt::print("{}: {}\n", printable(port.name), summary(output));
+    if (!folder.empty())
+      save(folder, port, output);
+  }
+}
+
 } // namespace
 
 void RunCommand::execute(const Source &source) const {
   Sessions sessions(source, threads, seed);
-  auto [session, values] = sessions.prepare(inputs);
-  std::optional<ProfileView> profile = session.profile(trace);
-  std::span<const eddy_value> outputs = session.run(values.views());
-
-  std::error_code failure;
-  if (!outputFolder.empty())
-    std::filesystem::create_directories(outputFolder, failure);
-  if (failure)
-    throw Error("cannot make the folder '{}': {}", outputFolder.string(), failure.message());
-  for (const eddy_port &port : session.outputPorts()) {
-    fmt::print("{}: {}\n", printable(port.name), summary(outputs[port.position]));
-    if (!outputFolder.empty())
-      save(outputFolder, port, outputs[port.position]);
+  std::vector<InputFiles> files = steps.files();
+  std::optional<ProfileView> profile;
+  for (auto [number, step] : llvm::enumerate(files)) {
+    auto [session, inputs] = sessions.prepare(step);
+    if (!profile)
+      if (std::optional<ProfileView> view = session.profile(trace))
+        profile.emplace(std::move(*view));
+    std::filesystem::path folder = outputFolder;
+    if (files.size() > 1)
+      fmt::print("step {}, {}\n", number, printable(step.dataSet.string()));
+    if (files.size() > 1 && !folder.empty())
+      folder /= fmt::format("step_{}", number);
+    report(session.outputPorts(), session.run(inputs), folder);
   }
   if (profile)
     fmt::print("{}", profile->tables());

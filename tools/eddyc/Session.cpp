@@ -28,6 +28,8 @@ Session::Session(const Source &source, int threads, uint64_t seed) {
   runValues = find<std::remove_pointer_t<decltype(runValues)>>("_run_values");
   message = find<std::remove_pointer_t<decltype(message)>>("_message");
   outputs.resize(signature->output_count);
+  if (description.get("states"))
+    states = find<const eddy_states *()>("_states")();
 
   eddy_options options = eddy_default_options();
   options.threads = threads;
@@ -66,15 +68,36 @@ void Session::compileAndLoad(const CompileOptions &options) {
   load(folder / "model.so");
 }
 
-GivenInputs Session::gather(const InputFiles &files) const {
-  return gatherInputs(files, {signature->inputs, signature->input_count},
-                      constantInputsOf(description), outputPorts());
+Interface Session::interface() const {
+  return {{signature->inputs, signature->input_count},
+          outputPorts(),
+          states ? Ports(states->ports, states->count) : Ports(),
+          description.get("generator") != nullptr};
 }
 
-std::span<const eddy_value> Session::run(std::span<const eddy_value> inputs) {
-  if (runValues(context.get(), inputs.data(), inputs.size(), outputs.data(), outputs.size()))
+GivenInputs Session::gather(const InputFiles &files) const {
+  if (files.empty() && interface().isGenerator)
+    return std::move(decodingWorkload(interface()).value().steps[0]);
+  return gatherInputs(files, interface(), constantInputsOf(description));
+}
+
+void Session::check(eddy_status status) const {
+  if (status != EDDY_OK)
     throw Error("{}", message(context.get()));
+}
+
+std::span<const eddy_value> Session::run(const GivenInputs &inputs) {
+  if (std::span given = inputs.states.views(); !given.empty())
+    check(find<eddy_status(void *, const eddy_value *, size_t)>("_write_state")(
+        context.get(), given.data(), given.size()));
+  std::span values = inputs.values.views();
+  check(runValues(context.get(), values.data(), values.size(), outputs.data(), outputs.size()));
   return outputs;
+}
+
+void Session::reset() {
+  if (states)
+    check(find<eddy_status(void *)>("_reset")(context.get()));
 }
 
 std::optional<ProfileView> Session::profile(const std::filesystem::path &trace) const {
@@ -92,17 +115,35 @@ Sessions::Sessions(const Source &source, int threads, uint64_t seed)
 
 Sessions::Call Sessions::prepare(const InputFiles &files) {
   Session &first = sessions.at({});
-  auto [values, overridden] = first.gather(files);
+  GivenInputs given = first.gather(files);
+  const std::set<std::string> &overridden = given.overridden;
   if (overridden.empty())
-    return {first, std::move(values)};
-  if (source.isLibrary())
+    return {first, std::move(given)};
+  // Another library would have another state.
+  if (source.isLibrary() || !first.interface().states.empty())
     throw Error("a value is given for input '{0}', but the library has that input's initializer "
                 "built in; compile the model with --feed {0}",
                 *overridden.begin());
   Source fed = source;
   fed.options.inputs.fed.insert(overridden.begin(), overridden.end());
   Session &session = sessions.try_emplace(overridden, fed, threads, seed).first->second;
-  return {session, session.gather(files).values};
+  return {session, session.gather(files)};
+}
+
+std::pair<Session &, Workload> Sessions::prepareAll(const std::vector<InputFiles> &steps) {
+  Session *session = &sessions.at({});
+  if (steps[0].empty())
+    if (std::optional<Workload> own = decodingWorkload(session->interface()))
+      return {*session, std::move(*own)};
+  Workload workload;
+  for (const InputFiles &files : steps) {
+    Call call = prepare(files);
+    if (&call.session != session && !workload.steps.empty())
+      throw Error("the data sets differ in which initializers they replace; give those to --feed");
+    session = &call.session;
+    workload.steps.push_back(std::move(call.inputs));
+  }
+  return {*session, std::move(workload)};
 }
 
 } // namespace eddy::cli

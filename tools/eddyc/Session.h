@@ -3,7 +3,7 @@
 
 #include "runtime/eddy.h"
 #include "tools/eddyc/Commands.h"
-#include "tools/eddyc/data/Inputs.h"
+#include "tools/eddyc/data/Decoding.h"
 #include "tools/eddyc/render/Profile.h"
 
 #include <memory>
@@ -19,10 +19,13 @@ public:
 
   Ports outputPorts() const { return {signature->outputs, signature->output_count}; }
 
+  Interface interface() const;
   GivenInputs gather(const InputFiles &files) const;
 
   /// The result is valid until the next run.
-  std::span<const eddy_value> run(std::span<const eddy_value> inputs);
+  std::span<const eddy_value> run(const GivenInputs &inputs);
+  /// Does nothing to a model without states.
+  void reset();
 
   /// Empty unless the library is profiled, which it must be if a `trace` file is named.
   std::optional<ProfileView> profile(const std::filesystem::path &trace) const;
@@ -32,12 +35,14 @@ private:
   void compileAndLoad(const CompileOptions &options);
   template <typename Function>
   Function *find(const char *suffix) const;
+  void check(eddy_status status) const;
 
   llvm::json::Object description;
   std::string prefix;
   std::shared_ptr<void> library;
   std::shared_ptr<void> context;
   const eddy_signature *signature = nullptr;
+  const eddy_states *states = nullptr;
   eddy_status (*runValues)(void *, const eddy_value *, size_t, eddy_value *, size_t) = nullptr;
   const char *(*message)(const void *) = nullptr;
   std::vector<eddy_value> outputs;
@@ -50,11 +55,13 @@ public:
 
   struct Call {
     Session &session;
-    Values inputs;
+    GivenInputs inputs;
   };
 
   /// Reads the inputs, and finds a session that takes them all.
   Call prepare(const InputFiles &files);
+  /// The same for several steps in one session. A decoder that is given no files gets its own.
+  std::pair<Session &, Workload> prepareAll(const std::vector<InputFiles> &steps);
 
 private:
   const Source &source;

@@ -108,12 +108,12 @@ bool verifyDataSet(const VerifyCommand &command, Sessions &sessions,
                    const std::filesystem::path &folder) {
   auto [session, inputs] = sessions.prepare({.dataSet = folder});
   Values expected = readExpectedOutputs(folder, session.outputPorts());
-  std::span<const eddy_value> outputs = session.run(inputs.views());
+  std::span<const eddy_value> outputs = session.run(inputs);
 
   Comparer comparer(command);
   bool matches = true;
-  for (const eddy_port &port : session.outputPorts()) {
-    Difference found = comparer.compare(outputs[port.position], expected.views()[port.position]);
+  for (auto [port, got, want] : llvm::zip_equal(session.outputPorts(), outputs, expected.views())) {
+    Difference found = comparer.compare(got, want);
     if (!found.empty())
       fmt::print(stderr, "{}: output '{}': {}\n", folder.string(), printable(port.name), found);
     matches &= found.empty();

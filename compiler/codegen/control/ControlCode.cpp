@@ -3,6 +3,7 @@
 #include "compiler/codegen/control/StepLowering.h"
 #include "compiler/codegen/control/WideCalls.h"
 #include "compiler/codegen/llvm/Lowering.h"
+#include "dialects/ctl/Ops.h"
 #include "dialects/plan/Buffers.h"
 #include "runtime/core/Linkage.h"
 
@@ -11,7 +12,7 @@ using namespace mlir;
 namespace eddy::codegen::control {
 namespace {
 
-Values readInput(Emitter &emitter, Type type, Value slot) {
+Values readInput(Emitter &emitter, Type type, Value slot, bool isState) {
   if (isa<nn::SequenceType>(type)) {
     Value owner = emitter.load(emitter.pointerType(), slot, offsetof(runtime::Slot, owner));
     retain(emitter, owner);
@@ -21,8 +22,11 @@ Values readInput(Emitter &emitter, Type type, Value slot) {
     return {
         emitter.load(type, Tensor::loadSlot(emitter, RankedTensorType::get({}, type), slot).data)};
   Tensor tensor = Tensor::loadSlot(emitter, type, slot);
-  // Saying so lets LLVM drop the counting of inputs.
-  tensor.owner = emitter.null();
+  // Saying that they have no owner lets LLVM drop the counting of inputs.
+  if (isState)
+    retain(emitter, tensor.owner);
+  else
+    tensor.owner = emitter.null();
   return tensor.registers();
 }
 
@@ -44,9 +48,11 @@ void emitEntry(Emitter &emitter, func::FuncOp main) {
     return emitter.advance(first,
                            emitter.integer(static_cast<int64_t>(position * sizeof(runtime::Slot))));
   };
+  auto states = main->getParentOp()->getAttrOfType<IntegerAttr>(ctl::kStates);
+  size_t inputs = main.getNumArguments() - (states ? states.getInt() : 0);
   Values arguments{emitter.state()};
   for (auto [position, type] : llvm::enumerate(main.getArgumentTypes()))
-    arguments.append(readInput(emitter, type, slotAt(slots[0], position)));
+    arguments.append(readInput(emitter, type, slotAt(slots[0], position), position >= inputs));
   auto call = func::CallOp::create(emitter, symbolOf(main.getName()),
                                    registerTypes(main.getResultTypes()), arguments);
   for (auto [position, type, registers] : llvm::enumerate(

@@ -212,9 +212,10 @@ OwningOpRef<ModuleOp> parse(const std::filesystem::path &file, MLIRContext &cont
 ImportedModel readMlir(const std::filesystem::path &file, const InputOptions &options,
                        MLIRContext &context) {
   if (!options.shapes.empty() || !options.dims.empty() || !options.bindings.empty() ||
-      !options.fed.empty())
+      !options.fed.empty() || !options.states.empty())
     throw Error(
-        "--shape, --dim, --bind and --feed apply to ONNX models; in {}, change @main instead",
+        "--shape, --dim, --bind, --feed and --state apply to ONNX models; in {}, change @main "
+        "instead",
         file.string());
   OwningOpRef<ModuleOp> module = parse(file, context);
   auto main = module->lookupSymbol<func::FuncOp>(plan::kMainFunction);

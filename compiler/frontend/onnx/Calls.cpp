@@ -97,7 +97,7 @@ GraphImporter::specialise(const GraphNode &node, const Arguments &arguments, For
   });
   Data results = evaluate(*node.callee, inner, nullptr,
                           fmt::format(" in the function '{}'", node.proto->op_type()));
-  Specialisation function{fmt::format("function{}", specialisations.size()),
+  Specialisation function{fmt::format("function{}", module.getBody()->getOperations().size()),
                           portableForms(results)};
   finishFunction(module, function.name, body, pack(function.results, results));
   return function;

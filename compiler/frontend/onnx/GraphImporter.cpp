@@ -1,6 +1,7 @@
 #include "compiler/frontend/onnx/GraphImporter.h"
 
 #include "compiler/frontend/onnx/TypeRules.h"
+#include "compiler/frontend/onnx/emit/Views.h"
 #include "compiler/frontend/onnx/model/TensorReader.h"
 #include "compiler/frontend/onnx/operators/Custom.h"
 #include "compiler/frontend/onnx/operators/Registry.h"
@@ -44,6 +45,14 @@ void findOutputUpdates(const Graph &graph, llvm::DenseSet<const GraphNode *> &up
     else if (llvm::is_contained({"Concat", "ScatterElements", "ScatterND", "TensorScatter"}, type))
       updates.insert(&node);
   }
+}
+
+void keepLastRow(std::optional<Datum> &rows) {
+  if (!rows || !rows->isTensor() || rows->versions.size() != 1 || rows->versions[0].rank() != 3)
+    return;
+  Tensor x = rows->versions[0];
+  require(x.size(1) > 0, "there is no last position");
+  rows = slice(x, 1, x.size(1) - 1, 1);
 }
 
 } // namespace
@@ -119,6 +128,8 @@ void GraphImporter::expandNode(const GraphNode &node, BranchPath &path) {
     for (std::optional<Datum> &argument : arguments)
       if (argument)
         argument = rounded(*argument);
+  if (lastRowProducts.contains(&node))
+    keepLastRow(arguments[0]);
   Node view(node, arguments, *this, path);
   if (const CustomOperator *binding = resolver.findCustomOperator(*node.proto))
     return bindOutputs(node, expandCustomOperator(view, node.attributes, *binding), path);

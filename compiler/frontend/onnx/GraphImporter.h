@@ -28,6 +28,8 @@ public:
   void warn(const GraphNode &node, const std::string &message);
 
   bool isInSchemaFunction = false;
+  /// The products, of `[batch, rows, terms]`, of which only the last row is wanted.
+  llvm::DenseSet<const GraphNode *> lastRowProducts;
 
 private:
   /// A function of the module that stands for one of the model's, at one signature.

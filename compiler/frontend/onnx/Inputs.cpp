@@ -168,7 +168,7 @@ void checkOptionNames(const Graph &graph, const InputOptions &options) {
 } // namespace
 
 Arguments declareInputs(const Graph &graph, const InputOptions &options, GraphImporter &importer,
-                        Signature &signature) {
+                        Signature &signature, llvm::ArrayRef<size_t> kept) {
   checkOptionNames(graph, options);
   Arguments arguments;
   // Inputs that are fed in place of their initializers count on after the others.
@@ -184,6 +184,11 @@ Arguments declareInputs(const Graph &graph, const InputOptions &options, GraphIm
     bool isFed = options.fed.contains(symbol->name);
     if (binding && isFed)
       reject("--bind and --feed both name it");
+    bool isKept = llvm::is_contained(kept, arguments.size() - 1);
+    if (isKept && binding)
+      reject("--bind and --state both name it");
+    if (isKept && initializer && !isFed)
+      reject("a state starts as zeros, but it has an initializer; add --feed to set that aside");
     if (initializer && !binding && !isFed) {
       if (shape)
         checkShapeOfInitializer(*initializer, *shape);
@@ -200,10 +205,25 @@ Arguments declareInputs(const Graph &graph, const InputOptions &options, GraphIm
     port.position = !initializer ? nextPosition++ : isFed ? nextFedPosition++ : -1;
     if (binding)
       argument = bindInput(port, llvm::transformOptional(port.shape, shapeOf), *binding, signature);
+    else if (isKept)
+      signature.states.push_back({port});
     else
       argument = addPort(signature.inputs.emplace_back(port), type);
   }
   return arguments;
+}
+
+Tensor addState(const StatePort &state) {
+  Port stored = state.port;
+  ElementType element = elementTypeFromCode(stored.elementType);
+  if (stored.kind != Port::Kind::Tensor || element == ElementType::String ||
+      (element != ElementType::Bool && bitWidth(element) < 8))
+    reject("a state must be a plain tensor, of booleans or of numbers of 8 bits or more");
+  if (state.growingAxis) {
+    auto first = stored.shape->begin();
+    std::rotate(first, first + *state.growingAxis, first + *state.growingAxis + 1);
+  }
+  return addTensor(stored, element).versions[0];
 }
 
 } // namespace eddy::importer

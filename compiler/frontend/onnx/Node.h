@@ -82,6 +82,7 @@ public:
   void continueWith(llvm::StringRef name) { continuation = name; }
   llvm::StringRef continuesWith() const { return continuation; }
   WideningMemory &wideningMemory() const;
+  GraphImporter &graphImporter() const { return importer; }
 
   /// Whether the node is a step of the function that defines an operator, rather than the model's.
   bool isInSchemaFunction() const;

@@ -56,18 +56,24 @@ void addResults(const Datum &output, Port::Kind kind, llvm::SmallVectorImpl<mlir
     results.push_back(output.sequence);
   else if (kind != Port::Kind::Tensor && !output.holdsMaps())
     results.push_back(box(output).sequence);
-  else if (const Tensor &tensor = output.versions[0]; tensor.rank() == 0)
-    results.push_back(tensor.stored({}).value());
   else
-    results.push_back(withKnownSizes(tensor.value(), tensor.type(), tensor.shape()).value());
+    results.push_back(resultOf(output.versions[0]));
 }
 
 } // namespace
 
+mlir::Value resultOf(const Tensor &tensor) {
+  return tensor.rank() == 0 ? tensor.stored({}).value()
+                            : withKnownSizes(tensor.value(), tensor.type(), tensor.shape()).value();
+}
+
 llvm::SmallVector<mlir::Value> declareOutputs(const Graph &graph, const Data &outputs,
+                                              llvm::ArrayRef<size_t> kept,
                                               std::vector<Port> &ports) {
   llvm::SmallVector<mlir::Value> results;
   for (auto [position, info, computed] : llvm::enumerate(graph.proto->output(), outputs)) {
+    if (llvm::is_contained(kept, position))
+      continue;
     Origin origin(Scope::context(), fmt::format("output '{}'", info.name()));
     Datum output = computed;
     const onnx::TensorShapeProto *declaredShape = nullptr;

@@ -15,7 +15,7 @@ struct ImportedModel {
   /// Holds a public function `main`, whose arguments and results follow the signature.
   mlir::OwningOpRef<mlir::ModuleOp> module;
   Signature signature;
-  /// The files of external data that were read.
+  /// The files of external data that were read, or all that were read of a folder.
   std::set<std::filesystem::path> externalFiles;
 };
 

@@ -18,6 +18,10 @@ struct InputOptions {
   std::map<std::string, std::string> bindings;
   /// The inputs that each run is given although they have an initializer.
   std::set<std::string> fed;
+  /// By output: the input that it becomes in the next run. A `*` is the same text in both.
+  std::map<std::string, std::string> states;
+  /// For a generator's folder: what follows the usual names of its files, such as `q4`.
+  std::string variant;
 };
 
 } // namespace eddy

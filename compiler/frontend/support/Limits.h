@@ -25,4 +25,6 @@ constexpr int64_t kSpareImports = 50'000, kImportsPerNode = 50;
 /// The versions of one node that its run-time ranks and axes may call for.
 constexpr int kMaxVersionsOfNode = 512;
 
+constexpr int64_t kMaxBeams = 1024;
+
 } // namespace eddy::importer

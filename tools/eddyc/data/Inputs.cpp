@@ -129,13 +129,15 @@ Values randomInputs(Ports ports) {
 
 } // namespace
 
-GivenInputs gatherInputs(const InputFiles &files, Ports ports,
-                         std::span<const ConstantInput> constants, Ports outputs) {
-  if (files.dataSet.empty() && files.named.empty())
+GivenInputs gatherInputs(const InputFiles &files, const Interface &interface,
+                         std::span<const ConstantInput> constants) {
+  Ports ports = interface.inputs, states = interface.isGenerator ? Ports() : interface.states;
+  if (files.empty())
     return {randomInputs(ports)};
   std::vector<eddy_port> all(ports.begin(), ports.end());
   llvm::append_range(all, llvm::map_range(constants, portOf));
-  Matches matches = matchInputs(files, all, outputs);
+  llvm::append_range(all, states);
+  Matches matches = matchInputs(files, all, interface.outputs);
 
   GivenInputs given;
   for (auto [port, match] : llvm::zip_first(ports, matches)) {
@@ -143,11 +145,19 @@ GivenInputs gatherInputs(const InputFiles &files, Ports ports,
       reportMissing(files.dataSet, "input", port);
     given.values.add(match ? load(*match, port, given.values) : eddy_optional(nullptr));
   }
-  for (auto [input, match] : llvm::zip_equal(constants, llvm::drop_begin(matches, ports.size()))) {
+  for (auto [input, match] : llvm::zip_first(constants, llvm::drop_begin(matches, ports.size()))) {
     if (match && input.isBound)
       checkBound(*match, input, isFolder(files.dataSet) && input.port.position >= 0);
     else if (match && !holdsValueOf(*match, input))
       given.overridden.insert(input.port.name);
+  }
+  auto stateMatches = llvm::drop_begin(matches, ports.size() + constants.size());
+  if (llvm::none_of(stateMatches, [](const auto &match) { return match.has_value(); }))
+    return given;
+  for (auto [port, match] : llvm::zip_equal(states, stateMatches)) {
+    if (!match)
+      throw Error("some states are given, but not '{}'; give all of them, or none", port.name);
+    given.states.add(load(*match, port, given.states));
   }
   return given;
 }

@@ -54,9 +54,10 @@ Plan Plan::from(const Value &description) {
   Path::Root root;
   ObjectMapper object(description, root);
   if (object && object.map("inputs", plan.inputs) && object.map("outputs", plan.outputs) &&
-      object.map("arena_bytes", plan.arenaBytes) && object.map("weight_bytes", plan.weightBytes) &&
-      object.map("weight_file", plan.weightFile) && object.map("kernel_count", plan.kernelCount) &&
-      object.map("culled", plan.culled) && object.map("functions", plan.functions))
+      object.mapOptional("states", plan.states) && object.map("arena_bytes", plan.arenaBytes) &&
+      object.map("weight_bytes", plan.weightBytes) && object.map("weight_file", plan.weightFile) &&
+      object.map("kernel_count", plan.kernelCount) && object.map("culled", plan.culled) &&
+      object.map("functions", plan.functions))
     return plan;
   throw Error("the plan's description is damaged: {}", llvm::toString(root.getError()));
 }

@@ -54,6 +54,7 @@ struct Plan {
 
   std::vector<Port> inputs;
   std::vector<Port> outputs;
+  std::vector<Port> states;
   int64_t arenaBytes = 0;
   int64_t weightBytes = 0;
   std::optional<std::string> weightFile;

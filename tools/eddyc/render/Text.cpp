@@ -13,6 +13,8 @@ public:
       line(0, fmt::format("input  {}: {}", port.name, port.type));
     for (const Plan::Port &port : plan.outputs)
       line(0, fmt::format("output {}: {}", port.name, port.type));
+    for (const Plan::Port &port : plan.states)
+      line(0, fmt::format("state  {}: {}", port.name, port.type));
     line(0, plan.totals());
     if (!plan.culled.empty())
       text += "\nculled branches\n";

@@ -26,6 +26,7 @@ from eddyc._settings import (
     RunOptions,
     SessionOptions,
 )
+from eddyc._stream import Stream
 from eddyc._values import Port
 
 NodeArg = Port
@@ -49,6 +50,7 @@ __all__ = [
     "RunOptions",
     "SessionOptions",
     "Status",
+    "Stream",
     "compile",
     "disable_telemetry_events",
     "enable_telemetry_events",

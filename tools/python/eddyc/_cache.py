@@ -100,6 +100,10 @@ def _key_of_request(store: Store, request: Request) -> str | None:
     try:
         if isinstance(model, bytes):
             source = hashlib.sha256(model).hexdigest(), ".onnx"
+        elif model.is_dir():
+            # The names decide which files are read, and those are found like external data.
+            files = (*model.glob("*.json"), *model.glob("*.onnx"), *model.glob("onnx/*.onnx"))
+            source = key_of(sorted(map(str, files))), "/"
         else:
             source = store.digest(model), model.suffix
         programs = [store.digest(file) for file in (request.compiler, *linked)]
@@ -122,12 +126,16 @@ def _processor() -> list[str]:
         return [line for line in first if line.startswith(_CPU_LINES)]
 
 
+def _folder_of(model: Path) -> Path:
+    return model if model.is_dir() else model.parent
+
+
 def _key_of_library(store: Store, key: str, request: Request, names: list[str]) -> str:
     if not names:
         return key_of("library", key)
     if isinstance(request.model, bytes):
         raise FileNotFoundError("a model that is given as bytes has no folder")
-    folder = request.model.parent.resolve()
+    folder = _folder_of(request.model).resolve()
     files = [folder / name for name in names]
     digests = [store.digest(file) for file in files]
     # Whether a link may be followed depends on where it leads, and the compiler must be the judge.
@@ -153,7 +161,7 @@ def _keep(store: Store, key: str, request: Request, result: Result, start_ns: in
     names = result.external_data()
     library_key = _key_of_library(store, key, request, names)
     is_stale = _key_of_request(store, request) != key or (
-        isinstance(request.model, Path) and changed_since(start_ns, request.model.parent, names)
+        isinstance(request.model, Path) and changed_since(start_ns, _folder_of(request.model), names)
     )
     if is_stale:
         return result

@@ -32,8 +32,9 @@ def compile(
     weights: FilePath | None = None,
     **options: Any,
 ) -> Model:
-    """Compiles a model and loads it. With `output`, the library and its header are kept there.
+    """Compiles a model, or a generator's folder, and loads it.
 
+    With `output`, the library and its header are kept there.
     Without `output` and `weights`, the library comes from the compile cache if it is there.
 
     The options are those of `load`, and the flags of `eddyc compile` with `_` for `-`:

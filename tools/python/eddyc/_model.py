@@ -2,6 +2,7 @@
 
 import operator
 import os
+import threading
 import warnings
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -12,6 +13,7 @@ from eddyc._declarations import ModelMetadata
 from eddyc._errors import Error, InputError, LoadError, suggestion
 from eddyc._files import OpenFile, read_description
 from eddyc._settings import RunOptions
+from eddyc._stream import Stream, Tokens
 from eddyc._values import Port, holds_value
 
 FilePath = str | os.PathLike[str]
@@ -49,6 +51,13 @@ class Model:
         bound = {entry["name"]: entry for entry in description.get("bound_inputs", [])}
         self._constants = self._initialized | bound
         self._session = _open_session(library, description["prefix"], weights, numbers)
+        self._is_stateful = "states" in description
+        self._is_generator = "generator" in description
+        # The state that `run` goes on from, if the model has any.
+        self._own_stream = (
+            _native.Stream(self._session, None, None) if description.get("states") else None
+        )
+        self._turn = threading.Lock()
         if note := self._session.note():
             warnings.warn(note, stacklevel=3)
 
@@ -83,6 +92,30 @@ class Model:
         run_options: RunOptions | None = None,
     ) -> list[Any]:
         """Gives the named outputs, or all for None: each an array, a list of arrays or None."""
+        if self._own_stream is None:
+            return self._run_on(None, output_names, input_feed, run_options)
+        with self._turn:
+            return self._run_on(self._own_stream, output_names, input_feed, run_options)
+
+    def stream(self, seed: int | None = None) -> Stream:
+        """A fresh state of one's own, for a generator or a model compiled with `state`."""
+        if not self._is_stateful:
+            raise InputError("the model has no state; compile it with state={OUTPUT: INPUT}")
+        return Stream(self, _native.Stream(self._session, seed, None))
+
+    def generate(self, prompt: Any, /, *, seed: int | None = None, **options: Any) -> Tokens:
+        """As `Stream.generate`, on a new stream."""
+        if options.get("resume"):
+            raise InputError("there is no sequence to resume; keep a stream() for that")
+        return self.stream(seed).generate(prompt, **options)
+
+    def _run_on(
+        self,
+        stream: _native.Stream | None,
+        output_names: Sequence[str] | None,
+        input_feed: Mapping[str, Any],
+        run_options: RunOptions | None,
+    ) -> list[Any]:
         if run_options is not None and not isinstance(run_options, RunOptions):
             raise TypeError(f"run_options must be eddyc's RunOptions, not {run_options!r}")
         if isinstance(output_names, str):
@@ -91,7 +124,7 @@ class Model:
         if self._constants and not self._constants.keys().isdisjoint(feed):
             feed = self._without_constants(feed)
         termination = None if run_options is None else run_options._termination
-        return self._session.run(output_names, feed, termination)
+        return self._session.run(output_names, feed, termination, stream)
 
     def _without_constants(self, feed: dict[str, Any]) -> dict[str, Any]:
         """An input that was compiled in may be fed the value that it has."""

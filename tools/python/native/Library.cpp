@@ -1,5 +1,7 @@
 #include "tools/python/native/Library.h"
 
+#include "tools/python/native/Stream.h"
+
 #include <dlfcn.h>
 #include <pthread.h>
 
@@ -29,23 +31,19 @@ void Termination::setRequested(bool value) {
 }
 
 Library::Library(const std::string &path, const std::string &prefix, const eddy_options &given)
-    : handle(dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL), dlclose), options(given) {
+    : handle(dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL), dlclose), options(given), prefix(prefix) {
   if (!handle)
     throw Failure(EDDY_SYSTEM_ERROR, dlerror());
-  auto find = [&]<typename Function>(Function *&function, const char *suffix) {
-    function = reinterpret_cast<Function *>(dlsym(handle.get(), (prefix + suffix).c_str()));
-    if (!function)
-      throw Failure(EDDY_SYSTEM_ERROR, dlerror());
+  auto bind = [&]<typename Function>(Function *&function, const char *suffix) {
+    function = find<Function>(suffix);
   };
-  const eddy_signature *(*getSignature)() = nullptr;
-  find(getSignature, "_signature");
-  find(create, "_create");
-  find(destroy, "_destroy");
-  find(runValues, "_run_values");
-  find(message, "_message");
-  find(cancelContext, "_cancel");
-  find(clearCancel, "_clear_cancel");
-  signature = getSignature();
+  bind(create, "_create");
+  bind(destroy, "_destroy");
+  bind(runValues, "_run_values");
+  bind(message, "_message");
+  bind(cancelContext, "_cancel");
+  bind(clearCancel, "_clear_cancel");
+  signature = find<const eddy_signature *()>("_signature")();
 
   if (given.weights_path)
     options.weights_path = (weightsPath = given.weights_path).c_str();
@@ -60,23 +58,33 @@ Library::~Library() {
       destroy(context.handle);
 }
 
+void *Library::symbol(const char *suffix) const {
+  void *found = dlsym(handle.get(), (prefix + suffix).c_str());
+  if (!found)
+    throw Failure(EDDY_SYSTEM_ERROR, dlerror());
+  return found;
+}
+
 Library::Context &Library::idleContext() {
   for (Context &context : contexts)
-    if (!context.busy && context.forks == forks)
+    if (!context.busy && !context.isReserved && context.forks == forks)
       return context;
-
   // Runs that overlap must not draw the same random numbers.
+  return addContext(options.seed + contexts.size(), create);
+}
+
+Library::Context &Library::addContext(uint64_t seed, const Maker &make) {
   eddy_options own = options;
-  own.seed += contexts.size();
+  own.seed = seed;
   // The first context has checked the weights.
   own.trust_weights |= !contexts.empty();
   void *created = nullptr;
-  eddy_status status = create(&own, &created);
+  eddy_status status = make(&own, &created);
   if (status == EDDY_INVALID_ARGUMENT && own.trust_weights) {
     // A library that lacks the option has no checksum either.
     destroy(std::exchange(created, nullptr));
     own.trust_weights = 0;
-    status = create(&own, &created);
+    status = make(&own, &created);
   }
   std::unique_ptr<void, void (*)(void *)> owner(created, destroy);
   if (status != EDDY_OK)
@@ -94,8 +102,8 @@ void Library::cancel(const Termination *only) {
   }
 }
 
-Library::Lease::Lease(Library &library, const Termination *termination)
-    : library(library), context(library.idleContext()) {
+Library::Lease::Lease(Library &library, const Termination *termination, Stream *stream)
+    : library(library), context(stream ? stream->idle() : library.idleContext()) {
   context.busy = true;
   context.termination = termination;
   context.terminated = termination && termination->isRequested();

@@ -3,7 +3,8 @@
 
 #include "runtime/eddy.h"
 
-#include <deque>
+#include <functional>
+#include <list>
 #include <memory>
 #include <span>
 #include <stdexcept>
@@ -29,12 +30,18 @@ private:
   bool requested = false;
 };
 
+class Stream;
+
 /// Lends a context to each run, and makes another when all are busy.
 class Library {
+  friend class Stream;
+
   struct Context {
     void *handle;
     /// How many forks lay behind this process when the context was made.
     uint64_t forks;
+    /// It belongs to a stream, and is lent to no other run.
+    bool isReserved = false;
     bool busy = false;
     bool cancelled = false;
     bool terminated = false;
@@ -63,7 +70,8 @@ public:
   /// The use of one context. The outputs of its run are valid for as long as it lasts.
   class Lease {
   public:
-    Lease(Library &library, const Termination *termination);
+    /// Throws `Failure` if the stream, which may be null, is busy.
+    Lease(Library &library, const Termination *termination, Stream *stream);
     Lease(const Lease &) = delete;
     Lease &operator=(const Lease &) = delete;
     ~Lease();
@@ -84,13 +92,22 @@ public:
   };
 
 private:
+  using Maker = std::function<eddy_status(const eddy_options *, void **)>;
+
   Context &idleContext();
+  Context &addContext(uint64_t seed, const Maker &make);
+  void *symbol(const char *suffix) const;
+  template <typename Function>
+  Function *find(const char *suffix) const {
+    return reinterpret_cast<Function *>(symbol(suffix));
+  }
 
   std::unique_ptr<void, int (*)(void *)> handle;
   eddy_options options;
+  std::string prefix;
   std::string weightsPath;
   std::string firstMessage;
-  std::deque<Context> contexts;
+  std::list<Context> contexts;
 
   const eddy_signature *signature;
   eddy_status (*create)(const eddy_options *, void **);

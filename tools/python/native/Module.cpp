@@ -1,8 +1,9 @@
 // The extension `eddyc._native`: what must be fast, or cannot be written in Python.
 #include "tools/python/native/Interrupts.h"
-#include "tools/python/native/Library.h"
+#include "tools/python/native/Stream.h"
 #include "tools/python/native/Values.h"
 
+#include <nanobind/stl/optional.h>
 #include <unistd.h>
 
 namespace eddy::python {
@@ -26,6 +27,19 @@ void retakeGil(PyThreadState *state) {
     for (;;)
       pause();
   }
+}
+
+/// Calls a Python function, which returns whether to stop, from a run that has let go of the GIL.
+int showToken(void *function, int64_t token) {
+  retakeGil(PyGILState_GetThisThreadState());
+  bool stops = true;
+  try {
+    stops = nb::cast<bool>(nb::handle(static_cast<PyObject *>(function))(token));
+  } catch (nb::python_error &error) {
+    error.discard_as_unraisable("a generator's callback");
+  }
+  PyEval_SaveThread();
+  return stops;
 }
 
 eddy_status runWithoutGil(const Library::Lease &lease, std::span<const eddy_value> inputs,
@@ -74,7 +88,8 @@ private:
 struct Session : Library {
   using Library::Library;
 
-  nb::list run(nb::handle wanted, const nb::dict &feed, const Termination *termination) {
+  nb::list run(nb::handle wanted, const nb::dict &feed, const Termination *termination,
+               Stream *stream) {
     Loan loan;
     std::span given = loan.allocate<nb::handle>(inputs().size());
     std::ranges::fill(given, nb::handle(Py_None));
@@ -86,7 +101,7 @@ struct Session : Library {
     std::span positions = outputPositions(wanted, loan);
     std::span results = loan.allocate<eddy_value>(outputs().size());
 
-    Lease lease(*this, termination);
+    Lease lease(*this, termination, stream);
     runToTheEnd(lease, values, results);
     nb::list objects;
     for (size_t position : positions)
@@ -117,6 +132,22 @@ nb::list describe(std::span<const eddy_port> ports) {
                                     dims));
   }
   return described;
+}
+
+nb::list readState(Stream &stream) {
+  nb::list arrays;
+  for (const eddy_value &value : stream.read())
+    arrays.append(toPython(value));
+  return arrays;
+}
+
+void writeState(Stream &stream, const nb::list &arrays) {
+  Loan loan;
+  std::span ports = stream.ports();
+  std::span values = loan.allocate<eddy_value>(ports.size());
+  for (size_t index = 0; index < ports.size(); ++index)
+    values[index] = loan.lend(loan.keep(nb::object(arrays[index])), ports[index]);
+  stream.write(values);
 }
 
 void load(Session *session, const nb::bytes &path, const char *prefix, const nb::bytes &weights,
@@ -164,8 +195,25 @@ NB_MODULE(_native, module) {
       .def("note", [](const Session &session) { return toText(session.note()); })
       .def("inputs", [](const Session &session) { return describe(session.inputs()); })
       .def("outputs", [](const Session &session) { return describe(session.outputs()); })
-      .def("run", &Session::run, nb::arg().none(), nb::arg(), nb::arg().none())
+      .def("run", &Session::run, nb::arg().none(), nb::arg(), nb::arg().none(), nb::arg().none())
       .def("cancel", [](Session &session) { session.cancel(); });
+  nb::class_<Stream>(module, "Stream")
+      .def(
+          "__init__",
+          [](Stream *stream, Session &session, std::optional<uint64_t> seed, Stream *source) {
+            new (stream) Stream(session, seed, source);
+          },
+          nb::arg(), nb::arg().none(), nb::arg().none(), nb::keep_alive<1, 2>())
+      .def("ports", [](const Stream &stream) { return describe(stream.ports()); })
+      .def("reset", &Stream::reset)
+      .def("read", readState)
+      .def("write", writeState)
+      .def(
+          "watch",
+          [](Stream &stream, nb::handle function) {
+            stream.watch(function.is_none() ? nullptr : showToken, function.ptr());
+          },
+          nb::arg().none());
 }
 
 } // namespace eddy::python

@@ -53,11 +53,17 @@ void Fork::abandon(bool taken, const Fault &fault) {
 
 Datum branch(const Scalar &condition, function_ref<Datum()> whenTrue,
              function_ref<Datum()> whenFalse) {
+  return branchAll(
+      condition, [&] { return Data{whenTrue()}; }, [&] { return Data{whenFalse()}; })[0];
+}
+
+Data branchAll(const Scalar &condition, function_ref<Data()> whenTrue,
+               function_ref<Data()> whenFalse) {
   if (condition.constant())
     return condition.isTrue() ? whenTrue() : whenFalse();
   Fork fork(condition);
   std::optional<Fault> failure;
-  auto attempt = [&](bool taken, function_ref<Datum()> body) -> std::optional<Datum> {
+  auto attempt = [&](bool taken, function_ref<Data()> body) -> std::optional<Data> {
     Scope::Entry entry(fork.arm(taken));
     try {
       return body();
@@ -68,10 +74,10 @@ Datum branch(const Scalar &condition, function_ref<Datum()> whenTrue,
       return std::nullopt;
     }
   };
-  std::optional<Datum> fromTrue = attempt(true, whenTrue);
-  std::optional<Datum> fromFalse = attempt(false, whenFalse);
+  std::optional<Data> fromTrue = attempt(true, whenTrue);
+  std::optional<Data> fromFalse = attempt(false, whenFalse);
   if (fromTrue && fromFalse)
-    return fork.merge(*fromTrue, *fromFalse)[0];
+    return fork.merge(*fromTrue, *fromFalse);
   fork.abandon(!fromTrue, failure.value());
   return fromTrue ? *fromTrue : fromFalse.value();
 }

@@ -33,6 +33,10 @@ private:
 Datum branch(const Scalar &condition, llvm::function_ref<Datum()> whenTrue,
              llvm::function_ref<Datum()> whenFalse);
 
+/// The same for several values.
+Data branchAll(const Scalar &condition, llvm::function_ref<Data()> whenTrue,
+               llvm::function_ref<Data()> whenFalse);
+
 /// The value of `body(i)` for the `i` at which `choices[i]` equals `selector`; there must be one.
 Datum choose(const Scalar &selector, llvm::ArrayRef<int64_t> choices,
              llvm::function_ref<Datum(size_t)> body);

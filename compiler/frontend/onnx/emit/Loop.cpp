@@ -206,6 +206,8 @@ std::optional<Data> Loop::run(function_ref<Trip(const Scalar &, const Data &)> b
   Forms forms = initialForms;
   for (auto [form, shapes] : llvm::zip(forms, remembered))
     recall(form, shapes);
+  for (auto [value, axis] : varying)
+    forms[value].shapes[0][axis] = Scalar();
 
   while (true) {
     Scope scope(outer, Scope::Kind::Control);

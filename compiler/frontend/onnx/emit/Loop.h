@@ -29,6 +29,9 @@ struct Loop {
   /// False skips the loop.
   Scalar condition = true;
   WideningMemory *memory = nullptr;
+  /// The carried tensors, each with an axis, whose sizes are known to vary. Naming them saves
+  /// building the body again.
+  llvm::SmallVector<std::pair<size_t, int64_t>, 0> varying;
 
   /// Returns the final carried values, the stacks and the sequences. `body` builds a trip from the
   /// counter and the carried values, and is called again whenever those turn out to change shape.

@@ -1,63 +1,39 @@
-// Random operators. Each takes one key from the context's stream whenever it runs, and hashes it
-// with the position of each element, so the result does not depend on how a kernel is split.
+// Random operators. Each takes one key from the context's stream whenever it runs.
 
-#include "runtime/core/Random.h"
-#include "compiler/frontend/onnx/emit/Bits.h"
+#include "compiler/frontend/onnx/emit/Random.h"
 #include "compiler/frontend/onnx/operators/Expansion.h"
-#include "dialects/ctl/Ops.h"
 
 #include <bit>
-#include <numbers>
 
 namespace eddy::importer {
 namespace {
 
 using enum ElementType;
 
-class Generator {
-public:
-  explicit Generator(const Node &node) : key(Scope::current().append<ctl::DrawOp>(), UInt64) {
-    if (!node.has("seed"))
-      return;
-    // It is an integer for Dropout, and a float for the others.
-    const onnx::AttributeProto &seed = node.attribute("seed");
-    key = key ^ runtime::scramble(seed.i() ^ std::bit_cast<uint64_t>(double{seed.f()}));
-  }
-
-  /// A float or a double in [0, 1).
-  Scalar uniform(const Scalar &position, ElementType type) const {
-    int digits =
-        type == Double ? std::numeric_limits<double>::digits : std::numeric_limits<float>::digits;
-    Scalar bits = runtime::scramble(key ^ position.to(UInt64)) >> (64 - digits);
-    return bits.to(type == Double ? Int64 : Int32).to(type) * std::ldexp(1.0, -digits);
-  }
-
-  /// By the transform of Box and Muller. Half a turn gives a sine the same distribution as a whole.
-  Scalar normal(const Scalar &position, ElementType type) const {
-    Scalar radius = sqrt(-2 * log(1 - uniform(2 * position, type)));
-    return radius * sin(std::numbers::pi * (uniform(2 * position + 1, type) - 0.5));
-  }
-
-private:
-  Scalar key;
-};
+RandomKey keyFor(const Node &node) {
+  if (!node.has("seed"))
+    return RandomKey();
+  // It is an integer for Dropout, and a float for the others.
+  const onnx::AttributeProto &seed = node.attribute("seed");
+  return RandomKey(seed.i() ^ std::bit_cast<uint64_t>(double{seed.f()}));
+}
 
 /// Gives the element at a position, as a float or a double, of a result of some type.
-using Distribution = Scalar (*)(const Node &, const Generator &, const Scalar &, ElementType);
+using Distribution = Scalar (*)(const Node &, const RandomKey &, const Scalar &, ElementType);
 
-Scalar uniformElement(const Node &node, const Generator &generator, const Scalar &position,
+Scalar uniformElement(const Node &node, const RandomKey &key, const Scalar &position,
                       ElementType type) {
   double low = node.real("low");
   double high = node.real("high");
-  Scalar share = generator.uniform(position, computeType(type));
+  Scalar share = key.uniform(position, computeType(type));
   Scalar value = ((1 - share) * low + share * high).to(type).to(share.type());
   // Rounding can reach the upper end, which is not part of the range.
   return select(value == high, low, value);
 }
 
-Scalar normalElement(const Node &node, const Generator &generator, const Scalar &position,
+Scalar normalElement(const Node &node, const RandomKey &key, const Scalar &position,
                      ElementType type) {
-  return generator.normal(position, computeType(type)) * node.real("scale") + node.real("mean");
+  return key.normal(position, computeType(type)) * node.real("scale") + node.real("mean");
 }
 
 /// The shape comes from the node's input, if it has one.
@@ -69,20 +45,20 @@ auto drawnFrom(Distribution distribution) {
     ElementType type = node.has("dtype") ? node.elementType("dtype") : node.datum(0).element;
     if (!isFloat(type) || isMinifloat(type))
       reject("it cannot draw elements of type {}", type);
-    Generator generator(node);
+    RandomKey key = keyFor(node);
     return map(shape, type, [&](Scalars index) {
-      return distribution(node, generator, linearise(index, shape), type);
+      return distribution(node, key, linearise(index, shape), type);
     });
   };
 }
 
 Tensor expandBernoulli(Node &node) {
   Tensor chances = node.input(0);
-  Generator generator(node);
+  RandomKey key = keyFor(node);
   return map(chances.shape(), node.has("dtype") ? node.elementType("dtype") : chances.type(),
              [&](Scalars index) {
                Scalar chance = chances(index);
-               return generator.uniform(linearise(index, chances.shape()), chance.type()) < chance;
+               return key.uniform(linearise(index, chances.shape()), chance.type()) < chance;
              });
 }
 
@@ -110,12 +86,12 @@ Tensor expandMultinomial(Node &node) {
   Scalar last = logits.size(1) - 1;
   require(last >= 0 || product(shape) == 0, "there are no classes to choose from");
 
-  Generator generator(node);
+  RandomKey key = keyFor(node);
   Tensor sums = cumulativeWeights(logits);
   if (last.is(-1))
     return filledWith(shape, Scalar(0).to(type));
   Tensor targets = map(shape, Double, [&](Scalars i) {
-    return generator.uniform(linearise(i, shape), Double) * sums({i[0], last});
+    return key.uniform(linearise(i, shape), Double) * sums({i[0], last});
   });
   return reduce(Combine::Add, shape, max(last, 0), type, [&](Scalars i, Scalars candidate) {
     return sums({i[0], candidate[0]}) <= targets(i);
@@ -135,9 +111,9 @@ Data expandDropout(Node &node) {
   Scalar given = node.hasInput(1) ? node.scalar(1) : node.has("ratio") ? node.real("ratio") : 0.5;
   Scalar ratio = select(trains, given.to(type), 0);
   require(ratio >= 0 && ratio < 1, "the ratio must be at least 0 and less than 1");
-  Generator generator(node);
+  RandomKey key = keyFor(node);
   Tensor mask = map(x.shape(), Bool, [&](Scalars index) {
-    return generator.uniform(linearise(index, x.shape()), type) >= ratio;
+    return key.uniform(linearise(index, x.shape()), type) >= ratio;
   });
   return {map(x.shape(), x.type(),
               [&](Scalars index) { return x(index) * select(mask(index), 1 / (1 - ratio), 0); }),

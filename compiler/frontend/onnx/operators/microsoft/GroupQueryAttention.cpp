@@ -121,15 +121,24 @@ private:
                           "the past");
     Tensor fresh = rounded(incoming);
     Scalar zero = Scalar(0).to(fresh.storage());
-    return map(replaced(fresh.shape(), 2, length), fresh.type(), [&](Scalars i) {
-      Scalar step = i[2] - before(i[0]);
+    // What every sequence keeps is a piece of its own, so that a cache can grow where it lies.
+    Scalar kept = past ? min(reduceAll(Combine::Min, before.shape(), Int64, before), past->size(2))
+                       : Scalar(0);
+    assumeWithin(kept, 0, kMaxSize);
+    Scalar added = length - kept;
+    assumeWithin(added, 0, kMaxSize);
+    Tensor rest = map(replaced(fresh.shape(), 2, added), fresh.type(), [&](Scalars i) {
+      Scalar place = kept + i[2], step = place - before(i[0]);
       auto freshOrZero = [&] {
         return ifElse(
             step < fresh.size(2), [&] { return fresh.stored(replaced(i, 2, step)); },
             [&] { return zero; });
       };
-      return past ? ifElse(step < 0, [&] { return past->stored(i); }, freshOrZero) : freshOrZero();
+      if (!past || before.size(0).is(1))
+        return freshOrZero();
+      return ifElse(step < 0, [&] { return past->stored(replaced(i, 2, place)); }, freshOrZero);
     });
+    return past ? slice(concat({slice(*past, 2, 0, kept), rest}, 2), 2, 0, length) : rest;
   }
 
   Tensor attendCausally(const Tensor &q, const Tensor &k, const Tensor &v, const Tensor &before,
