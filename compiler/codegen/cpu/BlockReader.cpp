@@ -65,7 +65,7 @@ Value BlockReader::lookUp(Value codes) const {
 }
 
 void fetchCodesAhead(Emitter &emitter, Pointer now, int64_t words) {
-  constexpr int64_t kAheadWords = 512;
+  constexpr int64_t kAheadWords = 256;
   for (int64_t word = 0; word < words; word += kCacheLineBytes / 4)
     emitter.prefetch(emitter.advance(now, word + kAheadWords), Emitter::Purpose::ReadLater);
 }

@@ -32,7 +32,7 @@ public:
       if (!terms.marks.is(0))
         return followMarks(before);
       return emitter.loop(0, terms.trips, 1, before, [&](Index group, const Values &each) {
-        return addGroups(each, group, 1);
+        return addGroups(each, group, 1, /*splits=*/true);
       });
     });
     if (isSigned) {
@@ -135,9 +135,9 @@ private:
 Value TileEmitter::accumulateBytes(Values &sums, Pointer panel, Pointer ahead) const {
   ByteProducts bytes(emitter, target);
   size_t vectors = sums.size() / rows.size();
-  // Only the plainest instruction leaves registers for the whole tile.
+  // Only the plainest instruction leaves registers for a whole tile of several rows.
   bool isWhole = bytes.kind == ByteProduct::Quads;
-  size_t wide = isWhole ? vectors : 2;
+  size_t wide = isWhole || (rows.size() == 1 && terms.marks.is(0)) ? vectors : 2;
   size_t high = isWhole || target.vectorRegisters > 16 || rows.size() <= 4 ? rows.size() : 3;
   for (size_t left = 0; left < vectors; left += wide) {
     auto panelOf = [&](size_t vector) {

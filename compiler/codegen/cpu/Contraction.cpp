@@ -71,6 +71,29 @@ void Contraction::forSums(const Block &block, ChangeSum body) const {
   });
 }
 
+void Contraction::forStreams(int64_t panel, int64_t streams,
+                             function_ref<void(const Block &, Index, Index)> multiply) const {
+  share(sizesOf(batchDims), ceilDiv(columns, panel),
+        [&](const Indices &batch, Index begin, Index end) {
+          auto blockAt = [&](Index number, Index firstSum) {
+            return Block{with(Indices(nest.sizes.size()), batchDims, batch),
+                         0,
+                         1,
+                         number * panel,
+                         min(columns - number * panel, panel),
+                         firstSum};
+          };
+          Index spacing = ceilDiv(end - begin, streams);
+          emitter.loop(begin, begin + spacing, 1, [&](Index first) {
+            Index count = ceilDiv(end - first, spacing);
+            multiply(blockAt(first, 0), count, spacing);
+            emitter.loop(0, count, 1, [&](Index stream) {
+              finishBlock(blockAt(first + stream * spacing, stream * panel));
+            });
+          });
+        });
+}
+
 void Contraction::forTerms(const Block &block, size_t outerDims, Index longest,
                            AddTerms body) const {
   auto dims = llvm::to_vector(llvm::seq(nest.firstReduced, nest.firstReduced + outerDims));
@@ -208,7 +231,7 @@ void Contraction::finishBlock(const Block &block, bool fetchesNext) const {
       chooseSteps(Code::Body, nest.columnDim(), std::min<int64_t>(width / target.lanes(32), 2));
   forRows(block, [&](Index row, const Indices &indices) {
     Indices point = with(block.origin, rowDims, indices);
-    Pointer rowSums = emitter.advance(sums, row * sumStride - block.firstColumn);
+    Pointer rowSums = emitter.advance(sums, block.firstSum + row * sumStride - block.firstColumn);
     sweep(columns, block.firstColumn, block.firstColumn + block.columns, steps,
           [&](Index first, Lanes lanes) {
             point[nest.columnDim()] = first;

@@ -20,6 +20,8 @@ protected:
     /// The indices of the batch dimensions, and zeros.
     Indices origin;
     Index firstRow, rows, firstColumn, columns;
+    /// Where its first sum is.
+    Index firstSum = 0;
   };
 
   /// The terms that a sum takes in before it is carried into its total: see BlockedSum.h. It is
@@ -34,6 +36,12 @@ protected:
   /// before.
   void forBlocks(Index blockRows, Index blockColumns, Index blockCount,
                  llvm::function_ref<void(const Block &, Index visit)> body) const;
+  /// For a single row, which is bound by memory. One core reads faster from several places that lie
+  /// far apart, so this takes up to `streams` panels at a time from all over this call's share.
+  /// `multiply` leaves the sums of `count` panels, `spacing` apart from `first`'s, side by side.
+  void forStreams(
+      int64_t panel, int64_t streams,
+      llvm::function_ref<void(const Block &first, Index count, Index spacing)> multiply) const;
   /// Has `body` add to the block's sums `length` steps of the last reduced dimension from `point`
   /// on, for each point of the first `outerDims`. `resume` is 0 only the first time.
   using AddTerms = llvm::function_ref<void(const Indices &point, Index length, Index resume)>;

@@ -19,6 +19,8 @@ constexpr int64_t kShallowDepth = 192;
 constexpr double kSmallEpilogue = 12;
 /// Fewer rows than this do not repay a tile of the kernel's own.
 constexpr int64_t kManyRows = 4 * kTileRows;
+/// A smaller weight is likely to stay in a cache between runs.
+constexpr int64_t kStreamedBytes = 128 << 10;
 
 class PackedProduct : Contraction {
 public:
@@ -28,6 +30,32 @@ public:
         cachedPanels(panelsPerBlock()) {}
 
   void emit() {
+    bool isLarge = (columns * (right.panelStride / width)).constant() >=
+                   kStreamedBytes / bytesOf(right.buffer.element);
+    if (!isLarge || mayCarry())
+      return emitBlocks();
+    emitter.branch(emitter.equal(rows, 1), [&] { emitOneRow(); }, [&] { emitBlocks(); });
+  }
+
+private:
+  void emitOneRow() {
+    allocate(1, kSumRowBytes / bytesOf(sumType));
+    forStreams(width, tilePanels(target, 1), [&](const Block &first, Index count, Index spacing) {
+      TileProduct tile = startProduct(first);
+      tile.panelCount = count;
+      forTerms(first, outerDims, nest.sizes.back(),
+               [&](const Indices &point, Index length, Index resume) {
+                 static_cast<Terms &>(tile) = termsFrom(point, length, first);
+                 tile.panelStride = spacing * right.panelStride;
+                 tile.resume = resume;
+                 // There is time to treat every group as one that might saturate.
+                 tile.marks = 0;
+                 callMicrokernel(emitter, target, 1, tile);
+               });
+    });
+  }
+
+  void emitBlocks() {
     // A single tile of rows uses each weight once. Small blocks then only serve to share the work.
     int64_t streamedPanels = tilePanels(target, 1);
     Value reuses = emitter.less(kTileRows, rows);
@@ -47,7 +75,6 @@ public:
     });
   }
 
-private:
   /// Whether the sums are long, or the panels of one tile leave the L2 cache before the next comes.
   bool isDeep() const {
     int64_t tileBytes =

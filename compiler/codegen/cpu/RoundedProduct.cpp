@@ -10,6 +10,7 @@ namespace eddy::codegen::cpu {
 namespace {
 
 constexpr int64_t kRowBytes = 56 << 10;
+constexpr int64_t kStreams = 4;
 
 RoundedRows rowsOf(const Contraction &contraction) {
   RoundedRows rows(contraction.right.encoding);
@@ -30,15 +31,34 @@ public:
         std::min(static_cast<int64_t>(llvm::bit_floor<uint64_t>(held)), target.vectorRegisters / 4);
     held -= rows.is(held) ? 0 : held % tileRows;
     rounded.first = emitter.allocate(emitter.getI8Type(), held * rowBytes);
-    allocate(tileRows, panel);
+    allocate(std::max(tileRows, kStreams), panel);
+    emitter.branch(
+        emitter.equal(rows, 1), [&] { multiplyOneRow(); }, [&] { multiplyInTiles(held); });
+  }
+
+private:
+  void round(Index row, Index place) const {
+    roundRow(emitter, emitter.advance(left.buffer, left.positionAt(pointOfRow(row))), from(place));
+  }
+
+  Pointer panelAt(Index number) const {
+    return emitter.advance(right.buffer, right.offset + number * right.panelStride);
+  }
+
+  void multiplyOneRow() const {
+    round(0, 0);
+    forStreams(panel, kStreams, [&](const Block &first, Index count, Index spacing) {
+      multiplyRounded(emitter, target, rounded,
+                      {panelAt(first.firstColumn / panel), count, spacing * right.panelStride},
+                      sums);
+    });
+  }
+
+  void multiplyInTiles(int64_t held) const {
     share({ceilDiv(rows, held)}, ceilDiv(columns, panel),
           [&](const Indices &point, Index begin, Index end) {
             Index first = point[0] * held, count = min(rows - first, held);
-            emitter.loop(0, count, 1, [&](Index row) {
-              roundRow(emitter,
-                       emitter.advance(left.buffer, left.positionAt(pointOfRow(first + row))),
-                       from(row));
-            });
+            emitter.loop(0, count, 1, [&](Index row) { round(first + row, row); });
             emitter.loop(begin, end, 1, [&](Index number) {
               emitter.walk(0, count, [&](Index row) {
                 Index done = multiplyTile(from(row), count - row, number, tileRows);
@@ -50,7 +70,6 @@ public:
           });
   }
 
-private:
   RoundedRows from(Index row) const {
     RoundedRows later = rounded;
     later.first = emitter.advance(rounded.first, row * rounded.rowBytes());
@@ -60,8 +79,7 @@ private:
   /// Takes the highest tile that the rows that are left fill, and returns its height.
   Index multiplyTile(const RoundedRows &first, Index left, Index number, int64_t height) const {
     auto call = [&] {
-      Pointer words = emitter.advance(right.buffer, right.offset + number * right.panelStride);
-      multiplyRounded(emitter, target, first, height, words, sums);
+      multiplyRounded(emitter, target, first, height, panelAt(number), sums);
       return Values{emitter.valueOf(height)};
     };
     auto lower = [&] {

@@ -74,6 +74,27 @@ public:
     });
   }
 
+  /// For one row. The panels take turns block by block, so their totals wait in memory.
+  void emit(const PanelStreams &streams, Pointer sums) const {
+    Lanes lanes = bytes.lanes;
+    int64_t panel = encoding.getPanel();
+    emitter.loop(0, streams.count * panel, lanes.count, [&](Index at) {
+      emitter.store(emitter.zero(lanes.typeOf(sums.element)), emitter.advance(sums, at), lanes);
+    });
+    emitter.loopNest({rows.units, streams.count}, [&](const Indices &at) {
+      Pointer words = emitter.advance(streams.first, at[1] * streams.stride);
+      emitter.loop(0, panel, vectors * lanes.count, [&](Index lane) {
+        auto places = llvm::map_to_vector(llvm::seq(vectors), [&](int64_t vector) {
+          return emitter.advance(sums, at[1] * panel + lane + vector * lanes.count);
+        });
+        Values before =
+            llvm::map_to_vector(places, [&](Pointer place) { return emitter.load(place, lanes); });
+        for (auto [total, place] : llvm::zip_equal(addUnit(before, words, lane, at[0]), places))
+          emitter.store(total, place, lanes);
+      });
+    });
+  }
+
 private:
   /// The part of each byte of codes that starts at bit `shift`.
   struct Field {
@@ -169,6 +190,11 @@ private:
   int64_t count, bits, middle, vectors;
 };
 
+std::string nameOfTile(kernel::EncodingAttr encoding, int64_t rows) {
+  return llvm::formatv("eddy.tile.{0}.block{1}.{2}x{3}.{4}.", encoding.getElement(),
+                       encoding.getBlock(), rows, encoding.getPanel(), encoding.getBlockWords());
+}
+
 } // namespace
 
 void roundRow(Emitter &emitter, Pointer floats, RoundedRows rows) {
@@ -184,12 +210,15 @@ void roundRow(Emitter &emitter, Pointer floats, RoundedRows rows) {
 
 void multiplyRounded(Emitter &emitter, const Target &target, RoundedRows rows, int64_t count,
                      Pointer panel, Pointer sums) {
-  kernel::EncodingAttr encoding = rows.encoding;
-  std::string name =
-      llvm::formatv("eddy.tile.{0}.block{1}.{2}x{3}.{4}.", encoding.getElement(),
-                    encoding.getBlock(), count, encoding.getPanel(), encoding.getBlockWords());
-  callShared(emitter, name, {&rows.first, &panel, &sums}, {&rows.units},
+  callShared(emitter, nameOfTile(rows.encoding, count), {&rows.first, &panel, &sums}, {&rows.units},
              [&](Emitter &inside) { RoundedTile(inside, target, rows, count).emit(panel, sums); });
+}
+
+void multiplyRounded(Emitter &emitter, const Target &target, RoundedRows row, PanelStreams streams,
+                     Pointer sums) {
+  callShared(emitter, nameOfTile(row.encoding, 1) + "streams.", {&row.first, &streams.first, &sums},
+             {&row.units, &streams.count, &streams.stride},
+             [&](Emitter &inside) { RoundedTile(inside, target, row, 1).emit(streams, sums); });
 }
 
 } // namespace eddy::codegen::cpu

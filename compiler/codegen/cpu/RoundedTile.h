@@ -35,4 +35,14 @@ void roundRow(Emitter &emitter, Pointer floats, RoundedRows rows);
 void multiplyRounded(Emitter &emitter, const Target &target, RoundedRows rows, int64_t count,
                      Pointer panel, Pointer sums);
 
+/// Panels that lie `stride` words apart.
+struct PanelStreams {
+  Pointer first;
+  Index count, stride;
+};
+
+/// The same for one row and several panels, whose sums follow one another.
+void multiplyRounded(Emitter &emitter, const Target &target, RoundedRows row, PanelStreams streams,
+                     Pointer sums);
+
 } // namespace eddy::codegen::cpu

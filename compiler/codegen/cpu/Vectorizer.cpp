@@ -240,6 +240,8 @@ Vectorizer::Wide Vectorizer::load(Pointer buffer, Wide offset) {
   Pointer first = emitter.advance(buffer, emitter.indexOf(offset.value));
   if (offset.isUniform())
     return {emitter.load(first)};
+  if (offset.step.is(1) && emitter.getInsertionBlock() == outermost)
+    lastRead = {buffer, emitter.indexOf(offset.value)};
   Type type = lanes.typeOf(buffer.element);
   auto contiguous = [&] { return Values{emitter.load(first, lanes)}; };
   auto repeated = [&] { return Values{emitter.splat(emitter.load(first), lanes.count)}; };

@@ -22,6 +22,13 @@ public:
   /// Loads the inputs, computes, stores the outputs, and returns all lanes of what the body yields.
   Values run(const Body &body, mlir::ValueRange given = {});
 
+  struct Place {
+    Pointer buffer;
+    Index offset;
+  };
+  /// Where the last contiguous load that `run` emitted outside any branch or loop starts.
+  std::optional<Place> lastRead;
+
   /// Roughly the number of instructions emitted so far. Infinite if the body has control flow that
   /// lanes cannot follow together; the emitted code must then be thrown away.
   double cost() const { return spent; }
@@ -69,6 +76,7 @@ private:
   Lanes lanes;
   llvm::DenseMap<mlir::Value, Wide> values;
   double spent = 0;
+  mlir::Block *outermost = emitter.getInsertionBlock();
 };
 
 /// The cost of widening `body` along `dim`; nothing is emitted.

@@ -106,8 +106,8 @@ class Stream:
             options.terminate = True
             raise
         finally:
-            stops.put(True)
             # At the exit, the worker can no longer run.
             if not sys.is_finalizing():
+                stops.put(True)
                 worker.join()
                 native.watch(None)

@@ -20,12 +20,16 @@ void checkSignals() {
 
 /// Before 3.14, Python unwinds a daemon thread that asks for the GIL during shutdown. That would
 /// release Python's objects without the GIL, so the thread waits for the exit, as it does later.
+[[noreturn]] void waitForExit() {
+  for (;;)
+    pause();
+}
+
 void retakeGil(PyThreadState *state) {
   try {
     PyEval_RestoreThread(state);
   } catch (...) {
-    for (;;)
-      pause();
+    waitForExit();
   }
 }
 
@@ -37,6 +41,8 @@ int showToken(void *function, int64_t token) {
     stops = nb::cast<bool>(nb::handle(static_cast<PyObject *>(function))(token));
   } catch (nb::python_error &error) {
     error.discard_as_unraisable("a generator's callback");
+  } catch (...) {
+    waitForExit();
   }
   PyEval_SaveThread();
   return stops;

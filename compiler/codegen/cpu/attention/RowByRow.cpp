@@ -1,6 +1,7 @@
 // Attention for a few rows, as in a step of a decoder. Keys and values are read where they lie, and
-// the rows that share them take each block in turn, while it is in the cache.
+// the rows of all heads take each block in turn, so that a cache is read once from end to end.
 
+#include "compiler/codegen/cpu/Vectorizer.h"
 #include "compiler/codegen/cpu/attention/Attention.h"
 
 #include <mlir/Dialect/LLVMIR/LLVMDialect.h>
@@ -39,29 +40,32 @@ Value sumEach(Emitter &emitter, Values vectors) {
 class RowByRow : AttentionLoops {
 public:
   explicit RowByRow(const AttentionLoops &loops)
-      : AttentionLoops(loops),
-        rowSizes(ArrayRef(nest.sizes).drop_front(attention.batchDims).drop_back()),
-        parts(emitter.allocate(sums.element, lanes.count * lanes.count)) {}
+      : AttentionLoops(loops), parts(emitter.allocate(sums.element, lanes.count * lanes.count)) {}
 
   void emit() {
-    share(ArrayRef(nest.sizes).take_front(attention.batchDims), product(rowSizes),
-          [&](const Indices &point, Index begin, Index end) {
-            batch = point;
-            emitter.loop(begin, end, heldQueries, [&](Index first) {
-              auto forRows = [&](function_ref<void(Index held, const Indices &row)> body) {
-                emitter.loopRange(rowSizes, first, min(first + heldQueries, end),
-                                  [&](Index number, const Indices &row) {
-                                    body(number - first, joined(batch, row));
-                                  });
-              };
-              forRows([&](Index held, const Indices &row) { start(held, row); });
-              emitter.loop(0, attention.keys, kBlockKeys, [&](Index key) {
-                Index last = min(key + kBlockKeys, attention.keys);
-                forRows([&](Index held, const Indices &row) { addKeys(held, row, key, last); });
-              });
-              forRows([&](Index held, const Indices &row) { finishRow(held, row); });
-            });
-          });
+    ArrayRef rowSizes = ArrayRef(nest.sizes).drop_back();
+    share({}, product(rowSizes), [&](const Indices &, Index begin, Index end) {
+      emitter.loop(begin, end, heldQueries, [&](Index first) {
+        heldRows = min(end - first, heldQueries);
+        Index sharing = product(rowSizes.drop_front(attention.batchDims));
+        Index headCount = ceilDiv(first + heldRows, sharing) - first / sharing;
+        auto forRows = [&](function_ref<void(Index held, const Indices &row)> body) {
+          emitter.loopRange(rowSizes, first, first + heldRows,
+                            [&](Index number, const Indices &row) {
+                              batch.assign(row.begin(), row.begin() + attention.batchDims);
+                              body(number - first, row);
+                            });
+        };
+        forRows([&](Index held, const Indices &row) { start(held, row); });
+        emitter.loop(0, attention.keys, kBlockKeys, [&](Index key) {
+          Index last = min(key + kBlockKeys, attention.keys);
+          nextKeys = sweepAfter(attention.key, attention.features, headCount, key);
+          nextValues = sweepAfter(attention.value, columns, headCount, key);
+          forRows([&](Index held, const Indices &row) { addKeys(held, row, key, last); });
+        });
+        forRows([&](Index held, const Indices &row) { finishRow(held, row); });
+      });
+    });
   }
 
 private:
@@ -125,6 +129,47 @@ private:
     });
   }
 
+  /// The next block of a cache, cut into a share for each dot product of the present one.
+  struct Sweep {
+    Pointer next;
+    Index share;
+    int64_t lines;
+  };
+
+  /// A head's part of a cache lies in pieces that the processor cannot foresee. If the held rows
+  /// read all of it, they ask for the next block in the order of memory. That must be spread
+  /// evenly: a burst of requests is dropped.
+  std::optional<Sweep> sweepAfter(const Body &body, int64_t size, Index headCount,
+                                  Index key) const {
+    Indices heads(attention.batchDims);
+    auto placeOf = [&](Index at) {
+      Vectorizer reader(emitter, target, joined(heads, {at, 0}), heads.size() + 1, {2});
+      reader.run(body);
+      return reader.lastRead;
+    };
+    auto first = placeOf(key), second = placeOf(min(key + 1, attention.keys - 1));
+    if (!first)
+      return std::nullopt;
+    Index stride = second->offset - first->offset;
+    int64_t sharing = 1;
+    for (Index rows : ArrayRef(nest.sizes).drop_front(attention.batchDims).drop_back())
+      sharing *= rows.constant().value_or(1);
+    stride = emitter.select(emitter.equal(stride, headCount * size), stride, 0);
+    return Sweep{emitter.advance(first->buffer, first->offset + stride * kBlockKeys),
+                 stride / heldRows,
+                 llvm::divideCeilSigned(size * bytesOf(first->buffer.element),
+                                        std::max<int64_t>(sharing, 1) * kCacheLineBytes)};
+  }
+
+  void fetch(const std::optional<Sweep> &sweep, Index held, Index keyInBlock) const {
+    if (!sweep)
+      return;
+    Pointer first = emitter.advance(sweep->next, (held * kBlockKeys + keyInBlock) * sweep->share);
+    for (int64_t line : llvm::seq(sweep->lines))
+      emitter.prefetch(emitter.advance(first, line * kCacheLineBytes / bytesOf(first.element)),
+                       Emitter::Purpose::ReadLater);
+  }
+
   /// In all lanes.
   Value highestLane(Value values) const {
     for (int64_t distance = 1; distance < lanes.count; distance *= 2) {
@@ -140,6 +185,7 @@ private:
     int64_t features = attention.features, rest = features % lanes.count;
     emitter.loop(0, lanes.count, 1, [&](Index lane) {
       Indices key = joined(batch, min(first + lane, last - 1));
+      fetch(nextKeys, held, first % kBlockKeys + lane);
       auto addProducts = [&](Index feature, Lanes along, Value sum) -> Value {
         Value own = evaluate(attention.key, joined(key, feature), key.size(), along);
         if (along.mask)
@@ -165,6 +211,7 @@ private:
     forSums(held, kSumRegisters, [&](Index column, Lanes along, Pointer place) {
       Values zero{emitter.zero(along.typeOf(sums.element))};
       Value added = emitter.loop(first, last, 1, zero, [&](Index key, const Values &sum) {
+        fetch(nextValues, held, key - first);
         Value weight =
             emitter.splat(emitter.load(emitter.advance(scores, key - first)), along.count);
         Value own =
@@ -183,10 +230,11 @@ private:
     });
   }
 
-  ArrayRef<Index> rowSizes;
   /// The products of one register of keys, before their lanes are added up.
   Pointer parts;
   Indices batch;
+  Index heldRows;
+  std::optional<Sweep> nextKeys, nextValues;
 };
 
 } // namespace
