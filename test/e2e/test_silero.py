@@ -29,8 +29,10 @@ def library(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def vad(library):
-    example = ROOT / "docs/examples/silero"
+def vad(tmp_path_factory):
+    example, library = ROOT / "docs/examples/silero", tmp_path_factory.mktemp("vad") / "silero.so"
+    state = ["--state", "stateN=state", "--shape", "state=2x1x128"]
+    eddyc("compile", silero.model_path(), "--name", "silero", "-o", library, *state)
     program = build_program([example / "vad.c", example / "wav.c"], library)
     return lambda *args, **options: subprocess.run([program, *args], capture_output=True, **options)
 

@@ -31,11 +31,6 @@ Tensor showAll(const Tensor &tokens, const Scalar &promptLength) {
   return slice(tokens, 0, 0, shown[0].versions[0].item());
 }
 
-void requireTokens(const Tensor &tokens, int64_t vocabulary) {
-  requireNone(tokens, [&](const Scalar &token) { return token < 0 || token >= vocabulary; },
-              "the token {} is not among the model's {}", {vocabulary});
-}
-
 Port tokenPort(const char *name, const char *axis, int64_t position) {
   return {name, Port::Kind::Tensor, onnx::TensorProto::INT64,
           axis ? std::vector<Port::Dimension>{{std::nullopt, axis}}

@@ -136,7 +136,11 @@ llvm::StringRef Node::choice(llvm::StringRef name, llvm::ArrayRef<llvm::StringRe
 }
 
 Data Node::evaluate(llvm::StringRef name, const Data &inputs) const {
-  return importer.evaluate(subgraph(name), Arguments(inputs.begin(), inputs.end()), &path,
+  return evaluateWithGaps(name, Arguments(inputs.begin(), inputs.end()));
+}
+
+Data Node::evaluateWithGaps(llvm::StringRef name, const Arguments &inputs) const {
+  return importer.evaluate(subgraph(name), inputs, &path,
                            describePlace(name, Origin::description()));
 }
 

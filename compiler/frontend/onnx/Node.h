@@ -77,6 +77,8 @@ public:
   const Graph &subgraph(llvm::StringRef name) const { return *node.subgraphs.at(name); }
   /// Imports a subgraph into the current scope, and returns its outputs.
   Data evaluate(llvm::StringRef name, const Data &inputs) const;
+  /// The same with gaps, where initializers stand in.
+  Data evaluateWithGaps(llvm::StringRef name, const Arguments &inputs) const;
   /// Makes the outputs of a subgraph without inputs those of the node, in place of what the
   /// expansion returns. Branches within it can then stay open beyond its end.
   void continueWith(llvm::StringRef name) { continuation = name; }

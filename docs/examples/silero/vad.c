@@ -1,7 +1,8 @@
 /* Streams a WAV file through Silero VAD. For every 32 ms it prints the time in seconds and the
  * probability that someone is speaking.
  *
- *   eddyc compile silero_vad.onnx --name silero -o silero.so
+ *   eddyc compile silero_vad.onnx --name silero -o silero.so \
+ *       --state stateN=state --shape state=2x1x128
  *   cc -std=c99 -I. vad.c wav.c ./silero.so -o vad
  *   ./vad speech.wav
  */
@@ -24,21 +25,14 @@ static const char *detect_speech(silero_context *context, wav_reader *wav) {
   const eddy_value audio = eddy_tensor(EDDY_FLOAT32, 2, window_dims, window);
   const eddy_value sample_rate = eddy_tensor(EDDY_INT64, 0, NULL, &rate);
 
-  static const float first_state[2 * 1 * 128];
-  const int64_t state_dims[] = {2, 1, 128};
-  eddy_value state = eddy_tensor(EDDY_FLOAT32, 3, state_dims, first_state);
-
   size_t count;
   for (size_t start = 0; (count = wav_read(wav, window + overlap, chunk)) > 0; start += chunk) {
     memset(window + overlap + count, 0, (chunk - count) * sizeof(float));
 
-    eddy_value probability, next_state;
-    if (silero_run(context, &audio, &state, &sample_rate, &probability, &next_state) != EDDY_OK)
+    eddy_value probability;
+    if (silero_run(context, &audio, &sample_rate, &probability) != EDDY_OK)
       return silero_message(context);
     printf("%.3f %.6f\n", (double)start / (double)rate, *(const float *)probability.data);
-
-    /* An output stays valid through the next run, so it can be fed back without a copy. */
-    state = next_state;
     memcpy(window, window + chunk, overlap * sizeof(float));
   }
   return wav->error;

@@ -161,7 +161,8 @@ def _keep(store: Store, key: str, request: Request, result: Result, start_ns: in
     names = result.external_data()
     library_key = _key_of_library(store, key, request, names)
     is_stale = _key_of_request(store, request) != key or (
-        isinstance(request.model, Path) and changed_since(start_ns, _folder_of(request.model), names)
+        isinstance(request.model, Path)
+        and changed_since(start_ns, _folder_of(request.model), names)
     )
     if is_stale:
         return result

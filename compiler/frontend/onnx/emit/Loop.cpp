@@ -190,6 +190,17 @@ Data resultsOfOnlyTrip(const Trip &trip) {
 
 } // namespace
 
+Data Loop::runOrReject(function_ref<Trip(const Scalar &, const Data &)> body) const {
+  return runInfallible([&](const Scalar &counter, const Data &carried) {
+    try {
+      return body(counter, carried);
+    } catch (const Fault &fault) {
+      Origin culprit(fault.origin);
+      reject("{}", fault.what());
+    }
+  });
+}
+
 std::optional<Data> Loop::run(function_ref<Trip(const Scalar &, const Data &)> body) const {
   if (limit.is(1) && condition.isTrue())
     return resultsOfOnlyTrip(body(0, initial));

@@ -37,6 +37,8 @@ struct Loop {
   /// counter and the carried values, and is called again whenever those turn out to change shape.
   /// Returns nothing if the first trip is sure to fail; the program then checks that there is none.
   std::optional<Data> run(llvm::function_ref<Trip(const Scalar &, const Data &)> body) const;
+  /// For a body that is of no use if it is sure to fail: its `Fault` becomes a compile error.
+  Data runOrReject(llvm::function_ref<Trip(const Scalar &, const Data &)> body) const;
   /// For a body that never throws `Fault`.
   Data runInfallible(llvm::function_ref<Trip(const Scalar &, const Data &)> body) const {
     return run(body).value();

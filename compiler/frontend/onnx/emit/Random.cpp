@@ -16,6 +16,9 @@ RandomKey::RandomKey(std::optional<uint64_t> seed)
     key = key ^ runtime::scramble(*seed);
 }
 
+RandomKey::RandomKey(const Scalar &seed, const Scalar &number)
+    : key(runtime::scramble(runtime::scramble(seed.to(UInt64)) + number.to(UInt64))) {}
+
 Scalar RandomKey::uniform(const Scalar &position, ElementType type) const {
   int digits =
       type == Double ? std::numeric_limits<double>::digits : std::numeric_limits<float>::digits;

@@ -10,6 +10,8 @@ class RandomKey {
 public:
   /// Takes the stream's next key whenever the code runs, and mixes any seed into it.
   explicit RandomKey(std::optional<uint64_t> seed = {});
+  /// The key of this number in a stream of the seed's own. Both are integers.
+  RandomKey(const Scalar &seed, const Scalar &number);
 
   /// A float or a double in [0, 1).
   Scalar uniform(const Scalar &position, ElementType type) const;

@@ -40,6 +40,13 @@ struct Beams {
 
 /// The best continuations of all open beams, best first.
 struct Candidates {
+  /// In the sequence of one of them, which goes on from one of `open`.
+  Scalar tokenAt(const Beams &open, const Scalar &candidate, const Scalar &at) const {
+    Scalar before = open.sequences.size(1);
+    return select(at < before, open.sequences({beams(candidate), min(at, before - 1)}),
+                  tokens(candidate));
+  }
+
   Tensor scores, beams, tokens;
 };
 
@@ -102,7 +109,8 @@ private:
       own = logSoftmaxOfRows(own);
     Tensor sums = reshape(
         map(own.shape(), Float, [&](Scalars i) { return own(i) + now.scores(i[0]); }), own.count());
-    Tensor keys = changedIf(scoring.samples(), sums, [&] { return perturbed(sums); });
+    Tensor keys = changedIf(scoring.samples(), sums,
+                            [&] { return scoring.perturbed(sums, now.sequences.size(1)); });
     Scalar count = min(width * perBeam, sums.size(0));
     assumeWithin(count, 1, kMaxSize);
     Tensor picks = topK(keys, 0, count, /*wantsLargest=*/true)[1];
@@ -119,63 +127,59 @@ private:
 
   /// Gives the beams after one more token, and whether to go on.
   std::pair<Beams, Scalar> extend(const Beams &now, const Tensor &logits) const {
-    Origin origin(Scope::context(), "the beam search");
     Candidates next = candidatesOf(now, logits);
     Scalar before = now.sequences.size(1), length = before + 1, count = next.scores.size(0);
-    Scalar isFull = length - request.promptLength >= request.most;
-    auto tokenOf = [&](const Scalar &candidate, const Scalar &at) {
-      Scalar earlier = now.sequences({next.beams(candidate), min(at, before - 1)});
-      return select(at < before, earlier, next.tokens(candidate));
-    };
-
+    Scalar never = Scalar::lowest(Float);
     Tensor unended = map(count, Float, [&](Scalars i) {
-      return select(scoring.isEnd(next.tokens(i)), Scalar::lowest(Float), next.scores(i));
+      return select(scoring.isEnd(next.tokens(i)), never, next.scores(i));
     });
     auto open = topK(unended, 0, min(width, count), /*wantsLargest=*/true);
     Scalar rows = open[0].size(0);
     assumeWithin(rows, 1, kMaxSize);
 
-    // onnxruntime ends all the open beams of a full sequence, and not only the best candidates.
-    Scalar whole = divisorAt(length),
-           cut = divisorAt(settings.scoresAsOnnxruntime ? before : length);
+    bool asOnnxruntime = settings.scoresAsOnnxruntime;
+    Scalar whole = divisorAt(length), atEnd = asOnnxruntime ? divisorAt(before) : whole;
     Tensor ending = map(count, Float, [&](Scalars i) {
-      Scalar isEnd = scoring.isEnd(next.tokens(i)), isAmongBest = i[0] < width;
-      Scalar fills =
-          isFull && (settings.scoresAsOnnxruntime ? i[0] <= open[1](rows - 1) : isAmongBest);
-      return select(select(isEnd, isAmongBest, fills), next.scores(i) / select(isEnd, cut, whole),
-                    Scalar::lowest(Float));
+      return select(scoring.isEnd(next.tokens(i)) && i[0] < width, next.scores(i) / atEnd, never);
     });
-    auto best = topK(concat({reshape(now.ended.scores, width), ending}, 0), 0, width,
-                     /*wantsLargest=*/true);
-    auto either = [&](const Scalar &place, auto &&earlier, auto &&added) {
-      Scalar from = best[1](place);
-      return select(from < width, earlier(min(from, width - 1)), added(max(from - width, 0)));
-    };
-    Hypotheses ended{map({width, length}, Int64,
-                         [&](Scalars i) {
-                           return either(
-                               i[0],
-                               [&](const Scalar &row) {
-                                 return now.ended.sequences({row, min(i[1], before - 1)});
-                               },
-                               [&](const Scalar &candidate) { return tokenOf(candidate, i[1]); });
-                         }),
-                     map(width, Int64,
-                         [&](Scalars i) {
-                           return either(i[0], now.ended.lengths,
-                                         [&](const Scalar &) { return length; });
-                         }),
-                     best[0]};
+    Scalar worst = bestWith(now.ended, ending)[0](width - 1);
+    Scalar hope =
+        asOnnxruntime ? next.scores(Scalar(0)) / atEnd : open[0](Scalar(0)) / hopedDivisor(whole);
+    Scalar isSettled =
+        worst > never && (settings.earlyStopping == EarlyStopping::WhenEnough || !(hope > worst));
 
-    Beams beams{map({rows, length}, Int64, [&](Scalars i) { return tokenOf(open[1](i[0]), i[1]); }),
-                open[0], map(rows, Int64, [&](Scalars i) { return next.beams(open[1](i)); }),
-                ended};
-    Scalar hope = settings.scoresAsOnnxruntime ? next.scores(Scalar(0)) / cut
-                                               : open[0](Scalar(0)) / hopedDivisor(whole);
-    Scalar hasEnough = ended.lengths(width - 1) > 0;
-    Scalar isOver =
-        settings.earlyStopping == EarlyStopping::WhenEnough || !(hope > ended.scores(width - 1));
-    return {beams, !isFull && !(hasEnough && isOver)};
+    // At the full length, the best candidates end too. onnxruntime ends the open beams instead.
+    Scalar isFull = length - request.promptLength >= request.most;
+    Tensor allEnding = map(count, Float, [&](Scalars i) {
+      Scalar ends = asOnnxruntime ? !isSettled && i[0] <= open[1](rows - 1) : i[0] < width;
+      return select(isFull && ends && !scoring.isEnd(next.tokens(i)), next.scores(i) / whole,
+                    ending(i));
+    });
+    return {{map({rows, length}, Int64,
+                 [&](Scalars i) { return next.tokenAt(now, open[1](i[0]), i[1]); }),
+             open[0], map(rows, Int64, [&](Scalars i) { return next.beams(open[1](i)); }),
+             withEnded(now, next, allEnding)},
+            !isFull && !isSettled};
+  }
+
+  /// The best scores, and their places among those of `ended` and then `added`.
+  llvm::SmallVector<Tensor, 2> bestWith(const Hypotheses &ended, const Tensor &added) const {
+    return topK(concat({reshape(ended.scores, width), added}, 0), 0, width, /*wantsLargest=*/true);
+  }
+
+  Hypotheses withEnded(const Beams &now, const Candidates &next, const Tensor &scores) const {
+    auto best = bestWith(now.ended, scores);
+    Scalar before = now.sequences.size(1);
+    auto isOld = [&](const Scalar &place) { return best[1](place) < width; };
+    auto oldRow = [&](const Scalar &place) { return min(best[1](place), width - 1); };
+    Tensor sequences = map({width, before + 1}, Int64, [&](Scalars i) {
+      return select(isOld(i[0]), now.ended.sequences({oldRow(i[0]), min(i[1], before - 1)}),
+                    next.tokenAt(now, max(best[1](i[0]) - width, 0), i[1]));
+    });
+    Tensor lengths = map(width, Int64, [&](Scalars i) {
+      return select(isOld(i[0]), now.ended.lengths(oldRow(i[0])), before + 1);
+    });
+    return {sequences, lengths, best[0]};
   }
 
   Scalar hopedDivisor(const Scalar &current) const {

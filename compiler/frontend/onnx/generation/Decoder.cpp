@@ -111,12 +111,8 @@ void Decoder::attendTo(const llvm::StringMap<Tensor> &encoded) {
       fixed.try_emplace("encoder_hidden_states", tensor);
       fixed.try_emplace("encoder_attention_mask", filledWith(tensor.shape().drop_back(), 1));
     }
-  keepCrossCaches(encoded);
-}
-
-void Decoder::keepCrossCaches(const llvm::StringMap<Tensor> &outputs) {
   for (const Cache &cache : crossCaches)
-    if (auto found = outputs.find(cache.output); found != outputs.end())
+    if (auto found = encoded.find(cache.output); found != encoded.end())
       fixed.try_emplace(cache.state.port.name, found->second);
 }
 
@@ -130,13 +126,23 @@ Tensor Decoder::feed(const onnx::ValueInfoProto &input, const Reading &reading) 
   std::string role = names.roleOf(input.name());
   llvm::SmallVector<int64_t> sizes = declaredSizes(input);
   auto single = [&](const Scalar &value) { return filledWith(Shape(sizes.size(), 1), value); };
-  auto positions = [&](Scalars shape) {
-    return map(shape, Int64, [&](Scalars i) { return seen + i.back(); });
+  auto inPromptOr = [](const Tensor &ofPrompt, const Scalar &at, const Scalar &afterwards) {
+    Scalar length = ofPrompt.size(0);
+    return select(at < length, ofPrompt(min(at, length - 1)), afterwards);
   };
-  if (role == "input_ids")
-    return slice(sequences, 1, seen, count);
+  auto positions = [&](Scalars shape) {
+    return map(shape, Int64, [&](Scalars i) {
+      Scalar at = seen + i.back();
+      return padding
+                 ? inPromptOr(padding->positions, at, padding->next + at - padding->mask.size(0))
+                 : at;
+    });
+  };
+  if (role == "input_ids" || role == "decoder_input_ids")
+    return takesWholeSequence ? slice(sequences, 1, 0, total) : slice(sequences, 1, seen, count);
   if (role == "attention_mask" || role == "decoder_attention_mask")
-    return filledWith({rows, total}, 1);
+    return map({rows, total}, Int64,
+               [&](Scalars i) { return padding ? inPromptOr(padding->mask, i[1], 1) : Scalar(1); });
   // Rotation by several axes takes a position for each, and text has the same in all.
   if (role == "position_ids")
     return sizes.size() == 3 && sizes[0] > 0 ? positions({sizes[0], rows, count})
@@ -165,7 +171,7 @@ Decoder::Step Decoder::step(const Tensor &sequences, const Scalar &seen, const S
   llvm::StringMap<Tensor> outputs =
       (isFirst ? *first : later).run([&](const auto &input) { return feed(input, reading); });
   if (isFirst)
-    keepCrossCaches(outputs);
+    attendTo(outputs);
 
   Origin origin(Scope::context(), "the decoder");
   Scalar rows = sequences.size(0);
@@ -174,6 +180,8 @@ Decoder::Step Decoder::step(const Tensor &sequences, const Scalar &seen, const S
     require(scores.size(1) > 0, "it gives no logits");
     scores = take(scores, 1, scores.size(1) - 1);
   }
+  if (scores.rank() == 2 && scores.size(1).constant() > vocabulary)
+    scores = slice(scores, 1, 0, vocabulary);
   Step step{cast(requireShape(scores, {rows, vocabulary}, "the last logits"), Float)};
   for (const Cache &cache : caches) {
     Tensor next = outputNamed(outputs, cache.output);

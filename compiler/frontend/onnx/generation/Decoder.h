@@ -29,6 +29,9 @@ public:
   /// Makes an encoder's outputs known to the steps.
   void attendTo(const llvm::StringMap<Tensor> &encoded);
 
+  /// For every input of this role, and for one sequence.
+  void give(llvm::StringRef role, const Tensor &tensor) { fixed.try_emplace(role, tensor); }
+
   struct Step {
     /// Of the last position, as floats.
     Tensor logits;
@@ -44,7 +47,16 @@ public:
   bool takesSeveralRows() const { return !fixesBatch; }
 
   std::vector<Cache> caches;
+  /// The logits may have more columns.
   int64_t vocabulary = 0;
+  /// For a prompt with padding: the mask and the position of each token, and the next position.
+  struct Padding {
+    Tensor mask, positions;
+    Scalar next;
+  };
+  std::optional<Padding> padding;
+  /// Whether a step is given the tokens that its caches hold too.
+  bool takesWholeSequence = false;
 
 private:
   struct Reading {
@@ -57,7 +69,6 @@ private:
   std::optional<std::string> outputFor(const std::string &input) const;
   Cache describeCache(const onnx::ValueInfoProto &input, const std::string &output) const;
   Tensor feed(const onnx::ValueInfoProto &input, const Reading &reading) const;
-  void keepCrossCaches(const llvm::StringMap<Tensor> &outputs);
 
   std::optional<Network> first;
   Network later;

@@ -52,15 +52,11 @@ public:
     for (auto [index, cache] : llvm::enumerate(decoder.caches))
       if (cache.grows())
         loop.varying.emplace_back(Progress::Caches + index, 0);
-    std::optional<Data> last = loop.run([&](const Scalar &, const Data &carried) {
-      try {
-        Progress next = advance(Progress::from(carried).made.sequence, /*isFirst=*/false);
-        return Trip{.carried = next.data(), .goOn = next.goesOn};
-      } catch (const Fault &fault) {
-        throw Error("{}: {}", fault.origin.getName().str(), fault.what());
-      }
+    Data last = loop.runOrReject([&](const Scalar &, const Data &carried) {
+      Progress next = advance(Progress::from(carried).made.sequence, /*isFirst=*/false);
+      return Trip{.carried = next.data(), .goOn = next.goesOn};
     });
-    return Progress::from(last.value()).made;
+    return Progress::from(last).made;
   }
 
 private:
@@ -101,8 +97,10 @@ private:
   /// Gives the longer sequence, and whether to go on.
   Data choose(const Tensor &tokens, const Tensor &logits) const {
     Tensor scores = scoring.constrained(logits, unsqueeze(tokens, 0));
-    scores = changedIf(scoring.samples(), scores,
-                       [&] { return perturbed(scoring.sharpened(scores, 1)); });
+    scores = changedIf(scoring.samples(), scores, [&] {
+      return scoring.perturbed(scoring.sharpened(scores, scoring.settings.fewestKept),
+                               tokens.size(0));
+    });
     Scalar token = locateExtreme(scores, 1, Combine::Max).item();
     Scalar number = tokens.size(0) - request.promptLength;
     Scalar goesOn = show(number, token, !scoring.isEnd(token) && number + 1 < request.most);
@@ -117,6 +115,11 @@ private:
 };
 
 } // namespace
+
+void requireTokens(const Tensor &tokens, int64_t vocabulary) {
+  requireNone(tokens, [&](const Scalar &token) { return token < 0 || token >= vocabulary; },
+              "the token {} is not among the model's {}", {vocabulary});
+}
 
 Generated generate(Decoder &decoder, const Scoring &scoring, const Sequence &start,
                    const Scalar &searches, const Show &show) {

@@ -23,6 +23,9 @@ struct Generated {
 using Show =
     std::function<Scalar(const Scalar &number, const Scalar &token, const Scalar &mayGoOn)>;
 
+/// The scores are indexed by a sequence's tokens, so a prompt must pass this.
+void requireTokens(const Tensor &tokens, int64_t vocabulary);
+
 /// Reads what is unseen of the sequence, and adds tokens one by one. If `searches` holds, it only
 /// reads, and leaves the rest to `searchBeams`.
 Generated generate(Decoder &decoder, const Scoring &scoring, const Sequence &start,

@@ -30,12 +30,11 @@ Tensor forced(const Tensor &scores, const Tokens &tokens, const Scalar &conditio
   });
 }
 
-Tensor masked(const Tensor &scores, const std::optional<Tensor> &allowed, const Scalar &condition) {
-  if (!allowed)
+Tensor biased(const Tensor &scores, const std::optional<Tensor> &bias, const Scalar &condition) {
+  if (!bias)
     return scores;
-  return map(scores.shape(), Float, [&](Scalars i) {
-    return select(condition && (*allowed)(i[1]) == 0, ruledOut(), scores(i));
-  });
+  return map(scores.shape(), Float,
+             [&](Scalars i) { return scores(i) + select(condition, (*bias)(i[1]), 0); });
 }
 
 Tensor highestOfRows(const Tensor &scores) {
@@ -54,7 +53,9 @@ Tensor Scoring::constrained(Tensor scores, const Tensor &sequences) const {
   scores = changedIf(request.repetitionPenalty != 1, scores,
                      [&] { return penalised(scores, sequences); });
   scores = withoutBadWords(withoutRepeats(scores, sequences), sequences);
-  scores = masked(masked(scores, request.allowed, true), request.allowedAtFirst, generated == 0);
+  scores = biased(biased(scores, request.bias, true), request.firstBias, generated == 0);
+  if (request.divisor.exists())
+    scores = map(scores.shape(), Float, [&](Scalars i) { return scores(i) / request.divisor; });
   scores = setAt(scores, settings.endTokens, ruledOut(), generated < request.least);
   scores = forced(scores, settings.forcedFirst, sequences.size(1) == 1);
   scores = forced(scores, settings.forcedLast, generated + 1 == request.most);
@@ -143,8 +144,8 @@ Scalar Scoring::isEnd(const Scalar &token) const {
                           [&](const Scalar &any, int64_t end) { return any || token == end; });
 }
 
-Tensor perturbed(const Tensor &scores) {
-  RandomKey key;
+Tensor Scoring::perturbed(const Tensor &scores, const Scalar &length) const {
+  RandomKey key = request.seed.exists() ? RandomKey(request.seed, length) : RandomKey();
   return map(scores.shape(), Float, [&](Scalars i) {
     // Zero would rule the token out.
     Scalar uniform = max(key.uniform(linearise(i, scores.shape()), Float), 0x1p-25);

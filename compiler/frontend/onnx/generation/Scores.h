@@ -17,6 +17,10 @@ public:
   /// Applies the temperature, and rules out unlikely tokens but for the best `fewest`.
   Tensor sharpened(const Tensor &scores, int64_t fewest) const;
 
+  /// Adds Gumbel noise, for the token after `length` others. The highest results are then a sample
+  /// from the softmax, without replacement.
+  Tensor perturbed(const Tensor &scores, const Scalar &length) const;
+
   Scalar isEnd(const Scalar &token) const;
 
   const Settings &settings;
@@ -29,9 +33,6 @@ private:
   /// Per row, the lowest score that top-k and top-p keep.
   Tensor cutOff(const Tensor &scores, const Scalar &count, int64_t fewest) const;
 };
-
-/// Adds Gumbel noise. The highest results are then a sample from the softmax, without replacement.
-Tensor perturbed(const Tensor &scores);
 
 Tensor logSoftmaxOfRows(const Tensor &logits);
 

@@ -22,6 +22,8 @@ struct Settings {
   Tokens forcedFirst, forcedLast;
   int64_t noRepeatNgramSize = 0;
   double minP = 0;
+  /// Sampling rules out none of this many best tokens.
+  int64_t fewestKept = 1;
   EarlyStopping earlyStopping = EarlyStopping::WhenUnlikely;
   /// Whether a beam's probabilities add up to one again after some have been ruled out.
   bool renormalises = false;
@@ -39,8 +41,12 @@ struct Request {
   Scalar beams = 1, topK = 0;
   /// Floats. A temperature of zero is greedy.
   Scalar temperature, topP, repetitionPenalty, lengthPenalty;
-  /// Over the vocabulary: not zero for the tokens that may be chosen at all, and at first.
-  std::optional<Tensor> allowed, allowedAtFirst;
+  /// Over the vocabulary: what is added to every score, and to those for the first token.
+  std::optional<Tensor> bias, firstBias;
+  /// What every score is divided by, also without sampling.
+  Scalar divisor;
+  /// Where it exists, random numbers come from it rather than from the context.
+  Scalar seed;
 };
 
 } // namespace eddy::importer::generation

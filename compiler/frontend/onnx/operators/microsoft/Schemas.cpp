@@ -95,6 +95,7 @@ void addOperators(Registry &registry) {
   addQuantisedLayers(registry);
   addQuantisedLstm(registry);
   addRotary(registry);
+  addSearches(registry);
   addTokenizer(registry);
 }
 

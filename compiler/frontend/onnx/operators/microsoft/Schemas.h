@@ -54,6 +54,7 @@ void addGroupQueryAttention(Registry &registry);
 void addQuantisedLayers(Registry &registry);
 void addQuantisedLstm(Registry &registry);
 void addRotary(Registry &registry);
+void addSearches(Registry &registry);
 void addTokenizer(Registry &registry);
 
 /// Registers them all.

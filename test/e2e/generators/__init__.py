@@ -1,0 +1,1 @@
+"""State that stays in a context, and the generation loop."""
