@@ -29,7 +29,12 @@ converter. A model with unsupported operators is refused with a list of them all
 
 An operator is compiled through an *expansion* of eddyc's own, or through the *function* in its ONNX
 schema. Some [limits](limits.md) hold for all of them. [The importer](importer.md) lists the places
-where results differ from onnxruntime's."""
+where results differ from onnxruntime's.
+
+Of `com.microsoft`, the table has what onnxruntime's quantiser, its optimiser for transformers and
+onnxruntime-genai's builder write for the CPU, apart from BranchwiseRMSNorm, DecoderMaskedMultiHeadAttention,
+EngramGate, GatedDeltaNet, HyperConnectionPreMix and PostMix, MoEGroupRouter, NGramHashMapping, ScaledSiLU,
+SparseAttention and the Varlen operators."""
 
 Record = dict[str, Any]
 

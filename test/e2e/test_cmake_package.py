@@ -6,6 +6,7 @@ import subprocess
 import numpy as np
 import pytest
 
+from generators import tiny
 from support.eddyc import eddyc
 from support.installed import copy_example, edit, install, on_path, output_of
 
@@ -120,6 +121,28 @@ def test_a_cxx_project_installs_models_and_their_weights(prefix, tmp_path):
     assert (tmp_path / "app/lib/libscore.a").exists()
     # Started by its bare name, the program still finds the weights beside itself.
     assert output_of("main", env=on_path(tmp_path / "app"), cwd="/") == "642\n"
+
+
+def test_a_generators_folder_and_a_state(prefix, tmp_path):
+    project = copy_example("generators", tmp_path / "project")
+    tiny.write_folder(project / "lm", "decoder", min_new_tokens=9)
+    (project / "CMakeLists.txt").write_text("""
+        cmake_minimum_required(VERSION 3.20)
+        project(example C)
+        find_package(eddyc REQUIRED)
+        eddyc_add_model(lm MODEL lm)
+        eddyc_add_model(step MODEL lm/onnx/model.onnx SHARED STATE present.*=past_key_values.*)
+        add_executable(chat chat.c)
+        target_link_libraries(chat lm)
+    """)
+    configure(project, prefix, "-G", "Ninja")
+    build = ["cmake", "--build", project / "out"]
+    output_of(*build)
+    assert len(output_of(project / "out/chat", "4", input="3 4\n").split()) == 4
+    assert "state  past_key_values.0.key" in eddyc("inspect", project / "out/libstep.so")
+    assert "no work to do" in output_of(*build)
+    (project / "lm/config.json").touch()
+    assert re.findall(r"Compiling the model (\w+)", output_of(*build)) == ["lm"]
 
 
 def test_the_custom_operator_example(prefix, tmp_path):

@@ -48,6 +48,21 @@ def test_products_of_bytes_are_exact(cpu, tmp_path):
     check_on(cpu, build(text, offsets=offsets, **weights), tmp_path, data_sets, formula)
 
 
+@pytest.mark.parametrize("cpu", ALL)
+def test_one_row_by_a_large_weight(cpu, tmp_path):
+    """Its panels are read several at a time, from places that lie far apart."""
+    terms, columns = 404, 343
+    weights = {"w": codes(terms, columns, dtype=np.int8), "v": noise(terms, columns).round()}
+    text = f"""(uint8[M, {terms}] a) => (int32[M, {columns}] y, float[M, {columns}] z) {{
+        y = MatMulInteger (a, w)  real = Cast <to = 1> (a)  z = MatMul (real, v) }}"""
+    data_sets = [(codes(1, terms),), (np.full((1, terms), 255),), (codes(2, terms),)]
+
+    def formula(a):
+        return [a.astype(int) @ w for w in weights.values()]
+
+    check_on(cpu, build(text, **weights), tmp_path, data_sets, formula)
+
+
 def whole_levels(rows, terms):
     """Rows that rounding to 8 bits leaves as they are, with the largest sums among them."""
     levels = np.random.default_rng(rows).integers(-127, 128, (1, rows, terms))

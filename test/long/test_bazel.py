@@ -7,6 +7,7 @@ import shlex
 import numpy as np
 import pytest
 
+from generators import tiny
 from support.installed import copy_example, edit, install, output_of
 
 BAZEL = shlex.split(os.environ.get("BAZEL", "bazel"))
@@ -32,6 +33,32 @@ eddyc_model(
 )
 
 cc_binary(name = "main", srcs = ["main.c"], deps = [":decay"])
+"""
+GENERATOR = """
+load("@eddyc//:defs.bzl", "eddyc_model")
+load("@rules_cc//cc:defs.bzl", "cc_binary")
+
+eddyc_model(
+    name = "lm",
+    cpu = "native",
+    external_data = glob(["folder/**"]),
+    model = "folder/config.json",
+)
+
+eddyc_model(
+    name = "step",
+    cpu = "native",
+    model = "folder/onnx/model.onnx",
+    state = {"present.*": "past_key_values.*"},
+)
+
+cc_binary(name = "main", srcs = ["main.c"], deps = [":lm", ":step"])
+"""
+COUNT_STATES = r"""
+#include "chat/lm.h"
+#include "chat/step.h"
+#include <stdio.h>
+int main(void) { printf("%zu %zu\n", lm_states()->count, step_states()->count); }
 """
 
 
@@ -83,6 +110,15 @@ def test_builds_rebuilds_and_caches(checkout):
         log = run("//:main")
         assert log.endswith(result)
         assert compiled_models(log) == {"score"}
+
+
+def test_a_generators_folder_and_a_state(checkout):
+    project, run = checkout("fourth")
+    package = copy_example("generators", project / "chat")
+    tiny.write_folder(package / "folder", "decoder", min_new_tokens=9)
+    (package / "BUILD.bazel").write_text(GENERATOR)
+    (package / "main.c").write_text(COUNT_STATES)
+    assert run("//chat:main").endswith("4 2\n")
 
 
 def test_custom_operators(checkout):

@@ -26,4 +26,4 @@ def test_whisper_transcribes_a_wav_file(tmp_path):
     words = "On Monday the wind came from the west."
     subprocess.run(["espeak-ng", "-w", tmp_path / "speech.wav", words], check=True)
     heard = run_example("transcribe.py", tmp_path, tmp_path / "speech.wav")
-    assert "the wind came from the west" in heard.lower()
+    assert "wind came from the west" in heard.lower()

@@ -173,6 +173,12 @@ public:
       throw UsageError("there is no subcommand '{}'{}", word, suggestion(word, names));
   }
 
+  /// For a line whose model comes after an option, which must not take it for a further value.
+  void takeOneDataSetAtATime() {
+    for (const char *name : {"run", "bench"})
+      get_subcommand(name)->get_option("--data")->allow_extra_args(false);
+  }
+
 private:
   static constexpr const char *kModel = "A model: .onnx, .onnxtxt, .mlir, or a generator's folder";
   static constexpr const char *kModelOrLibrary = "A model, or a library compiled from one";
@@ -312,6 +318,8 @@ int dispatch(int argc, char **argv) {
     std::vector<std::string> arguments = expandArguments(argc, argv);
     if (!arguments.empty())
       commandLine.checkSubcommand(arguments.back());
+    if (arguments.size() > 1 && arguments.end()[-2].starts_with('-'))
+      commandLine.takeOneDataSetAtATime();
     commandLine.parse(std::move(arguments));
     if (commandLine.get_subcommands().empty())
       throw UsageError("give a subcommand: compile, run, verify, bench, inspect or operators");

@@ -12,10 +12,16 @@ from bench import report
 from bench.__main__ import BUILD, EDDYC, positive
 from bench.data import ensure_written
 from models.catalogue import MODELS, Model
-from models.check import THREADS, Outcome, check
+from models.check import THREAD_COUNTS, Outcome, check
 from models.voice import Voice
 
-COLUMNS = "Result at two sizes", "Speed-up", "Seconds to compile", "Megabytes to compile"
+COLUMNS = (
+    "Result on two inputs",
+    "Speed-up on 1 and 2 threads",
+    "MB: library, model",
+    "MB resident: eddyc, onnxruntime",
+    "To compile: seconds, MB",
+)
 
 
 def make_parser() -> argparse.ArgumentParser:
@@ -39,13 +45,15 @@ def fetch(name: str, cache: Path) -> Path:
 
 
 def row_of(outcome: Outcome) -> dict[str, str]:
-    cells = ["failed", "", "", ""]
+    cells = ["failed", "", "", "", ""]
     if not outcome.failure():
+        ours, theirs = outcome.ours, outcome.theirs
         cells = [
             "; ".join(outcome.agreements),
-            f"{outcome.ours.speed_up_over(outcome.theirs, THREADS):.2f}x",
-            f"{outcome.ours.compile_s:.1f}",
-            f"{outcome.peak_bytes / 1e6:,.0f}",
+            ", ".join(f"{ours.speed_up_over(theirs, count):.2f}x" for count in THREAD_COUNTS),
+            f"{outcome.library_bytes / 1e6:.1f}, {outcome.model_bytes / 1e6:.1f}",
+            ", ".join(f"{max(one.resident_bytes) / 1e6:.0f}" for one in (ours, theirs)),
+            f"{ours.compile_s:.1f}, {outcome.peak_bytes / 1e6:.0f}",
         ]
     return dict(zip(COLUMNS, cells, strict=True))
 
@@ -64,7 +72,7 @@ def main() -> int:
         print(f"checking {name}", file=sys.stderr)
         outcomes[name] = check(EDDYC, MODELS[name], fetch(name, args.cache), args.rounds)
     rows = {name: row_of(outcome) for name, outcome in outcomes.items()}
-    print(report.table(f"Beside onnxruntime, on one thread of {report.processor()}", rows))
+    print(report.table(f"Beside onnxruntime, on {report.processor()}", rows))
     failures = {name: text for name, outcome in outcomes.items() if (text := outcome.failure())}
     for name, text in failures.items():
         print(f"- {name}, {textwrap.shorten(text, 300)}")

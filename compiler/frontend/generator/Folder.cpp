@@ -17,8 +17,6 @@ public:
       readOptimum();
     else
       throw Error("a folder needs a genai_config.json, a generation_config.json or a config.json");
-    if (!folder.encoder.empty() && folder.start.empty())
-      throw Error("its settings have no 'decoder_start_token_id'");
     return std::move(folder);
   }
 
@@ -68,8 +66,12 @@ private:
     readSettings(generation, generation, folder);
     if (folder.start.empty())
       folder.start = model.tokens("decoder_start_token_id");
+    if (folder.start.empty())
+      folder.start = generation.tokens("bos_token_id");
     if (generation.find("no_timestamps_token_id"))
       readTranscriptStart(generation, folder);
+    else
+      folder.addsStart = !folder.start.empty();
 
     bool encodes = model.get<bool>("is_encoder_decoder").value_or(!find("encoder_model").empty());
     if (encodes)

@@ -26,10 +26,10 @@ struct Folder {
   Defaults defaults;
   /// The most tokens that the decoder takes, and that the encoder does.
   std::optional<int64_t> context, encoderContext;
-  /// What an encoder's decoder starts with.
+  /// What an encoder's decoder starts with. If this is empty, each run must say.
   generation::Tokens start;
   /// Whether the first of those is put before `decoder_input_ids` that lack it.
-  bool addsStart = true;
+  bool addsStart = false;
 };
 
 /// Throws an `Error` that names any file that is missing and any setting that is not supported.

@@ -138,8 +138,13 @@ private:
 
   Tensor startTokens(const GeneratorInputs &inputs) const {
     Tensor given = inputs.tensorOr("decoder_input_ids", Tensor::fromList(scalarsOf(folder.start)));
-    require(given.size(0) > 0, "decoder_input_ids is empty");
-    return changedIf(folder.addsStart && given(Scalar(0)) != folder.start[0], given,
+    require(given.size(0) > 0,
+            folder.start.empty()
+                ? "give decoder_input_ids: the folder has no decoder_start_token_id"
+                : "decoder_input_ids is empty");
+    if (!folder.addsStart)
+      return given;
+    return changedIf(given(Scalar(0)) != folder.start[0], given,
                      [&] { return concat({Tensor::fromList(Scalar(folder.start[0])), given}, 0); });
   }
 

@@ -101,8 +101,6 @@ void readSettings(const Config &search, const Config &tokens, Folder &folder) {
                      .repetitionPenalty = search.get<double>("repetition_penalty").value_or(1),
                      .lengthPenalty = search.get<double>("length_penalty").value_or(1)};
   folder.start = tokens.tokens("decoder_start_token_id");
-  if (folder.start.empty())
-    folder.start = tokens.tokens("bos_token_id");
 }
 
 void readTranscriptStart(const Config &generation, Folder &folder) {
@@ -138,7 +136,6 @@ void readTranscriptStart(const Config &generation, Folder &folder) {
   for (const std::optional<int64_t> &token : rest)
     if (token)
       (detects ? folder.settings.afterLanguage : folder.start).push_back(*token);
-  folder.addsStart = false;
 }
 
 } // namespace eddy::importer

@@ -169,6 +169,7 @@ def test_run_steps_through_data_sets(compiled, tmp_path):
     program.eddyc("run", library.path, "--data", *whole, "--output-dir", tmp_path)
     got = [np.load(tmp_path / f"step_{step}/output_1.npy") for step in range(4)]
     assert_same(got, [x, 2 * x, 11 * x, 12 * x])
+    assert "y: float32" in program.eddyc("run", "--data", whole[0], library.path, "--threads", 2)
     assert "but not 'sum'" in program.eddyc_error("run", library.path, "--data", partial)
 
 

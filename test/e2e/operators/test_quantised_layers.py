@@ -184,3 +184,17 @@ def test_conversions_to_wider_integers(check):
     weights["zeros"] = np.array([0, 5, 40_000], np.uint16)
     model = fused("float[3, N] x", lines, {"q": TensorProto.UINT16}, **weights)
     check(model, [(20 * noise(3, 19),)])
+
+
+def test_channels_last(check):
+    operands = "(x, s, z, w, s, none, u, zu"
+    lines = [
+        f"QLinearConv <channels_last = 1, pads = [1, 0, 1, 0], strides = [1, 2]> {operands}, b)",
+        f"QLinearConv <channels_last = 1> {operands})",
+        f"QLinearConv {operands})",
+        "NhwcMaxPool <kernel_shape = [3, 2], strides = [2, 1], pads = [1, 0, 1, 1]> (x)",
+    ]
+    weights = {"w": codes(5, 4, 3, 3, dtype=np.int8) // 32, "none": np.int8(0)}
+    weights |= {"b": np.arange(5, dtype=np.int32) * 50} | levels(np.uint8)
+    types = {f"y{k}": TensorProto.UINT8 for k in range(len(lines))}
+    check(fused("uint8[N, 4, 7, 4] x", lines, types, **weights), [(codes(2, 4, 7, 4),)])

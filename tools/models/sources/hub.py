@@ -13,6 +13,7 @@ from models.sources import record_onnxruntime
 from models.voice import Voice
 
 MINILM = "Xenova/all-MiniLM-L6-v2"
+BATCHES = [texts.PARAGRAPH], [texts.SENTENCE, texts.SHORT]
 VOICES = "rhasspy/piper-voices"
 VOICE = "en/en_US/ljspeech/medium/en_US-ljspeech-medium.onnx"
 
@@ -27,7 +28,7 @@ def tokenised(sentences: list[str]) -> list[Array]:
 
 def write_minilm(folder: Path, file: str = "onnx/model.onnx") -> None:
     shutil.copyfile(hf_hub_download(MINILM, file), folder / "model.onnx")
-    record_onnxruntime(folder, map(tokenised, [[texts.PARAGRAPH], [texts.SENTENCE, texts.SHORT]]))
+    record_onnxruntime(folder, map(tokenised, BATCHES))
 
 
 def write_minilm_quantised(folder: Path) -> None:

@@ -114,28 +114,55 @@ Tensor expandQLinearConcat(Node &node) {
   return concat(pieces, axis);
 }
 
-/// Applies `node`, which takes its channels first, to `realX`.
-std::string pooled(const Call &call, const std::string &node) {
-  const AttributeProto *channelsLast = call.getAttribute("channels_last");
-  if (!channelsLast || channelsLast->i() == 0)
-    return fmt::format("real = {} (realX)\n", node);
+bool hasChannelsLast(const Call &call) {
+  const AttributeProto *flag = call.getAttribute("channels_last");
+  return flag && flag->i() != 0;
+}
+
+/// `result = node (image others)`, for a node that takes its channels first.
+std::string onImage(const Call &call, bool isLast, llvm::StringRef result, const std::string &node,
+                    llvm::StringRef image, llvm::StringRef others = "") {
+  if (!isLast)
+    return fmt::format("{} = {} ({}{})\n", result.str(), node, image.str(), others.str());
   int rank = call.getInputType(0)->tensor_type().shape().dim_size();
   if (rank < 3)
     fault("X must have a rank of at least 3, not {}", rank);
   auto first = llvm::to_vector(llvm::seq(rank)), last = first;
   std::rotate(first.begin() + 1, first.end() - 1, first.end());
   std::rotate(last.begin() + 1, last.begin() + 2, last.end());
-  return fmt::format(R"(planes = Transpose <perm = [{}]> (realX)
-                        means = {} (planes)
-                        real = Transpose <perm = [{}]> (means) )",
-                     fmt::join(first, ", "), node, fmt::join(last, ", "));
+  return fmt::format(R"(planes = Transpose <perm = [{}]> ({})
+                        made = {} (planes{})
+                        {} = Transpose <perm = [{}]> (made) )",
+                     fmt::join(first, ", "), image.str(), node, others.str(), result.str(),
+                     fmt::join(last, ", "));
+}
+
+/// What onnxruntime's optimiser makes of a quantised network, at its highest level.
+void defineChannelsLast() {
+  OpSchema convolution = declare("QLinearConv",
+                                 {"x:A", "x_scale", "x_zero_point:A", "w:B", "w_scale",
+                                  "w_zero_point:B", "y_scale", "y_zero_point:C", "B:I?"},
+                                 {"y:C"});
+  define(withAttributesOf(convolution, "QLinearConv")
+             .Attr("channels_last", "", AttributeProto::INT, false),
+         [](const Call &call) {
+           return onImage(
+               call, hasChannelsLast(call), "y", "QLinearConv" + passedAttributes("QLinearConv"),
+               "x", ", x_scale, x_zero_point, w, w_scale, w_zero_point, y_scale, y_zero_point, B");
+         });
+  define(withAttributesOf(declare("NhwcMaxPool", {"x:A"}, {"y:A"}), "MaxPool"),
+         [](const Call &call) {
+           return onImage(call, /*isLast=*/true, "y", "MaxPool" + passedAttributes("MaxPool"), "x");
+         });
 }
 
 void definePooling() {
   for (std::string standard : {"GlobalAveragePool", "AveragePool"}) {
     OpSchema schema = declareUnary(standard).Attr("channels_last", "", AttributeProto::INT, false);
     define(withAttributesOf(schema, standard), [standard](const Call &call) {
-      return dequantised("X") + pooled(call, standard + passedAttributes(standard)) +
+      return dequantised("X") +
+             onImage(call, hasChannelsLast(call), "real", standard + passedAttributes(standard),
+                     "realX") +
              quantised(call, 4);
     });
   }
@@ -192,6 +219,7 @@ void addQuantisedLayers(Registry &registry) {
   defineQuantisedProducts();
   defineElementwise();
   definePooling();
+  defineChannelsLast();
   defineGemm();
   defineConversions();
 }

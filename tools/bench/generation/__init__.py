@@ -1,0 +1,1 @@
+"""Generators beside onnxruntime-genai, llama.cpp and CTranslate2."""
