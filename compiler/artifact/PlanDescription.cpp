@@ -1,5 +1,7 @@
 #include "compiler/artifact/PlanDescription.h"
 
+#include "compiler/codegen/control/Weights.h"
+#include "dialects/nn/Constants.h"
 #include "dialects/plan/Buffers.h"
 #include "dialects/support/Locations.h"
 #include "dialects/support/Text.h"
@@ -135,11 +137,14 @@ private:
   std::set<std::tuple<uint64_t, uint64_t, StringRef>> arrows;
 };
 
+/// Equal weights are stored once, such as those of a graph that was imported twice.
 int64_t weightBytes(ModuleOp module) {
   DenseSet<Attribute> seen;
+  std::set<codegen::Hash> contents;
   int64_t bytes = 0;
   module.walk([&](arith::ConstantOp constant) {
-    if (isa<RankedTensorType>(constant.getType()) && seen.insert(constant.getValue()).second)
+    if (isa<RankedTensorType>(constant.getType()) && seen.insert(constant.getValue()).second &&
+        contents.insert(codegen::hashOf(nn::constantBytes(constant.getValue()))).second)
       bytes += plan::staticBytes(constant);
   });
   return bytes;

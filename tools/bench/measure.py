@@ -56,11 +56,15 @@ def call(*command: object) -> str:
     return done.stdout
 
 
-def peak_bytes_of(*command: object) -> int:
-    """Calls a command, and returns the most memory that it had resident."""
+def call_with_peak(*command: object) -> tuple[str, int]:
+    """Also returns the most memory that the command had resident."""
     with tempfile.NamedTemporaryFile() as peak:
-        call("/usr/bin/time", "--format=%M", "--output", peak.name, *command)
-        return int(peak.read()) * 1024
+        text = call("/usr/bin/time", "--format=%M", "--output", peak.name, *command)
+        return text, int(peak.read()) * 1024
+
+
+def peak_bytes_of(*command: object) -> int:
+    return call_with_peak(*command)[1]
 
 
 class Engine(ABC):

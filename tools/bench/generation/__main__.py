@@ -59,7 +59,8 @@ def floor_s(folder: Path, cached: int) -> float:
         2 * 4 * sizes["num_hidden_layers"] * sizes["num_key_value_heads"] * sizes["head_size"]
     )
     total = folder.with_suffix(".so").stat().st_size + per_token * (cached + NEW_TOKENS // 2)
-    return float(total / float(call(floor.build_probe(BUILD), total)))
+    probe = floor.build_probe(BUILD)
+    return float(total / max(float(call(probe, total)) for _ in range(8)))
 
 
 def decoder_tables(thread_counts: list[int], rounds: int) -> list[str]:

@@ -4,7 +4,6 @@ PROMPT is a number of tokens, or the archive with Whisper's inputs. It prints a 
 """
 
 import json
-import resource
 import sys
 import time
 from collections.abc import Callable, Iterator
@@ -14,7 +13,8 @@ from typing import Any
 
 import numpy as np
 
-from bench.measure import call
+from bench.measure import call, call_with_peak
+from bench.worker import peak_resident_bytes
 
 NEW_TOKENS = 48
 LLAMA = Path(__file__).resolve().parents[3] / "build/llama/bin"
@@ -30,10 +30,6 @@ class Turn:
     tokens: list[int]
 
 
-def peak_bytes(who: int = resource.RUSAGE_SELF) -> int:
-    return resource.getrusage(who).ru_maxrss * 1024
-
-
 def time_tokens(generate: Callable[[Any], Iterator[int]], length: int) -> Turn:
     prompt = np.arange(length) % 1000 + 100
     next(generate(prompt[:8]))
@@ -42,14 +38,14 @@ def time_tokens(generate: Callable[[Any], Iterator[int]], length: int) -> Turn:
         stamps.append(time.perf_counter())
         tokens.append(token)
     first, *later = np.diff(stamps).tolist()
-    return Turn(first, float(np.mean(later)), peak_bytes(), tokens)
+    return Turn(first, float(np.mean(later)), peak_resident_bytes(), tokens)
 
 
 def time_whole(transcribe: Callable[[], list[int]]) -> Turn:
     transcribe()
     start = time.perf_counter()
     tokens = transcribe()
-    return Turn(time.perf_counter() - start, 0, peak_bytes(), tokens)
+    return Turn(time.perf_counter() - start, 0, peak_resident_bytes(), tokens)
 
 
 def with_eddyc(library: str, threads: int, prompt: str) -> Turn:
@@ -87,15 +83,11 @@ def with_genai(folder: str, threads: int, prompt: str) -> Turn:
 def with_llama(file: str, threads: int, prompt: str) -> Turn:
     """Its own benchmark chooses no tokens. Flash attention is faster only for its prompts."""
     command = [LLAMA / "llama-bench", "-m", file, "-t", threads, "-r", 1, "-o", "json"]
-    cold = ["--no-warmup"] if int(prompt) > 512 else []
-    reading, writing = (
-        json.loads(call(*command, *flags))[0]["avg_ns"] / 1e9
-        for flags in (
-            ["-fa", 1, "-p", prompt, "-n", 0, *cold],
-            ["-fa", 0, "-p", 0, "-n", NEW_TOKENS, "-d", prompt],
-        )
-    )
-    return Turn(reading, writing / NEW_TOKENS, peak_bytes(resource.RUSAGE_CHILDREN), [])
+    reading = ["-fa", 1, "-p", prompt, "-n", 0, *(["--no-warmup"] if int(prompt) > 512 else [])]
+    writing = ["-fa", 0, "-p", 0, "-n", NEW_TOKENS, "-d", prompt]
+    first = json.loads(call(*command, *reading))[0]["avg_ns"] / 1e9
+    text, peak = call_with_peak(*command, *writing)
+    return Turn(first, json.loads(text)[0]["avg_ns"] / 1e9 / NEW_TOKENS, peak, [])
 
 
 def with_ctranslate2(folder: str, threads: int, prompt: str) -> Turn:

@@ -48,7 +48,9 @@ public:
       emitter.loop(begin, end, heldQueries, [&](Index first) {
         heldRows = min(end - first, heldQueries);
         Index sharing = product(rowSizes.drop_front(attention.batchDims));
-        Index headCount = ceilDiv(first + heldRows, sharing) - first / sharing;
+        firstHead = first / sharing;
+        heldHeads = ceilDiv(first + heldRows, sharing) - firstHead;
+        keysPerShare = ceilDiv(kUnit, heldRows);
         auto forRows = [&](function_ref<void(Index held, const Indices &row)> body) {
           emitter.loopRange(rowSizes, first, first + heldRows,
                             [&](Index number, const Indices &row) {
@@ -59,8 +61,8 @@ public:
         forRows([&](Index held, const Indices &row) { start(held, row); });
         emitter.loop(0, attention.keys, kBlockKeys, [&](Index key) {
           Index last = min(key + kBlockKeys, attention.keys);
-          nextKeys = sweepAfter(attention.key, attention.features, headCount, key);
-          nextValues = sweepAfter(attention.value, columns, headCount, key);
+          nextKeys = sweepAfter(attention.key, attention.features, key);
+          nextValues = sweepAfter(attention.value, columns, key);
           forRows([&](Index held, const Indices &row) { addKeys(held, row, key, last); });
         });
         forRows([&](Index held, const Indices &row) { finishRow(held, row); });
@@ -129,42 +131,45 @@ private:
     });
   }
 
-  /// The next block of a cache, cut into a share for each dot product of the present one.
+  /// The held heads' part of the next block of a cache, cut into a share for each dot product of
+  /// the present one. After the shares of a key comes a `gap`.
   struct Sweep {
     Pointer next;
-    Index share;
+    Index share, gap;
     int64_t lines;
   };
 
-  /// A head's part of a cache lies in pieces that the processor cannot foresee. If the held rows
-  /// read all of it, they ask for the next block in the order of memory. That must be spread
-  /// evenly: a burst of requests is dropped.
-  std::optional<Sweep> sweepAfter(const Body &body, int64_t size, Index headCount,
-                                  Index key) const {
-    Indices heads(attention.batchDims);
+  /// Where a cache has all heads of a key side by side, one head's part lies in pieces that the
+  /// processor cannot foresee. So the rows ask for the next block, in the order of memory.
+  std::optional<Sweep> sweepAfter(const Body &body, int64_t size, Index key) const {
     auto placeOf = [&](Index at) {
-      Vectorizer reader(emitter, target, joined(heads, {at, 0}), heads.size() + 1, {2});
+      Indices point = joined(Indices(attention.batchDims), {at, 0});
+      Vectorizer reader(emitter, target, point, point.size() - 1, {2});
       reader.run(body);
       return reader.lastRead;
     };
     auto first = placeOf(key), second = placeOf(min(key + 1, attention.keys - 1));
-    if (!first)
+    if (!first || !second)
       return std::nullopt;
-    Index stride = second->offset - first->offset;
     int64_t sharing = 1;
     for (Index rows : ArrayRef(nest.sizes).drop_front(attention.batchDims).drop_back())
-      sharing *= rows.constant().value_or(1);
-    stride = emitter.select(emitter.equal(stride, headCount * size), stride, 0);
-    return Sweep{emitter.advance(first->buffer, first->offset + stride * kBlockKeys),
-                 stride / heldRows,
-                 llvm::divideCeilSigned(size * bytesOf(first->buffer.element),
-                                        std::max<int64_t>(sharing, 1) * kCacheLineBytes)};
+      sharing *= std::max<int64_t>(rows.constant().value_or(1), 1);
+    Index stride = second->offset - first->offset, own = heldHeads * size;
+    Value isApart = emitter.less(stride, own);
+    stride = emitter.select(isApart, 0, stride);
+    Index share = emitter.select(isApart, 0, own) / heldRows;
+    return Sweep{
+        emitter.advance(first->buffer, first->offset + firstHead * size + stride * kBlockKeys),
+        share, stride - share * heldRows,
+        llvm::divideCeilSigned(size * bytesOf(first->buffer.element), sharing * kCacheLineBytes)};
   }
 
+  /// The requests must be spread evenly, since a burst of them is dropped.
   void fetch(const std::optional<Sweep> &sweep, Index held, Index keyInBlock) const {
     if (!sweep)
       return;
-    Pointer first = emitter.advance(sweep->next, (held * kBlockKeys + keyInBlock) * sweep->share);
+    Index number = held * kBlockKeys + keyInBlock, key = number * keysPerShare / kUnit;
+    Pointer first = emitter.advance(sweep->next, number * sweep->share + key * sweep->gap);
     for (int64_t line : llvm::seq(sweep->lines))
       emitter.prefetch(emitter.advance(first, line * kCacheLineBytes / bytesOf(first.element)),
                        Emitter::Purpose::ReadLater);
@@ -233,7 +238,10 @@ private:
   /// The products of one register of keys, before their lanes are added up.
   Pointer parts;
   Indices batch;
-  Index heldRows;
+  Index heldRows, firstHead, heldHeads;
+  /// In fixed point, which saves a division for each share.
+  Index keysPerShare;
+  static constexpr int64_t kUnit = 1 << 20;
   std::optional<Sweep> nextKeys, nextValues;
 };
 
