@@ -32,9 +32,9 @@ schema. Some [limits](limits.md) hold for all of them. [The importer](importer.m
 where results differ from onnxruntime's.
 
 Of `com.microsoft`, the table has what onnxruntime's quantiser, its optimiser for transformers and
-onnxruntime-genai's builder write for the CPU, apart from BranchwiseRMSNorm, DecoderMaskedMultiHeadAttention,
-EngramGate, GatedDeltaNet, HyperConnectionPreMix and PostMix, MoEGroupRouter, NGramHashMapping, ScaledSiLU,
-SparseAttention and the Varlen operators."""
+onnxruntime-genai's builder write for the CPU. These are left: BranchwiseRMSNorm, EngramGate,
+DecoderMaskedMultiHeadAttention, GatedDeltaNet, HyperConnectionPreMix and PostMix, MoEGroupRouter,
+NGramHashMapping, ScaledSiLU, SparseAttention and the Varlen operators."""
 
 Record = dict[str, Any]
 

@@ -215,7 +215,8 @@ private:
     forward("reset", status, {pointer});
     forward("read_state", status, {pointer, pointer, size});
     forward("write_state", status, {pointer, pointer, size});
-    forward("fork", status, {pointer, pointer, pointer});
+    returnRuntimeCall(isProfiled() ? "profiled_fork" : "fork",
+                      define("fork", status, {pointer, pointer, pointer}));
     define("states", pointer, {});
     builder.CreateRet(states);
   }

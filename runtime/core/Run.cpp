@@ -27,6 +27,8 @@ const eddy_signature &signatureForCallers(const Model &model) {
   const Maps *maps = context.model->maps;
   (maps ? maps->takeInputs : takeInputs)(context, inputs);
   context.model->main(&context, context.inputSlots, context.outputSlots);
+  if (states && isCancelled(context))
+    fail(context, EDDY_CANCELLED, "the run was cancelled");
   if (states)
     states->hooks->secure(context);
   Block *published = (maps ? maps->publishOutputs : publishOutputs)(context, outputs);

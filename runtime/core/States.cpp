@@ -154,7 +154,7 @@ void checkCount(Context &context, const eddy_value *values, size_t count) {
 
 } // namespace
 
-const StateHooks eddy_rt_state_hooks = {open, lend, secure, keep, restore};
+extern "C" const StateHooks eddy_rt_state_hooks = {open, lend, secure, keep, restore};
 
 eddy_status eddy_rt_reset(Context *context) {
   return attempt(context, [&] { startAfresh(*context); });

@@ -33,12 +33,11 @@ struct States {
   eddy_states listed;
   /// Per state: the axis along which it grows, or -1. In the main function, that axis comes first.
   const int64_t *growingAxes;
+  /// `eddy_rt_state_hooks`.
   const StateHooks *hooks;
 };
 
 extern "C" {
-
-extern const StateHooks eddy_rt_state_hooks;
 
 eddy_status eddy_rt_reset(Context *context);
 eddy_status eddy_rt_read_state(Context *context, eddy_value *values, size_t count);

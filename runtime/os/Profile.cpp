@@ -15,14 +15,22 @@ uint64_t now() {
   return (time.tv_sec * uint64_t{1'000'000'000}) + time.tv_nsec;
 }
 
+eddy_status withEmptyProfile(eddy_status status, Context **made) {
+  if (status == EDDY_OK)
+    memset((*made)->arena, 0, (*made)->model->arenaBytes);
+  return status;
+}
+
 } // namespace
 
 eddy_status eddy_rt_profiled_create(const Model *model, const eddy_options *options,
                                     Context **context) {
-  eddy_status status = eddy_rt_create(model, options, context);
-  if (status == EDDY_OK)
-    memset((*context)->arena, 0, model->arenaBytes);
-  return status;
+  return withEmptyProfile(eddy_rt_create(model, options, context), context);
+}
+
+eddy_status eddy_rt_profiled_fork(const Context *source, const eddy_options *options,
+                                  Context **copy) {
+  return withEmptyProfile(eddy_rt_fork(source, options, copy), copy);
 }
 
 void eddy_rt_profiled_main(State *state, const Slot *inputs, Slot *outputs) {

@@ -52,9 +52,11 @@ struct Profile {
 
 extern "C" {
 
-/// These two stand in for `eddy_rt_create` and `eddy_model_main`.
+/// These stand in for `eddy_rt_create`, `eddy_rt_fork` and `eddy_model_main`.
 eddy_status eddy_rt_profiled_create(const Model *model, const eddy_options *options,
                                     Context **context);
+eddy_status eddy_rt_profiled_fork(const Context *source, const eddy_options *options,
+                                  Context **copy);
 void eddy_rt_profiled_main(State *state, const Slot *inputs, Slot *outputs);
 
 /// Exported as `PREFIX_profile`.

@@ -43,6 +43,7 @@ struct Steps {
   /// At least one.
   std::vector<InputFiles> files() const {
     std::vector<InputFiles> each;
+    each.reserve(dataSets.size());
     for (const std::filesystem::path &dataSet : dataSets)
       each.push_back({.dataSet = dataSet});
     return each.empty() ? std::vector<InputFiles>{{named}} : each;

@@ -5,6 +5,7 @@ import json
 import numpy as np
 import onnx
 import pytest
+from onnxruntime.transformers.float16 import convert_float_to_float16
 
 import eddyc
 from generators import tiny
@@ -66,6 +67,17 @@ def test_on_a_gpu(tmp_path, kind, mode):
         later = list(stream.generate([5], max_new_tokens=3, resume=True))
         assert first == Reference([3, 4], max_new_tokens=3).tokens()
         assert later == Reference([3, 4, *first, 5], max_new_tokens=3).tokens()
+
+
+@pytest.mark.parametrize(
+    ("kind", "file"), [("genai", "model.onnx"), ("decoder", "onnx/model.onnx")]
+)
+def test_half_floats(tmp_path, kind, file):
+    path = write_folder(tmp_path, kind) / file
+    onnx.save(convert_float_to_float16(onnx.load(path), op_block_list=[]), path)
+    model = eddyc.compile(tmp_path)
+    assert model.stream().get_states()[-1].type == "tensor(float16)"
+    compare(model, cases(kind, [5]), [{"max_new_tokens": 6}, {"max_new_tokens": 4, "num_beams": 2}])
 
 
 def test_the_folders_settings(tmp_path):

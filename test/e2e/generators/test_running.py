@@ -97,6 +97,16 @@ def test_a_run_that_fails_halfway_loses_nothing(library_of):
     )
 
 
+def test_cancelling_at_the_last_token_loses_nothing(chat):
+    stream = chat.stream()
+    tokens = stream.generate([3], max_new_tokens=1)
+    next(tokens)
+    chat.cancel()
+    with pytest.raises(eddyc.RunError, match="cancelled"):
+        next(tokens)
+    assert stream.state["sequence"].size == 0
+
+
 def test_generation_ends_with_the_context(chat):
     assert len(list(chat.generate(prompt(CONTEXT - 3), **LONG))) == 3
 

@@ -51,14 +51,17 @@ def encoder_and_decoder(listens):
     words = (
         "frames = Transpose <perm = [0, 2, 1]> (encoder_input_ids)  read = MatMul (frames, listen)"
         if listens
-        else """all = Gather (embedding, encoder_input_ids)  real = Cast <to = 1> (encoder_attention_mask)
+        else """all = Gather (embedding, encoder_input_ids)
+            real = Cast <to = 1> (encoder_attention_mask)
             upright = Unsqueeze (real, vec2)  read = Mul (all, upright)"""
     )
     encoder = f"""({source} encoder_input_ids{mask}, int32[B, S] decoder_input_ids)
         => ({tiny.LOGITS}, {tiny.ENCODED}{tiny.caches("present", "k v ck cv")}) {{ {words}
-        encoder_hidden_states = Tanh (read)  {tiny.decoder_nodes(False, True, "decoder_input_ids")} }}"""
+        encoder_hidden_states = Tanh (read)
+        {tiny.decoder_nodes(False, True, "decoder_input_ids")} }}"""
     decoder = f"""(int32[B, 1] input_ids{mask}{tiny.caches("past", "k v ck cv")})
-        => ({tiny.LOGITS}{tiny.caches("present", "k v", "U")}) {{ {tiny.decoder_nodes(True, True)} }}"""
+        => ({tiny.LOGITS}{tiny.caches("present", "k v", "U")})
+        {{ {tiny.decoder_nodes(True, True)} }}"""
     return {
         "encoder": tiny.finished(encoder, NAMES).graph,
         "decoder": tiny.finished(decoder, NAMES).graph,

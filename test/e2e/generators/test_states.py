@@ -19,7 +19,8 @@ DECODERS = {"Concat": tiny.concatenating, "GroupQueryAttention": tiny.grouped}
 RUNNING_SUM = """(float[N, 3] x, float[N, 3] sum, int64 steps, int64[K] at)
     => (float[N, 3] next, float[N, K] y, int64 more) {
     next = Add (sum, x)  more = Add (steps, one)  y = Gather <axis = 1> (next, at) }"""
-LOG = """(float[2, S, 512] x, float[2, T, 512] log, int64 at) => (float y, float[2, U, 512] longer) {
+LOG = """(float[2, S, 512] x, float[2, T, 512] log, int64 at)
+    => (float y, float[2, U, 512] longer) {
     longer = Concat <axis = 1> (log, x)  row = Gather <axis = 1> (longer, at)
     y = ReduceSum <keepdims = 0> (row) }"""
 
@@ -134,6 +135,17 @@ def test_reset_read_write_and_fork():
     stream.reset()
     assert_same(step(stream, x=x[:1]), x[:1])
     assert stream.state["steps"] == 1
+
+
+def test_a_fork_starts_with_an_empty_profile(compiled):
+    library = compiled(build(LOG), "--state", "longer=log", "--profile")
+    with native.Context(library.path) as context:
+        context.run(noise(2, 1, 512), np.int64(0))
+        calls, fork = context.library, c.c_void_p()
+        assert calls.model_fork(context.handle, None, c.byref(fork)) == native.OK
+        calls.model_profile.restype = c.POINTER(c.c_uint64)
+        assert [calls.model_profile(one)[0] > 0 for one in (context.handle, fork)] == [True, False]
+        calls.model_destroy(fork)
 
 
 def test_states_that_swap_or_are_inputs_and_outputs_too(compiled):

@@ -47,7 +47,8 @@ def logits_after(tokens, source=None):
 
 
 def by_heads(result, x, weight):
-    return f"""{result}_flat = MatMul ({x}, {weight})  {result}_split = Reshape ({result}_flat, split)
+    return f"""{result}_flat = MatMul ({x}, {weight})
+        {result}_split = Reshape ({result}_flat, split)
         {result} = Transpose <perm = [0, 2, 1, 3]> ({result}_split)"""
 
 
@@ -56,7 +57,8 @@ def attention(y, x, weight, k, v, mask=None):
         {y}_dots = MatMul ({y}_q, {y}_keys)  {y}_scaled = Mul ({y}_dots, scale)
         {y}_scores = {f"Where ({mask}, {y}_scaled, hidden)" if mask else f"Identity ({y}_scaled)"}
         {y}_shares = Softmax ({y}_scores)  {y}_mixed = MatMul ({y}_shares, {v})
-        {y}_rows = Transpose <perm = [0, 2, 1, 3]> ({y}_mixed)  {y}_joined = Reshape ({y}_rows, join)
+        {y}_rows = Transpose <perm = [0, 2, 1, 3]> ({y}_mixed)
+        {y}_joined = Reshape ({y}_rows, join)
         {y} = Add ({x}, {y}_joined)"""
 
 
@@ -65,7 +67,8 @@ def decoder_nodes(has_past, crosses=False, ids="input_ids", out=""):
     text = f"""incoming = Shape <start = 1> ({ids})  count = Squeeze (incoming)
         held = {"Shape <start = 2, end = 3> (past_k)" if has_past else "Identity (vec0)"}
         seen = Squeeze (held)  total = Add (seen, count)  positions = Range (seen, total, one)
-        words = Gather (embedding, {ids})  where = Gather (places, positions)  x = Add (words, where)
+        words = Gather (embedding, {ids})  where = Gather (places, positions)
+        x = Add (words, where)
         keys = Range (zero, total, one)  column = Unsqueeze (positions, vec1)
         causal = LessOrEqual (keys, column)"""
     for part in "kv":
@@ -155,7 +158,8 @@ def text_encoder():
 
 
 def audio_encoder():
-    return finished(f"""(float[B, {BINS}, 9] input_features) => (float[B, 9, 16] last_hidden_state) {{
+    return finished(f"""(float[B, {BINS}, 9] input_features)
+        => (float[B, 9, 16] last_hidden_state) {{
         frames = Transpose <perm = [0, 2, 1]> (input_features)  heard = MatMul (frames, listen)
         last_hidden_state = Tanh (heard) }}""")
 

@@ -22,7 +22,8 @@ EXCUSES = {
     "Adagrad Adam Momentum FlexAttention GivenTensorFill": "onnxruntime has no kernel for it",
     "MatMulNBits GatherBlockQuantized QGemm QLinearAdd QLinearMul QLinearSigmoid QLinearLeakyRelu"
     " QLinearAveragePool QLinearGlobalAveragePool QLinearConcat QLinearSoftmax QLinearWhere"
-    " MatMulBnb4 DynamicQuantizeLSTM": "the tests of quantised layers compare it",
+    " MatMulBnb4 DynamicQuantizeLSTM NhwcMaxPool": "the tests of quantised layers compare it",
+    "BeamSearch GreedySearch Sampling WhisperBeamSearch": "the tests of generators compare it",
     "MoE QMoE": "the tests of experts compare it",
     "Tokenizer GatedAdd GatedRMSNorm LinearAttentionGate TransposeMatMul": (
         "the tests of onnxruntime's operators compare it"
@@ -52,7 +53,7 @@ def test_every_operator_is_compared_or_excused():
     excused = set(" ".join(EXCUSES).split())
     # These have the names of standard operators, and are compared in the same files.
     twins = "Attention RotaryEmbedding QuantizeLinear DequantizeLinear"
-    twins += " LinearAttention CausalConvWithState"
+    twins += " LinearAttention CausalConvWithState QLinearConv"
     supported -= {("com.microsoft", name) for name in twins.split()}
     assert compared <= supported
     assert not {name for _, name in compared} & excused

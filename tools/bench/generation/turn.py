@@ -22,7 +22,7 @@ LLAMA = Path(__file__).resolve().parents[3] / "build/llama/bin"
 
 @dataclass(frozen=True)
 class Turn:
-    """A decoder's seconds are to its first token and for each later one. Whisper has only a total."""
+    """Seconds to the first token, and for each later one. Whisper has only a total."""
 
     first_s: float
     token_s: float

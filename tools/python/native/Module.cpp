@@ -68,7 +68,6 @@ void runToTheEnd(const Library::Lease &lease, std::span<const eddy_value> inputs
     if (status != EDDY_CANCELLED || !lease.resume())
       throw Failure(status, lease.message());
   }
-  lease.checkTermination();
 }
 
 /// Finds ports by their names. In Python, that would take as long as the rest of a call.
@@ -109,6 +108,9 @@ struct Session : Library {
 
     Lease lease(*this, termination, stream);
     runToTheEnd(lease, values, results);
+    // A stream's state has moved on by now, so its run must count.
+    if (!stream)
+      lease.checkTermination();
     nb::list objects;
     for (size_t position : positions)
       objects.append(toPython(results[position]));

@@ -29,7 +29,7 @@ private:
 
   mlir::TypedAttr constant;
   const char *bytes = nullptr;
-  ElementType type{};
+  ElementType type = ElementType::Float;
   int64_t offset = 0;
   llvm::SmallVector<int64_t> shape, strides;
 };
