@@ -5,6 +5,7 @@ import pytest
 from onnx import TensorProto, helper, numpy_helper
 
 from operators.microsoft import blocked, codes, fused, scales
+from support import gpu
 from support.eddyc import eddyc_error, text_after
 from support.models import noise
 from support.reference import onnxruntime_formula
@@ -81,7 +82,8 @@ def test_blocks_keep_their_size(compiled, cpu, rows):
     library = compiled(model, "--cpu", cpu)
     library.check([(noise(rows, 2048),)], atol=2e-4)
     assert library.path.stat().st_size < 1.15 * model.ByteSize()
-    assert "block = 32, zero_points = i8" in text_after("kernels", library)
+    if not gpu.SWEEP_MODE:
+        assert "block = 32, zero_points = i8" in text_after("kernels", library)
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,6 @@
 """Models as onnxruntime's optimiser, its quantiser and onnxruntime-genai's builder leave them."""
 
+import json
 import shutil
 from pathlib import Path
 
@@ -27,14 +28,18 @@ def record_minilm(folder: Path) -> None:
     record_onnxruntime(folder, map(hub.tokenised, hub.BATCHES))
 
 
-def write_fused(folder: Path) -> None:
+def fuse(folder: Path) -> None:
     source = hf_hub_download(hub.MINILM, "onnx/model.onnx")
     optimize_model(source, "bert", 12, 384).save_model_to_file(str(folder / "model.onnx"))
+
+
+def write_fused(folder: Path) -> None:
+    fuse(folder)
     record_minilm(folder)
 
 
 def write_fused_bytes(folder: Path) -> None:
-    write_fused(folder)
+    fuse(folder)
     file, options = folder / "model.onnx", {"DefaultTensorType": onnx.TensorProto.FLOAT}
     quantization.quantize_dynamic(file, file, extra_options=options, **UNSATURATED)
     record_minilm(folder)
@@ -77,13 +82,15 @@ def write_resnet_operators(folder: Path) -> None:
 
 def write_kokoro(folder: Path) -> None:
     shutil.copyfile(hf_hub_download(KOKORO, "onnx/model_quantized.onnx"), folder / "model.onnx")
-    tokenizer = transformers.PreTrainedTokenizerFast(
-        tokenizer_file=hf_hub_download(KOKORO, "tokenizer.json")
-    )
+    tokenizer = json.loads(Path(hf_hub_download(KOKORO, "tokenizer.json")).read_bytes())
+    vocabulary = tokenizer["model"]["vocab"]
     style = np.random.default_rng(0).standard_normal((1, 256), np.float32) / 10
-    sounds = (speech.phonemes(text, "en-us") for text in (texts.SHORT, "Good morning."))
-    speed = np.ones(1, np.float32)
-    record_onnxruntime(folder, ([np.array([tokenizer.encode(s)]), style, speed] for s in sounds))
+
+    def inputs(text: str) -> list[Array]:
+        ids = [vocabulary[sound] for sound in speech.phonemes(text, "en-us")]
+        return [np.array([[0, *ids, 0]]), style, np.ones(1, np.float32)]
+
+    record_onnxruntime(folder, map(inputs, [texts.SHORT, "Good morning."]))
 
 
 def write_step(folder: Path, precision: str = "int4") -> None:
