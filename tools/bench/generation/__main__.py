@@ -8,6 +8,8 @@ from functools import partial
 from pathlib import Path
 from statistics import median
 
+import onnx
+
 from bench import floor, report
 from bench.__main__ import BUILD, EDDYC, positive
 from bench.data import ensure_written
@@ -53,12 +55,15 @@ def memory_cell(turns: Turns) -> dict[str, str]:
 
 
 def floor_s(folder: Path, cached: int) -> float:
-    """Reading the weights and the cache once, at the speed that one core reads so many bytes."""
+    """Reading the cache and the weights once. A table that is only looked up in does not count."""
     sizes = json.loads((folder / "genai_config.json").read_text())["model"]["decoder"]
     per_token = (
         2 * 4 * sizes["num_hidden_layers"] * sizes["num_key_value_heads"] * sizes["head_size"]
     )
-    total = folder.with_suffix(".so").stat().st_size + per_token * (cached + NEW_TOKENS // 2)
+    graph = onnx.load(folder / "model.onnx").graph
+    read = {name for node in graph.node if node.op_type != "Gather" for name in node.input}
+    weights = sum(len(tensor.raw_data) for tensor in graph.initializer if tensor.name in read)
+    total = weights + per_token * (cached + NEW_TOKENS // 2)
     probe = floor.build_probe(BUILD)
     return float(total / max(float(call(probe, total)) for _ in range(8)))
 
