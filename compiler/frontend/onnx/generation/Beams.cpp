@@ -2,6 +2,7 @@
 
 #include "compiler/frontend/onnx/generation/Generation.h"
 #include "compiler/frontend/onnx/operators/Expansion.h"
+#include "compiler/frontend/onnx/operators/Normalization.h"
 #include "compiler/frontend/onnx/operators/Search.h"
 
 #include <mlir/Dialect/Math/IR/Math.h>
@@ -103,10 +104,10 @@ private:
   /// So many are taken that enough stay open however many end.
   Candidates candidatesOf(const Beams &now, const Tensor &logits) const {
     int64_t perBeam = std::max<int64_t>(std::ssize(settings.endTokens) + 1, 2);
-    Tensor own = scoring.constrained(logSoftmaxOfRows(logits), now.sequences);
+    Tensor own = scoring.constrained(logSoftmax(logits, {1}), now.sequences);
     own = changedIf(scoring.samples(), own, [&] { return scoring.sharpened(own, perBeam); });
     if (settings.renormalises)
-      own = logSoftmaxOfRows(own);
+      own = logSoftmax(own, {1});
     Tensor sums = reshape(
         map(own.shape(), Float, [&](Scalars i) { return own(i) + now.scores(i[0]); }), own.count());
     Tensor keys = changedIf(scoring.samples(), sums,

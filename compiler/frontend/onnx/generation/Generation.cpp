@@ -9,7 +9,7 @@ namespace {
 
 using enum ElementType;
 
-/// The positions of a prompt that one step reads. More would take more memory, and be no faster.
+/// The positions of a prompt that one step reads. It bounds the memory of a long one.
 constexpr int64_t kChunk = 256;
 
 /// What the loop carries.

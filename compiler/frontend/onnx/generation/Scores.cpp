@@ -4,6 +4,7 @@
 #include "compiler/frontend/onnx/emit/Random.h"
 #include "compiler/frontend/onnx/emit/Tables.h"
 #include "compiler/frontend/onnx/operators/Expansion.h"
+#include "compiler/frontend/onnx/operators/RunningSums.h"
 #include "compiler/frontend/onnx/operators/Search.h"
 
 namespace eddy::importer::generation {
@@ -35,10 +36,6 @@ Tensor biased(const Tensor &scores, const std::optional<Tensor> &bias, const Sca
     return scores;
   return map(scores.shape(), Float,
              [&](Scalars i) { return scores(i) + select(condition, (*bias)(i[1]), 0); });
-}
-
-Tensor highestOfRows(const Tensor &scores) {
-  return reduceAxes(Combine::Max, scores.shape(), 1, Float, scores);
 }
 
 } // namespace
@@ -124,13 +121,8 @@ Tensor Scoring::sharpened(const Tensor &scores, int64_t fewest) const {
 
 Tensor Scoring::cutOff(const Tensor &scores, const Scalar &count, int64_t fewest) const {
   Tensor best = topK(scores, 1, count, /*wantsLargest=*/true)[0];
-  Tensor weights =
-      map(best.shape(), Double, [&](Scalars i) { return exp(best(i) - best({i[0], 0})); });
-  Tensor sums =
-      scatter(weights, {best.size(0), count - 1}, 0, [](Scalars i, const Destination &to) {
-        Index next{i[0], i[1] + 1};
-        to.store(next, to.load(i) + to.load(next));
-      });
+  Tensor sums = runningSums(
+      map(best.shape(), Double, [&](Scalars i) { return exp(best(i) - best({i[0], 0})); }));
   return reduceAxes(Combine::Min, best.shape(), 1, Float, [&](Scalars i) {
     Scalar before = sums({i[0], max(i[1] - 1, 0)}), total = sums({i[0], count - 1});
     Scalar isLikely = (request.topP >= 1 || before < total * request.topP.to(Double)) &&
@@ -151,15 +143,6 @@ Tensor Scoring::perturbed(const Tensor &scores, const Scalar &length) const {
     Scalar uniform = max(key.uniform(linearise(i, scores.shape()), Float), 0x1p-25);
     return scores(i) - log(-log(uniform));
   });
-}
-
-Tensor logSoftmaxOfRows(const Tensor &logits) {
-  Tensor peaks = highestOfRows(logits);
-  Tensor totals = reduceAxes(Combine::Add, logits.shape(), 1, Float,
-                             [&](Scalars i) { return exp(logits(i) - peaks(i[0])); });
-  Tensor logs = map(totals.shape(), Float, [&](Scalars i) { return log(totals(i)); });
-  return map(logits.shape(), Float,
-             [&](Scalars i) { return logits(i) - peaks(i[0]) - logs(i[0]); });
 }
 
 } // namespace eddy::importer::generation

@@ -34,8 +34,6 @@ private:
   Tensor cutOff(const Tensor &scores, const Scalar &count, int64_t fewest) const;
 };
 
-Tensor logSoftmaxOfRows(const Tensor &logits);
-
 /// `change` of the tensor if the condition holds, and else the tensor.
 Tensor changedIf(const Scalar &condition, const Tensor &tensor,
                  llvm::function_ref<Tensor()> change);

@@ -2,6 +2,7 @@
 
 #include "compiler/frontend/onnx/emit/Random.h"
 #include "compiler/frontend/onnx/operators/Expansion.h"
+#include "compiler/frontend/onnx/operators/RunningSums.h"
 
 #include <bit>
 
@@ -68,11 +69,7 @@ Tensor cumulativeWeights(const Tensor &logits) {
   Tensor weights = map(logits.shape(), Double, [&](Scalars i) {
     return select(logits(i) == greatest(i[0]), 1, exp(logits(i) - greatest(i[0])));
   });
-  return scatter(weights, {logits.size(0), max(logits.size(1) - 1, 0)}, 0,
-                 [](Scalars i, const Destination &sums) {
-                   Index next{i[0], i[1] + 1};
-                   sums.store(next, sums.load(i) + sums.load(next));
-                 });
+  return runningSums(weights);
 }
 
 Tensor expandMultinomial(Node &node) {

@@ -2,6 +2,7 @@
 // batch, around the node's own graphs.
 
 #include "compiler/frontend/onnx/generation/Generation.h"
+#include "compiler/frontend/onnx/operators/RunningSums.h"
 #include "compiler/frontend/onnx/operators/microsoft/Schemas.h"
 
 namespace eddy::importer::microsoft {
@@ -143,9 +144,7 @@ private:
     Tensor tokens = cast(take(source, 0, row), Int64);
     Scalar length = tokens.size(0);
     Tensor isReal = map(length, Int64, [&](Scalars i) { return tokens(i) != pad; });
-    Tensor counts = scatter(isReal, length - 1, 0, [](Scalars i, const Destination &sums) {
-      sums.store(i[0] + 1, sums.load(i) + sums.load(i[0] + 1));
-    });
+    Tensor counts = runningSums(isReal);
     decoder.padding = {rowOf("attention_mask", row, length).value_or(isReal),
                        map(length, Int64, [&](Scalars i) { return isReal(i) * (counts(i) - 1); }),
                        counts(length - 1)};
