@@ -9,7 +9,6 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 
 find_package(MLIR 22.1 REQUIRED CONFIG HINTS /usr/lib/llvm-22/lib/cmake/mlir)
 find_package(Python3 3.11 REQUIRED COMPONENTS Interpreter)
-find_package(fmt REQUIRED)
 
 option(EDDY_PYTHON "Build the Python package, which needs nanobind and NumPy" OFF)
 

@@ -24,7 +24,7 @@ def _compile_impl(ctx):
         mnemonic = "EddycCompile",
         progress_message = "Compiling the model " + ctx.file.model.short_path,
         # The result then depends on a processor that no cache key names.
-        execution_requirements = {"no-cache": "", "no-remote": ""} if ctx.attr.cpu == "native" else {},
+        execution_requirements = {"no-cache": "", "no-remote": ""} if "native" in ctx.attr.cpu.split(",") else {},
     )
 
 _compile = rule(
@@ -41,7 +41,7 @@ _compile = rule(
         "triple": attr.string(),
         "weights": attr.output(),
         "_compiler": attr.label(
-            default = Label("//:eddyc"),
+            default = Label("//:program"),
             allow_single_file = True,
             executable = True,
             cfg = "exec",
@@ -52,7 +52,7 @@ _compile = rule(
 def eddyc_model(
         name,
         model,
-        cpu,
+        cpu = "portable",
         prefix = None,
         external_data = [],
         weights = None,
@@ -64,7 +64,7 @@ def eddyc_model(
     Args:
       name: The library's name.
       model: An .onnx, .onnxtxt or .mlir file, or the .json settings in a generator's folder.
-      cpu: The processor to compile for, such as "x86-64-v3".
+      cpu: The processors to compile for, as `--cpu` takes them.
       prefix: What the C names start with. By default, the name.
       external_data: The files that the model's weights are in, or the folder's other files.
       weights: If given, the name of a file to write the weights to.

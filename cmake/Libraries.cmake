@@ -8,7 +8,15 @@ target_include_directories(eddy_settings SYSTEM INTERFACE
 target_compile_options(eddy_settings INTERFACE
   -Wall -Wextra -Wno-unused-parameter -Wno-missing-field-initializers -Werror
   -fvisibility-inlines-hidden "SHELL:-Xclang -fno-pch-timestamp")
-target_link_libraries(eddy_settings INTERFACE MLIR LLVM fmt::fmt)
+
+# A program needs only glibc when it runs. Debian's CMake targets would lead back to libLLVM.so, and
+# LLD takes archives in any order, so these are simply listed.
+file(GLOB archives ${LLVM_LIBRARY_DIR}/lib*.a)
+list(FILTER archives INCLUDE REGEX "/lib(LLVM|MLIR|Polly|lld)[^/]*$")
+list(FILTER archives EXCLUDE REGEX "CAPI|Test|Exegesis|WindowsManifest")
+add_library(eddy_llvm INTERFACE)
+target_link_libraries(eddy_llvm INTERFACE ${archives} libz.a libzstd.a eddy_fmt)
+target_link_options(eddy_llvm INTERFACE -static-libstdc++ -static-libgcc LINKER:--gc-sections)
 
 file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/pch.cpp CONTENT "")
 add_library(eddy_pch OBJECT ${PROJECT_BINARY_DIR}/pch.cpp)
@@ -47,7 +55,7 @@ function(eddy_add_folder name)
   string(MAKE_C_IDENTIFIER eddy/${folder} target)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${name}/*.cpp ${name}/*.h)
   add_library(${target} STATIC ${sources})
-  target_link_libraries(${target} PUBLIC eddy_settings ${library_LINKS})
+  target_link_libraries(${target} PUBLIC eddy_settings eddy_llvm ${library_LINKS})
   if(library_PRECOMPILE)
     target_precompile_headers(${target} PRIVATE ${library_PRECOMPILE})
   else()

@@ -3,15 +3,16 @@
 cmake_policy(VERSION 3.20)
 
 include("${CMAKE_CURRENT_LIST_DIR}/eddycTargets.cmake")
+include("${CMAKE_CURRENT_LIST_DIR}/eddycPlatform.cmake")
 
-# eddyc_add_model(<target> MODEL <file or folder> [STATIC | SHARED] [NAME <prefix>] [CPU <name>]
+# eddyc_add_model(<target> MODEL <file or folder> [STATIC | SHARED] [NAME <prefix>] [CPU <name>...]
 #                 [WEIGHTS <file>] [STATE <output=input>...] [OPTIONS <flag>...]
 #                 [DEPENDS <file or target>...])
 #
 # Adds a library with the compiled model. What links to it can include "<prefix>.h".
 function(eddyc_add_model target)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "STATIC;SHARED" "MODEL;NAME;CPU;WEIGHTS"
-    "STATE;OPTIONS;DEPENDS")
+  cmake_parse_arguments(PARSE_ARGV 1 arg "STATIC;SHARED" "MODEL;NAME;WEIGHTS"
+    "CPU;STATE;OPTIONS;DEPENDS")
   if(DEFINED arg_UNPARSED_ARGUMENTS)
     message(FATAL_ERROR "eddyc_add_model(${target}): unknown arguments: ${arg_UNPARSED_ARGUMENTS}")
   elseif(NOT DEFINED arg_MODEL)
@@ -26,11 +27,23 @@ function(eddyc_add_model target)
   cmake_path(ABSOLUTE_PATH arg_MODEL BASE_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}")
   set(folder "${CMAKE_CURRENT_BINARY_DIR}/${target}.eddyc")
   set(stem "${folder}/${arg_NAME}")
-  set(outputs "${stem}.o" "${stem}.h")
-  set(flags --name "${arg_NAME}" --target "${CMAKE_SYSTEM_PROCESSOR}-linux-gnu")
-  if(DEFINED arg_CPU)
-    list(APPEND flags --cpu "${arg_CPU}")
+  _eddyc_platform(platform)
+  set(suffixes .o .h)
+  if(platform MATCHES "windows")
+    set(suffixes .dll .lib .h)
+  elseif(platform MATCHES "^wasm")
+    set(suffixes .wasm .mjs .d.mts)
   endif()
+  list(GET suffixes 0 suffix)
+  list(TRANSFORM suffixes PREPEND "${stem}" OUTPUT_VARIABLE outputs)
+  if(arg_STATIC AND NOT suffix STREQUAL ".o")
+    message(FATAL_ERROR "eddyc_add_model(${target}): the target ${platform} has no STATIC library")
+  endif()
+
+  set(flags --name "${arg_NAME}" --target "${platform}")
+  foreach(cpu IN LISTS arg_CPU)
+    list(APPEND flags --cpu "${cpu}")
+  endforeach()
   foreach(pair IN LISTS arg_STATE)
     list(APPEND flags "--state=${pair}")
   endforeach()
@@ -60,15 +73,27 @@ function(eddyc_add_model target)
 
   file(MAKE_DIRECTORY "${folder}")
   add_custom_command(OUTPUT ${outputs}
-    COMMAND eddyc::eddyc compile --quiet "${arg_MODEL}" -o "${stem}.o" --depfile "${stem}.sources"
-            ${flags} ${arg_OPTIONS}
+    COMMAND eddyc::eddyc compile --quiet "${arg_MODEL}" -o "${stem}${suffix}"
+            --depfile "${stem}.sources" ${flags} ${arg_OPTIONS}
     COMMAND "${CMAKE_COMMAND}" -D "stem=${stem}" -D "spelled=${spelled_folder}/${arg_NAME}"
-            -P "${CMAKE_CURRENT_FUNCTION_LIST_DIR}/eddycLinkSources.cmake"
+            -D "suffix=${suffix}" -P "${CMAKE_CURRENT_FUNCTION_LIST_DIR}/eddycLinkSources.cmake"
     DEPENDS eddyc::eddyc ${arg_DEPENDS}
     DEPFILE "${depfile}"
     COMMENT "Compiling the model ${target}"
     COMMAND_EXPAND_LISTS VERBATIM)
   cmake_policy(POP)
+
+  if(suffix STREQUAL ".wasm")
+    add_custom_target(${target} ALL DEPENDS ${outputs})
+    return()
+  elseif(suffix STREQUAL ".dll")
+    add_custom_target(${target}.files ALL DEPENDS ${outputs})
+    add_library(${target} SHARED IMPORTED GLOBAL)
+    add_dependencies(${target} ${target}.files)
+    set_target_properties(${target} PROPERTIES IMPORTED_LOCATION "${stem}.dll"
+      IMPORTED_IMPLIB "${stem}.lib" INTERFACE_INCLUDE_DIRECTORIES "${folder}")
+    return()
+  endif()
 
   # An ordinary library made of the object, so it can be installed, versioned and given sources.
   set(kind "")

@@ -1,6 +1,6 @@
 # Turns STEM.sources, a depfile of eddyc's, into STEM.d, in which STEM is written as SPELLED:
 #
-#   cmake -D stem=STEM -D spelled=SPELLED -P eddycLinkSources.cmake
+#   cmake -D stem=STEM -D spelled=SPELLED -D suffix=.o -P eddycLinkSources.cmake
 #
 # CMake rewrites a depfile for the build tool and loses most escapes on the way, so that a name with
 # #, $ or : never matches its file. STEM.d names a symbolic link to each file instead.
@@ -9,7 +9,7 @@ cmake_policy(VERSION 3.20)
 
 file(READ "${stem}.sources" rules)
 file(MAKE_DIRECTORY "${stem}.links")
-set(rule "${spelled}.o:")
+set(rule "${spelled}${suffix}:")
 set(count 0)
 # Each source is on an indented line. A list would not do, as names may hold ; and [.
 while(rules MATCHES "\n  ([^\n]*)(.*)")

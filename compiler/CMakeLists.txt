@@ -1,14 +1,12 @@
-find_package(LLD REQUIRED CONFIG HINTS ${LLVM_DIR}/../lld)
-
 eddy_add_folder(target USES dialects/support LINKS eddy_runtime_files)
 
 eddy_add_folder(codegen/llvm USES compiler/target passes/support)
 eddy_add_folder(codegen/loops USES compiler/codegen/llvm)
 eddy_add_folder(codegen/control USES compiler/codegen/llvm)
-eddy_add_folder(codegen/cpu USES compiler/codegen/loops)
+eddy_add_folder(codegen/cpu USES compiler/codegen/loops compiler/codegen/control)
 eddy_add_folder(codegen/gpu USES compiler/codegen/loops compiler/codegen/control)
 
-eddy_add_folder(artifact USES compiler/codegen/control LINKS lldELF)
+eddy_add_folder(artifact USES compiler/codegen/control)
 eddy_add_folder(constants USES compiler/artifact)
 
 eddy_add_folder(frontend/support USES compiler/artifact)

@@ -97,7 +97,7 @@ typedef struct eddy_allocator {
 typedef struct eddy_options {
   size_t struct_size;
   uint64_t threads;         /* counting the caller's; default: 1 */
-  eddy_allocator allocator; /* default: aligned_alloc and free */
+  eddy_allocator allocator; /* default: the C library's heap */
   uint64_t seed;            /* for random operators */
   uint64_t memory_limit;    /* bytes held from the allocator; default: none */
   uint64_t iteration_limit; /* per run, over all loops; default: none */
@@ -109,6 +109,10 @@ typedef struct eddy_options {
   int32_t gpu;            /* the driver's number of the device; default: 0 */
   int32_t output_device;  /* where output tensors go; default: EDDY_DEVICE_HOST */
   uint64_t trust_weights; /* if not zero, the weight file is not read to check it for damage */
+  /* Memory that the context takes all it needs from, in place of an allocator. It may have any
+   * alignment, and is the context's alone until that is destroyed. */
+  void *arena;
+  size_t arena_bytes;
 } eddy_options;
 
 typedef struct eddy_dimension {
@@ -169,7 +173,7 @@ typedef eddy_status eddy_operator(const eddy_call *call);
 /* NOLINTBEGIN(modernize-use-nullptr): this is C. */
 static inline eddy_options eddy_default_options(void) {
   eddy_options options = {
-      sizeof(eddy_options), 0, {NULL, NULL, NULL}, 0, 0, 0, 0, NULL, NULL, 0, 0, 0};
+      sizeof(eddy_options), 0, {NULL, NULL, NULL}, 0, 0, 0, 0, NULL, NULL, 0, 0, 0, NULL, 0};
   return options;
 }
 

@@ -3,8 +3,9 @@
 
 #include "compiler/artifact/OutputFiles.h"
 #include "compiler/artifact/Signature.h"
+#include "compiler/codegen/control/Allocations.h"
 #include "compiler/codegen/control/Weights.h"
-#include "compiler/target/Target.h"
+#include "compiler/codegen/llvm/Object.h"
 
 #include <llvm/ADT/ArrayRef.h>
 
@@ -22,12 +23,15 @@ struct Artifact {
   /// What the exported symbols start with.
   std::string prefix;
   Signature signature;
-  /// The contents of object files. They define `eddy_model_main` (see runtime/core/Linkage.h).
-  std::vector<std::string> objects;
+  /// The processors that it has code for, the best first.
+  std::vector<Target> variants;
+  /// They define an `eddy_model_main` for each (see runtime/core/Linkage.h).
+  std::vector<codegen::Object> objects;
   /// In order, and without overlaps. Gaps hold zeros.
   std::vector<Weight> weights;
   /// On the host.
   int64_t arenaBytes = 0;
+  codegen::control::Allocations allocations;
   bool onGpu = false;
   /// The plan, as JSON.
   std::string description;
@@ -38,9 +42,11 @@ struct Artifact {
   std::vector<std::filesystem::path> linkedFiles;
   /// Every file that it is made from, the model first.
   std::vector<std::filesystem::path> sources;
+
+  const Platform &platform() const { return *variants.front().platform; }
 };
 
 /// Writes all of the files or, throwing `Error`, none.
-void writeLibrary(const Artifact &artifact, const Target &target, const OutputFiles &files);
+void writeLibrary(const Artifact &artifact, const OutputFiles &files);
 
 } // namespace eddy::artifact

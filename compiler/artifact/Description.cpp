@@ -6,6 +6,7 @@
 
 #include <llvm/Object/Decompressor.h>
 #include <llvm/Object/ELFObjectFile.h>
+#include <llvm/Support/Compression.h>
 
 namespace eddy::artifact {
 namespace {
@@ -74,6 +75,21 @@ llvm::Expected<std::string> contentsOf(const llvm::object::SectionRef &section) 
   return text;
 }
 
+/// The section has the text's length in 32 bits, and then the text in zlib's format.
+llvm::Expected<std::string> unpack(const llvm::object::SectionRef &section) {
+  llvm::Expected<llvm::StringRef> stored = section.getContents();
+  if (!stored)
+    return stored.takeError();
+  if (stored->size() < sizeof(uint32_t))
+    return llvm::createStringError("its description is damaged");
+  llvm::SmallVector<uint8_t> text;
+  if (llvm::Error error = llvm::compression::zlib::decompress(
+          llvm::arrayRefFromStringRef(stored->drop_front(sizeof(uint32_t))), text,
+          llvm::support::endian::read32le(stored->data())))
+    return error;
+  return llvm::toStringRef(text).str();
+}
+
 llvm::Expected<std::string> findDescription(const std::filesystem::path &library) {
   auto file = llvm::object::ObjectFile::createObjectFile(library.string());
   if (!file)
@@ -81,10 +97,20 @@ llvm::Expected<std::string> findDescription(const std::filesystem::path &library
   for (const llvm::object::SectionRef &section : file->getBinary()->sections())
     if (llvm::expectedToOptional(section.getName()) == kDescriptionSection)
       return contentsOf(section);
+    else if (llvm::expectedToOptional(section.getName()) == kPackedDescriptionSection)
+      return unpack(section);
   return llvm::createStringError("it was not compiled by eddyc");
 }
 
 } // namespace
+
+std::string packDescription(llvm::StringRef text) {
+  std::string length(sizeof(uint32_t), '\0');
+  llvm::support::endian::write32le(length.data(), text.size());
+  llvm::SmallVector<uint8_t> packed;
+  llvm::compression::zlib::compress(llvm::arrayRefFromStringRef(text), packed);
+  return length + llvm::toStringRef(packed).str();
+}
 
 json::Object parseDescription(llvm::StringRef text) {
   llvm::Expected<json::Value> parsed = json::parse(text);

@@ -11,6 +11,9 @@ namespace eddy::artifact {
 
 /// Not loaded with the library, and compressed.
 inline constexpr const char *kDescriptionSection = ".eddy.plan";
+/// Its place in formats that have no compressed sections, and only short names.
+inline constexpr const char *kPackedDescriptionSection = ".eddy";
+std::string packDescription(llvm::StringRef text);
 
 /// Returns `plan`, a JSON object, with the inputs, the outputs and the metadata added.
 std::string withSignature(const std::string &plan, const Signature &signature);

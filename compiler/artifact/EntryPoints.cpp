@@ -1,33 +1,21 @@
 #include "compiler/artifact/EntryPoints.h"
 
+#include "compiler/artifact/Footprint.h"
 #include "compiler/artifact/Ports.h"
-#include "compiler/artifact/StackSize.h"
+#include "compiler/codegen/control/ControlCode.h"
 #include "compiler/codegen/llvm/Constants.h"
 #include "compiler/codegen/llvm/Object.h"
-#include "runtime/core/Model.h"
+#include "dialects/support/Error.h"
+#include "runtime/eddy.h"
 
 #include <llvm/IR/IRBuilder.h>
 #include <llvm/IR/Module.h>
-#include <llvm/MC/MCSubtargetInfo.h>
 #include <llvm/Target/TargetMachine.h>
 
 namespace eddy::artifact {
 namespace {
 
 using llvm::Constant;
-
-// The constants below spell these out field by field.
-static_assert(sizeof(eddy_dimension) == 16 && sizeof(eddy_port) == 40);
-static_assert(sizeof(eddy_signature) == 40 && sizeof(runtime::Model) == 168);
-static_assert(sizeof(runtime::Maps) == 56 && sizeof(runtime::States) == 32);
-
-std::string featureList(const Target &target) {
-  std::string list = ",";
-  std::unique_ptr<llvm::TargetMachine> machine = target.createMachine();
-  for (const auto &feature : machine->getMCSubtargetInfo()->getEnabledProcessorFeatures())
-    list += std::string(feature.Key) + ",";
-  return list;
-}
 
 int32_t kindOf(const Port &port) {
   bool byString = port.keyType == EDDY_STRING;
@@ -57,17 +45,19 @@ std::vector<Port> withoutMaps(const std::vector<Port> &ports) {
   return parts;
 }
 
+/// Spells out the structures of runtime/core/Model.h field by field, for the target to lay out.
 class EntryPointEmitter : codegen::Constants {
 public:
   EntryPointEmitter(llvm::Module &module, const Artifact &artifact)
       : Constants(module), artifact(artifact), builder(module.getContext()),
-        pointer(builder.getPtrTy()), status(builder.getInt32Ty()), size(builder.getInt64Ty()),
+        pointer(builder.getPtrTy()), status(builder.getInt32Ty()),
+        size(module.getDataLayout().getIntPtrType(module.getContext())),
         nothing(builder.getVoidTy()) {}
 
-  void emit(const Target &target, const std::optional<WeightFile> &weightFile) {
+  void emit(const std::optional<WeightFile> &weightFile) {
     Constant *maps = describeMaps();
     Constant *states = describeStates();
-    Constant *model = describeModel(target, describeWeights(weightFile), maps, states);
+    Constant *model = describeModel(describeWeights(weightFile), maps, states);
     auto arguments = define("create", status, {pointer, pointer});
     returnRuntimeCall(isProfiled() ? "profiled_create" : "create",
                       {model, arguments[0], arguments[1]});
@@ -91,6 +81,8 @@ public:
 private:
   bool isProfiled() const { return !artifact.profile.empty(); }
 
+  Constant *count(size_t number) { return llvm::ConstantInt::get(size, number); }
+
   Constant *describePort(const Port &port) {
     const std::vector<Port::Dimension> *shape = fixedShape(port);
     llvm::SmallVector<Constant *> dims;
@@ -108,8 +100,8 @@ private:
   }
 
   Constant *describeSignature(const std::vector<Port> &inputs, const std::vector<Port> &outputs) {
-    return record({int64(EDDY_ABI_VERSION), int64(inputs.size()), describePorts(inputs),
-                   int64(outputs.size()), describePorts(outputs)});
+    return record({int64(EDDY_ABI_VERSION), count(inputs.size()), describePorts(inputs),
+                   count(outputs.size()), describePorts(outputs)});
   }
 
   Constant *describeMaps() {
@@ -130,7 +122,7 @@ private:
       ports.push_back(state.port);
       axes.push_back(state.growingAxis.value_or(-1));
     }
-    return global(record({int64(std::ssize(ports)), describePorts(ports), integers(axes),
+    return global(record({count(ports.size()), describePorts(ports), integers(axes),
                           module.getOrInsertGlobal("eddy_rt_state_hooks", size)}));
   }
 
@@ -154,25 +146,34 @@ private:
     return record({int64(std::ssize(strings)), integers(starts), text(bytes), integers(sorted)});
   }
 
-  Constant *describeModel(const Target &target, Constant *weights, Constant *maps,
-                          Constant *states) {
+  Constant *describeModel(Constant *weights, Constant *maps, Constant *states) {
     std::vector<Port> inputs = withoutMaps(artifact.signature.inputs);
     std::vector<Port> outputs = withoutMaps(artifact.signature.outputs);
     std::string boxed;
     for (const Port &port : outputs)
       boxed += port.kind == Port::Kind::BoxedTensor ? '\1' : '\0';
     Constant *signature = describeSignature(inputs, outputs);
-    Constant *main = declare(isProfiled() ? "eddy_rt_profiled_main" : "eddy_model_main", nothing,
-                             {pointer, pointer, pointer});
+    llvm::SmallVector<Constant *> variants;
+    for (auto [number, target] : llvm::enumerate(artifact.variants)) {
+      using namespace codegen::control;
+      Constant *main =
+          declare(kEntry.str() + variantSuffix(number), nothing, {pointer, pointer, pointer});
+      variants.push_back(record({text(target.features), main}));
+    }
     Constant *intern = null();
     if (llvm::any_of(inputs, [](const Port &port) { return port.elementType == EDDY_STRING; }))
-      intern = declare("eddy_rt_intern", size, {pointer, pointer, size});
+      intern = declare("eddy_rt_intern", builder.getInt64Ty(), {pointer, pointer});
     Constant *accelerator =
         artifact.onGpu ? module.getOrInsertGlobal("eddy_rt_accelerator", size) : null();
-    return global(
-        record({signature, main, int64(artifact.arenaBytes), int64(stackBytes(artifact)),
-                text(boxed), text(featureList(target)), weights,
-                describeStrings(artifact.signature.strings), intern, accelerator, maps, states}));
+    Constant *model =
+        record({signature, global(record(variants)), int64(std::ssize(variants)),
+                int64(artifact.arenaBytes), int64(stackBytes(artifact)), text(boxed), weights,
+                describeStrings(artifact.signature.strings), intern, accelerator, maps, states});
+    if (std::cmp_not_equal(
+            module.getDataLayout().getTypeAllocSize(model->getType()).getFixedValue(),
+            artifact.platform().layout().model))
+      throw Error("internal error: the runtime for {} has another model", artifact.platform().name);
+    return global(model);
   }
 
   llvm::Function *addFunction(const std::string &name, llvm::Type *result,
@@ -221,13 +222,13 @@ private:
     builder.CreateRet(states);
   }
 
-  /// Both targets pass pointers to a variadic function as to any other, and this way the code does
-  /// not grow with their number.
+  /// Every target that has a header passes pointers to a variadic function as to any other, and
+  /// this way the code does not grow with their number.
   void emitRun() {
     constexpr int64_t kListWords = 4;
     llvm::Value *context = define("run", status, {pointer}, /*isVariadic=*/true)[0];
     builder.GetInsertBlock()->getParent()->addFnAttr(llvm::Attribute::NoImplicitFloat);
-    llvm::Value *list = builder.CreateAlloca(size, int64(kListWords));
+    llvm::Value *list = builder.CreateAlloca(builder.getInt64Ty(), int64(kListWords));
     builder.CreateIntrinsic(llvm::Intrinsic::vastart, {pointer}, {list});
     returnRuntimeCall("run_arguments", {context, list});
   }
@@ -242,13 +243,14 @@ private:
 
 } // namespace
 
-std::string compileEntryPoints(const Artifact &artifact, const Target &target,
+std::string compileEntryPoints(const Artifact &artifact,
                                const std::optional<WeightFile> &weightFile) {
   llvm::LLVMContext context;
   llvm::Module module("entry points", context);
+  Target target = artifact.variants.front().baseline();
   module.setDataLayout(target.createMachine()->createDataLayout());
-  EntryPointEmitter(module, artifact).emit(target, weightFile);
-  return codegen::compileToObject(module, target.baseline());
+  EntryPointEmitter(module, artifact).emit(weightFile);
+  return codegen::compileToObject(module, target).bytes;
 }
 
 } // namespace eddy::artifact

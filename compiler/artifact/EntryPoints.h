@@ -7,7 +7,7 @@ namespace eddy::artifact {
 
 /// Returns an object with the model's descriptor and the functions that its header declares. They
 /// run on any CPU of the target's architecture.
-std::string compileEntryPoints(const Artifact &artifact, const Target &target,
+std::string compileEntryPoints(const Artifact &artifact,
                                const std::optional<WeightFile> &weightFile = {});
 
 } // namespace eddy::artifact

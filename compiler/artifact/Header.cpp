@@ -1,7 +1,7 @@
 #include "compiler/artifact/Header.h"
 
+#include "compiler/artifact/Footprint.h"
 #include "compiler/artifact/Ports.h"
-#include "compiler/artifact/StackSize.h"
 #include "runtime/embedded/Files.h"
 
 #include <fmt/format.h>
@@ -24,7 +24,7 @@ extern "C" {{
 /* A thread with a stack of this size can call any function here. What the caller's own frames,
  * thread-local variables and callbacks take comes on top. */
 enum {{ {name}_stack_bytes = {stack} }};
-
+{arena}
 /* All the state of one user of the model. Use a context from one thread at a time; only
  * {name}_cancel may be called alongside. Different contexts are independent. */
 typedef struct {name}_context {name}_context;
@@ -73,6 +73,12 @@ const eddy_signature *{name}_signature(void);
 #endif
 
 #endif
+)";
+
+constexpr std::string_view kArenaTemplate = R"(
+/* With one thread, and inputs that are aligned for their types, an eddy_options.arena of this size
+ * never runs out. */
+#define {name}_arena_bytes {bytes}
 )";
 
 constexpr std::string_view kStateTemplate = R"(
@@ -152,10 +158,14 @@ std::string headerText(const Artifact &artifact) {
   auto partIf = [&](bool isPresent, std::string_view text) {
     return isPresent ? fmt::format(fmt::runtime(text), fmt::arg("name", artifact.prefix)) : "";
   };
-  return fmt::format(kTemplate, fmt::arg("name", artifact.prefix),
+  std::string arena;
+  if (std::optional<int64_t> bytes = sufficientArenaBytes(artifact))
+    arena =
+        fmt::format(kArenaTemplate, fmt::arg("name", artifact.prefix), fmt::arg("bytes", *bytes));
+  return fmt::format(kTemplate, fmt::arg("name", artifact.prefix), fmt::arg("arena", arena),
                      fmt::arg("states", partIf(signature.isStateful(), kStateTemplate)),
                      fmt::arg("tokens", partIf(signature.isGenerator, kTokenTemplate)),
-                     fmt::arg("shared", runtime::kSharedHeader),
+                     fmt::arg("shared", runtime::embeddedFile("eddy.h")),
                      fmt::arg("stack", stackBytes(artifact)),
                      fmt::arg("parameters", parameterList(signature)),
                      fmt::arg("operators", operatorList(artifact.userFunctions)));

@@ -1,10 +1,8 @@
 #include "compiler/artifact/InProcess.h"
 
-#include "compiler/artifact/DataObject.h"
 #include "compiler/artifact/EntryPoints.h"
-#include "compiler/target/Target.h"
+#include "compiler/artifact/elf/DataObject.h"
 #include "dialects/support/Error.h"
-#include "runtime/embedded/Files.h"
 
 #include <llvm/ExecutionEngine/Orc/LLJIT.h>
 
@@ -22,27 +20,28 @@ T checked(llvm::Expected<T> value) {
   return std::move(*value);
 }
 
-std::unique_ptr<llvm::orc::LLJIT> load(const Artifact &artifact, const Target &host) {
+std::unique_ptr<llvm::orc::LLJIT> load(const Artifact &artifact) {
   std::unique_ptr<llvm::orc::LLJIT> jit = checked(llvm::orc::LLJITBuilder().create());
   auto add = [&](llvm::StringRef object) {
     check(jit->addObjectFile(llvm::MemoryBuffer::getMemBufferCopy(object)));
   };
   std::string data;
   llvm::raw_string_ostream stream(data);
-  FilledElf(makeDataObject(host, artifact.weights, ""), artifact.weights).write(stream);
+  FilledElf(makeDataObject(artifact.platform(), artifact.weights, ""), artifact.weights)
+      .write(stream);
   add(data);
-  add(compileEntryPoints(artifact, host));
-  add(host.runtimeFiles().object);
-  for (const std::string &object : artifact.objects)
-    add(object);
+  add(compileEntryPoints(artifact));
+  add(artifact.platform().runtimeObject());
+  for (const codegen::Object &object : artifact.objects)
+    add(object.bytes);
   return jit;
 }
 
 } // namespace
 
-InProcess::InProcess(const Artifact &artifact, const Target &host)
-    : prefix(artifact.prefix), outputCount(artifact.signature.outputs.size()),
-      jit(load(artifact, host)) {}
+InProcess::InProcess(const Artifact &artifact)
+    : prefix(artifact.prefix), outputCount(artifact.signature.outputs.size()), jit(load(artifact)) {
+}
 
 InProcess::~InProcess() = default;
 

@@ -19,7 +19,7 @@ using OutputUser = llvm::function_ref<void(llvm::ArrayRef<eddy_value> outputs)>;
 /// An artifact for this machine, linked in memory. Failures throw `Error`.
 class InProcess {
 public:
-  InProcess(const Artifact &artifact, const Target &host);
+  explicit InProcess(const Artifact &artifact);
   InProcess(const InProcess &) = delete;
   InProcess &operator=(const InProcess &) = delete;
   ~InProcess();

@@ -1,185 +1,111 @@
 #include "compiler/artifact/Linker.h"
 
-#include "compiler/artifact/DataObject.h"
-#include "compiler/artifact/Description.h"
-#include "compiler/artifact/Symbols.h"
 #include "compiler/artifact/WeightFile.h"
-#include "compiler/target/Target.h"
 #include "dialects/support/Error.h"
 #include "runtime/embedded/Files.h"
 
 #include <lld/Common/Driver.h>
-#include <llvm/ObjCopy/ConfigManager.h>
-#include <llvm/ObjCopy/ObjCopy.h>
-#include <llvm/Object/ArchiveWriter.h>
 
 #include <mutex>
 #include <unistd.h>
 
 LLD_HAS_DRIVER(elf)
+LLD_HAS_DRIVER(coff)
+LLD_HAS_DRIVER(wasm)
 
 namespace eddy::artifact {
-namespace {
 
 namespace fs = std::filesystem;
 
-class Linker {
-public:
-  Linker(const Artifact &artifact, std::deque<PendingFile> objects, llvm::ArrayRef<Weight> weights,
-         PendingFile &library)
-      : artifact(artifact), inputs(std::move(objects)), weights(weights), library(library) {}
+fs::path Linker::scratchPath() {
+  return fs::temp_directory_path() / fmt::format("eddyc-linked-{}", getpid());
+}
 
-  void add(llvm::StringRef contents) { inputs.emplace_back(library.path()).write(contents); }
+void Linker::add(llvm::StringRef contents) {
+  inputs.emplace_back(link.files.library).write(contents);
+}
 
-  void writeShared(const runtime::TargetFiles &files, bool isSanitized, const std::string &soname) {
-    add(files.libc);
-    add(files.libm);
-    // LLD reads a text file as a script.
-    add(fmt::format("VERSION {{ {{ global: {}; local: *; }}; }}",
-                    fmt::join(entryPointNames(artifact), "; ")));
-    // After the writable sections, the weights get a segment of their own.
-    if (totalBytes(weights) > 0)
-      add(fmt::format("SECTIONS {{ {0} : {{ *({0}) }} }} INSERT BEFORE {1};", kWeightSection.str(),
-                      kDescriptionSection));
-    bool programDefinesFunctions =
-        isSanitized || (!artifact.userFunctions.empty() && artifact.linkedFiles.empty());
-    // Lazy binding would make the first run slower than the others.
-    run({"-shared", "-Bsymbolic", programDefinesFunctions ? "-zundefs" : "-zdefs", "--as-needed",
-         "--eh-frame-hdr", "--build-id=fast", "--hash-style=gnu", "-znow", "--soname", soname,
-         fmt::format("--compress-sections={}=zlib", kDescriptionSection)});
-    FilledElf filled(readLinked(), weights);
-    library.write([&](llvm::raw_ostream &out) { filled.write(out); });
-    library.copyPermissions(linked);
-  }
+void Linker::addPlainWeights() {
+  constexpr llvm::Align kAlignment = llvm::Align::Constant<64>();
+  llvm::LLVMContext context;
+  llvm::Module module("weights", context);
+  std::string bytes;
+  llvm::raw_string_ostream stream(bytes);
+  writeWeights(stream, link.weights);
+  llvm::Constant *contents = llvm::ConstantDataArray::getString(context, std::exchange(bytes, {}));
+  auto *weights =
+      new llvm::GlobalVariable(module, contents->getType(), /*isConstant=*/true,
+                               llvm::GlobalValue::ExternalLinkage, contents, "eddy_model_weights");
+  weights->setAlignment(kAlignment);
+  weights->setVisibility(llvm::GlobalValue::HiddenVisibility);
+  // On Windows, the code comes first, and must reach its own constants.
+  if (link.artifact.platform().system == System::Windows)
+    weights->setSection(".weights");
+  add(codegen::compileToObject(module, link.artifact.variants.back()).bytes);
+}
 
-  void writeObject() {
-    joinObjects();
-    FilledElf filled(hideSymbols(), weights);
-    library.write([&](llvm::raw_ostream &out) { filled.write(out); });
-  }
+void Linker::addCode() {
+  add(link.entryPoints);
+  for (const codegen::Object &object : link.artifact.objects)
+    add(object.bytes);
+  const Target &target = link.artifact.variants.front();
+  add(target.sanitizer == Sanitizer::None ? target.platform->runtimeObject()
+                                          : target.sanitizedRuntime);
+}
 
-  void writeArchive() {
-    joinObjects();
-    std::string object = hideSymbols();
-    FilledElf filled(object, weights);
-    library.write([&](llvm::raw_ostream &out) {
-      out << archiveHeaders(object, filled.size());
-      filled.write(out);
-    });
-  }
+void Linker::addSystemLibraries() {
+  for (const std::string &name : link.artifact.platform().libraries)
+    add(runtime::embeddedFile(name));
+}
 
-private:
-  void joinObjects() {
-    // Groups would let the final link swap a function for another runtime's of the same name.
-    std::vector<std::string> flags = {"-r", "--force-group-allocation"};
-    for (const std::string &name : entryPointNames(artifact))
-      flags.push_back("--undefined=" + name);
-    run(std::move(flags));
-  }
+void Linker::run(std::vector<std::string> command) {
+  checkRoom();
+  for (const PendingFile &input : inputs)
+    command.push_back(input.temporaryPath());
+  // The dot keeps a name from being taken for a flag.
+  for (const fs::path &file : link.artifact.linkedFiles)
+    command.push_back("." / file);
+  auto arguments = llvm::map_to_vector(command, std::mem_fn(&std::string::c_str));
 
-  /// All that precedes an archive's only member, which has the symbols of `object`. The sizes of
-  /// ELF files are even, so no padding follows.
-  std::string archiveHeaders(llvm::StringRef object, uint64_t memberBytes) const {
-    std::string name = artifact.prefix + ".o", archive;
-    llvm::NewArchiveMember member(llvm::MemoryBufferRef(object, name));
-    llvm::raw_string_ostream stream(archive);
-    check(llvm::writeArchiveToStream(stream, member, llvm::SymtabWritingMode::NormalSymtab,
-                                     llvm::object::Archive::K_GNU, /*Deterministic=*/true,
-                                     /*Thin=*/false));
-    constexpr size_t kSizeDigits = 10;
-    std::string ending = fmt::format("{:<{}}`\n", memberBytes, kSizeDigits);
-    if (std::to_string(memberBytes).size() > kSizeDigits)
-      check(llvm::createStringError("an archive cannot hold 10 GB; use --weights"));
-    archive.resize(archive.size() - object.size() - ending.size());
-    return archive + ending;
-  }
+  // LLD keeps its state in a global.
+  static std::mutex oneAtATime;
+  std::scoped_lock lock(oneAtATime);
+  std::string messages;
+  llvm::raw_string_ostream out(messages);
+  const lld::DriverDef drivers[] = {
+      {lld::Gnu, &lld::elf::link}, {lld::WinLink, &lld::coff::link}, {lld::Wasm, &lld::wasm::link}};
+  if (lld::lldMain(arguments, out, out, drivers).retCode != 0)
+    check(llvm::createStringError(llvm::StringRef(messages).trim()));
+  inputs.clear();
+}
 
-  std::string readLinked() const {
-    auto file = llvm::MemoryBuffer::getFile(linked.temporaryPath());
-    check(llvm::errorCodeToError(file.getError()));
-    return (*file)->getBuffer().str();
-  }
+std::unique_ptr<llvm::MemoryBuffer> Linker::read(const std::string &path) const {
+  auto file = llvm::MemoryBuffer::getFile(path);
+  check(llvm::errorCodeToError(file.getError()));
+  return std::move(*file);
+}
 
-  /// Each model keeps its runtime to itself, so models of any version can share a program.
-  std::string hideSymbols() const {
-    using namespace llvm::objcopy;
-    ConfigManager settings;
-    std::vector<std::string> names = entryPointNames(artifact);
-    for (const std::string &name : names)
-      check(settings.Common.SymbolsToKeepGlobal.addMatcher(
-          NameOrPattern::create(name, MatchStyle::Literal, nullptr)));
-    auto object = llvm::object::createBinary(linked.temporaryPath());
-    check(object.takeError());
-    std::string hidden;
-    llvm::raw_string_ostream out(hidden);
-    check(executeObjcopyOnBinary(settings, *object->getBinary(), out));
-    return hidden;
-  }
+void Linker::copyOutput(llvm::StringRef trailer) const {
+  link.outputs.front().write(
+      [&](llvm::raw_ostream &out) { out << read(outputPath())->getBuffer() << trailer; });
+}
 
-  void run(std::vector<std::string> flags) {
-    checkRoom();
-    llvm::append_values(flags, "--gc-sections", "--threads=1", "-o", linked.temporaryPath());
-    for (const PendingFile &input : inputs)
-      flags.push_back(input.temporaryPath());
-    // The dot keeps a name from being taken for a flag.
-    for (const fs::path &file : artifact.linkedFiles)
-      flags.push_back("." / file);
-    std::vector<const char *> arguments = {"ld.lld"};
-    for (const std::string &flag : flags)
-      arguments.push_back(flag.c_str());
+/// LLD maps its output, so a full disk would end it with SIGBUS.
+void Linker::checkRoom() const {
+  constexpr uint64_t kPaddingBytes = 256 << 10;
+  uint64_t bytes = kPaddingBytes;
+  for (const PendingFile &input : inputs)
+    bytes += fs::file_size(input.temporaryPath());
+  for (const fs::path &file : link.artifact.linkedFiles)
+    if (fs::is_regular_file(file))
+      bytes += fs::file_size(file);
+  PendingFile(linked.path()).allocate(bytes);
+}
 
-    // LLD keeps its state in a global.
-    static std::mutex oneAtATime;
-    std::scoped_lock lock(oneAtATime);
-    std::string messages;
-    llvm::raw_string_ostream out(messages);
-    if (lld::lldMain(arguments, out, out, {{lld::Gnu, &lld::elf::link}}).retCode != 0)
-      check(llvm::createStringError(llvm::StringRef(messages).trim()));
-    inputs.clear();
-  }
-
-  /// LLD maps its output, so a full disk would end it with SIGBUS.
-  void checkRoom() const {
-    constexpr uint64_t kPaddingBytes = 256 << 10;
-    uint64_t bytes = kPaddingBytes;
-    for (const PendingFile &input : inputs)
-      bytes += fs::file_size(input.temporaryPath());
-    for (const fs::path &file : artifact.linkedFiles)
-      if (fs::is_regular_file(file))
-        bytes += fs::file_size(file);
-    PendingFile(linked.path()).allocate(bytes);
-  }
-
-  void check(llvm::Error error) const {
-    if (error)
-      throw Error("cannot link '{}': {}", library.path().string(),
-                  llvm::toString(std::move(error)));
-  }
-
-  const Artifact &artifact;
-  std::deque<PendingFile> inputs;
-  llvm::ArrayRef<Weight> weights;
-  PendingFile &library;
-  /// LLD cannot write into a folder with a % in its name, so its output is copied there.
-  PendingFile linked{fs::temp_directory_path() / fmt::format("eddyc-linked-{}", getpid())};
-};
-
-} // namespace
-
-void linkLibrary(const Artifact &artifact, const Target &target, std::deque<PendingFile> objects,
-                 llvm::ArrayRef<Weight> weights, PendingFile &library, const std::string &soname) {
-  Linker linker(artifact, std::move(objects), weights, library);
-  const runtime::TargetFiles &files = target.runtimeFiles();
-  bool isSanitized = target.sanitizer != Sanitizer::None;
-  linker.add(isSanitized ? target.sanitizedRuntime : files.object);
-  switch (formatOf(library.path()).value()) {
-  case Format::Shared:
-    return linker.writeShared(files, isSanitized, soname);
-  case Format::Archive:
-    return linker.writeArchive();
-  case Format::Object:
-    return linker.writeObject();
-  }
+void Linker::check(llvm::Error error) const {
+  if (error)
+    throw Error("cannot link '{}': {}", link.files.library.string(),
+                llvm::toString(std::move(error)));
 }
 
 } // namespace eddy::artifact

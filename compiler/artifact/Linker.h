@@ -1,17 +1,64 @@
-// Links objects into a shared library, an archive or one object, with LLD.
+// Links objects into the files of each system, with LLD.
 #pragma once
 
 #include "compiler/artifact/Artifact.h"
 #include "compiler/artifact/PendingFile.h"
 
+#include <llvm/Support/Error.h>
+#include <llvm/Support/MemoryBuffer.h>
+
 #include <deque>
 
 namespace eddy::artifact {
 
-/// Joins `objects`, the runtime and the artifact's linked files into `library`, in the format that
-/// its name asks for. `weights` fill the room that a data object among them has. Only the entry
-/// points stay visible. Throws `Error`.
-void linkLibrary(const Artifact &artifact, const Target &target, std::deque<PendingFile> objects,
-                 llvm::ArrayRef<Weight> weights, PendingFile &library, const std::string &soname);
+/// What goes into a library beside the artifact's objects, its linked files and the runtime.
+struct Link {
+  const Artifact &artifact;
+  const OutputFiles &files;
+  /// Those that it holds itself.
+  llvm::ArrayRef<Weight> weights;
+  std::string description;
+  std::string entryPoints;
+  /// The first is the library. Its companions, such as the header, are added.
+  std::deque<PendingFile> &outputs;
+};
+
+// Only the entry points stay visible. These throw `Error`.
+void linkElf(const Link &link);
+void linkDll(const Link &link);
+void linkWasm(const Link &link);
+
+/// One run of LLD.
+class Linker {
+public:
+  explicit Linker(const Link &link) : link(link) {}
+
+  void add(llvm::StringRef contents);
+  /// Adds the weights in an object that LLVM writes, at the cost of some copies of them in memory.
+  void addPlainWeights();
+  /// Adds the entry points, the artifact's objects and the runtime.
+  void addCode();
+  void addSystemLibraries();
+
+  /// The first word is the name that LLD has for this format. It is to write `outputPath`.
+  void run(std::vector<std::string> command);
+  const std::string &outputPath() const { return linked.temporaryPath(); }
+  /// Writes LLD's output, and then `trailer`, to the library.
+  void copyOutput(llvm::StringRef trailer = "") const;
+  void copyPermissions() const { link.outputs.front().copyPermissions(linked); }
+
+  std::unique_ptr<llvm::MemoryBuffer> read(const std::string &path) const;
+  void check(llvm::Error error) const;
+
+  /// LLD cannot write into a folder with a % in its name, so its outputs are copied from here.
+  static std::filesystem::path scratchPath();
+
+private:
+  void checkRoom() const;
+
+  const Link &link;
+  std::deque<PendingFile> inputs;
+  PendingFile linked{scratchPath()};
+};
 
 } // namespace eddy::artifact

@@ -16,10 +16,31 @@ std::optional<Format> formatOf(const fs::path &library) {
       .CaseLower(".so", Format::Shared)
       .CaseLower(".a", Format::Archive)
       .CaseLower(".o", Format::Object)
+      .CaseLower(".dll", Format::Dll)
+      .CaseLower(".wasm", Format::Wasm)
       .Default(std::nullopt);
 }
 
-fs::path OutputFiles::header() const { return fs::path(library).replace_extension(".h"); }
+fs::path OutputFiles::beside(const char *extension) const {
+  return fs::path(library).replace_extension(extension);
+}
+
+void OutputFiles::checkFor(const Platform &platform) const {
+  static const std::map<System, std::vector<const char *>> kExtensions = {
+      {System::Linux, {".so", ".a", ".o"}},
+      {System::Windows, {".dll"}},
+      {System::Wasm, {".wasm"}},
+      {System::BareMetal, {".a", ".o"}}};
+  const std::vector<const char *> &known = kExtensions.at(platform.system);
+  if (llvm::none_of(known, [&](const char *each) { return formatOf(beside(each)) == format(); }))
+    throw Error("for the target {}, -o must end in {}, unlike '{}'", platform.name,
+                fmt::join(known, " or "), library.string());
+  if (!weights.empty() && !platform.isHosted())
+    throw Error("--weights needs a file system, which the target {} lacks", platform.name);
+  if (format() == Format::Dll &&
+      library.filename().string().find_first_of(R"("*:<>?\|)") != std::string::npos)
+    throw Error("Windows allows no file the name '{}'", library.filename().string());
+}
 
 void OutputFiles::checkAgainst(const std::vector<fs::path> &sources) const {
   // A path that cannot be resolved cannot be read or written either, which is reported then.
@@ -38,7 +59,14 @@ void OutputFiles::checkAgainst(const std::vector<fs::path> &sources) const {
       throw Error("'{}' cannot hold the {}, as it is {}", output.string(), contents, taken->second);
   };
   claim(library, "library");
-  claim(header(), "header");
+  if (format() == Format::Wasm) {
+    claim(beside(".mjs"), "JavaScript module");
+    claim(beside(".d.mts"), "types");
+  } else {
+    claim(beside(".h"), "header");
+  }
+  if (format() == Format::Dll)
+    claim(beside(".lib"), "import library");
   claim(weights, "weights");
   claim(depfile, "dependencies");
 }

@@ -1,6 +1,8 @@
 // The names of the files that a compile writes, and the checks on them.
 #pragma once
 
+#include "compiler/target/Platform.h"
+
 #include <cstdint>
 #include <filesystem>
 #include <optional>
@@ -9,9 +11,9 @@
 
 namespace eddy::artifact {
 
-enum class Format : uint8_t { Shared, Archive, Object };
+enum class Format : uint8_t { Shared, Archive, Object, Dll, Wasm };
 
-/// By the extension: .so, .a or .o.
+/// By the extension: .so, .a, .o, .dll or .wasm.
 std::optional<Format> formatOf(const std::filesystem::path &library);
 
 /// What one compile writes.
@@ -24,7 +26,12 @@ struct OutputFiles {
   /// The name by which programs ask for a shared library, if not the default. Empty for none.
   std::optional<std::string> soname;
 
-  std::filesystem::path header() const;
+  Format format() const { return formatOf(library).value(); }
+  /// The library's name with another extension.
+  std::filesystem::path beside(const char *extension) const;
+
+  /// Throws `Error` unless `platform` can have these files.
+  void checkFor(const Platform &platform) const;
   /// Throws `Error` if an output would replace another, or one of `sources`.
   void checkAgainst(const std::vector<std::filesystem::path> &sources) const;
 };

@@ -37,8 +37,8 @@ void checkIdentifier(const std::string &name) {
 /// A linker would quietly put one function in the other's place.
 void checkNotInLibc(const std::string &name, llvm::ArrayRef<std::string> symbols) {
   using namespace llvm::object;
-  for (llvm::StringRef library : {runtime::kX86Files.libc, runtime::kX86Files.libm}) {
-    auto stub = llvm::cantFail(ELF64LEObjectFile::create({library, ""}));
+  for (const std::string &library : Platform::lookup("x86_64-linux-gnu").libraries) {
+    auto stub = llvm::cantFail(ELF64LEObjectFile::create({runtime::embeddedFile(library), ""}));
     for (const ELFSymbolRef &symbol : stub.getDynamicSymbolIterators())
       if (llvm::StringRef taken = llvm::cantFail(symbol.getName());
           llvm::is_contained(symbols, taken))

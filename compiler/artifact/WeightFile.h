@@ -2,7 +2,7 @@
 #pragma once
 
 #include "compiler/artifact/Artifact.h"
-#include "runtime/os/WeightFile.h"
+#include "runtime/os/hosted/WeightFile.h"
 
 #include <llvm/Support/raw_ostream.h>
 

@@ -3,6 +3,7 @@
 #include "compiler/driver/Pipeline.h"
 
 #include "compiler/artifact/Description.h"
+#include "compiler/artifact/Footprint.h"
 #include "compiler/artifact/PlanDescription.h"
 #include "compiler/artifact/Symbols.h"
 #include "compiler/artifact/WeightFile.h"
@@ -39,7 +40,7 @@ constexpr StringLiteral kPtxStage = "ptx";
 
 struct Settings {
   const CompileOptions &options;
-  Target target;
+  Processors processors;
 };
 
 struct Stage {
@@ -48,6 +49,21 @@ struct Stage {
 };
 
 artifact::InProcess loadModule(StringRef text, const Signature &signature);
+
+PackWeightsPassOptions packingFor(const Settings &settings) {
+  PackWeightsPassOptions packing{.panelBits = codegen::gpu::kPanelBits,
+                                 .half = settings.options.halfWeights};
+  if (settings.options.gpu)
+    return packing;
+  packing.panelBits = settings.processors.panelBits();
+  packing.pairs = true;
+  for (const Target &cpu : settings.processors) {
+    packing.pairs &= !cpu.pairProduct().empty();
+    packing.bytes |= cpu.byteProduct().kind != ByteProduct::None;
+    packing.marks |= cpu.byteProduct().kind == ByteProduct::Pairs;
+  }
+  return packing;
+}
 
 const std::array kStages{
     Stage{"import", [](OpPassManager &, const Settings &) {}},
@@ -76,14 +92,7 @@ const std::array kStages{
               passes.addPass(createChunkAttentionPass());
               passes.addPass(createForToWhilePass());
             }
-            const Target &cpu = settings.target;
-            ByteProduct::Kind bytes = onGpu ? ByteProduct::None : cpu.byteProduct().kind;
-            passes.addPass(createPackWeightsPass(
-                {.panelBits = onGpu ? codegen::gpu::kPanelBits : 32 * cpu.panelWidth(32),
-                 .pairs = !onGpu && !cpu.pairProduct().empty(),
-                 .bytes = bytes != ByteProduct::None,
-                 .marks = bytes == ByteProduct::Pairs,
-                 .half = settings.options.halfWeights}));
+            passes.addPass(createPackWeightsPass(packingFor(settings)));
             if (!onGpu)
               passes.addPass(createWinogradPass());
             passes.addPass(createExpandBlocksPass({.all = onGpu}));
@@ -138,11 +147,25 @@ ImportedModel runFrontEnd(const CompileOptions &options, MLIRContext &context) {
   return importOnnx(options.model, options.inputs, options.customOperators, context);
 }
 
+void checkOptions(const CompileOptions &options, const Platform &platform) {
+  if (options.gpu && !platform.hasGlibc())
+    throw Error("--device cuda needs Linux with glibc, unlike the target {}", platform.name);
+  if (options.profile && options.gpu)
+    throw Error("--profile works only on the CPU; on a GPU, use NVIDIA's Nsight Systems");
+  if (options.profile && !platform.hasGlibc())
+    throw Error("--profile needs Linux with glibc, unlike the target {}", platform.name);
+  bool isLinkedWhole = platform.system == System::Windows || platform.system == System::Wasm;
+  if (isLinkedWhole && !options.customOperators.empty() && options.linkedFiles.empty())
+    throw Error("for the target {}, --custom-op needs its function in a file that --link names",
+                platform.name);
+}
+
 /// One model on its way through the stages.
 class Compilation {
 public:
   explicit Compilation(const CompileOptions &options)
-      : Compilation(Settings{options, withSanitizer(Target::lookup(options.triple, options.cpu))}) {
+      : Compilation(Settings{options, Processors::lookup(options.triple, options.cpus)}) {
+    checkOptions(options, settings.processors.platform());
     options.onStep("import");
     model = runFrontEnd(options, context);
   }
@@ -173,13 +196,13 @@ public:
     return *model.module;
   }
 
-  artifact::Artifact buildArtifact() {
+  artifact::Artifact buildArtifact(bool embedsWeights = true) {
     artifact::Artifact artifact{.prefix = settings.options.prefix, .signature = model.signature};
     artifact.description = describePlan(runThrough("plan"));
     if (settings.options.gpu)
       addGpuCode(artifact);
     else
-      addCpuCode(artifact);
+      addCpuCode(artifact, embedsWeights);
     return artifact;
   }
 
@@ -187,10 +210,9 @@ public:
     if (!settings.options.gpu)
       throw Error("only a model that is compiled with --device cuda has PTX");
     return codegen::gpu::generateCode(runThrough("link"), *settings.options.gpu,
-                                      settings.options.halfWeights, settings.target);
+                                      settings.options.halfWeights, settings.processors.back());
   }
 
-  const Target &target() const { return settings.target; }
   const Signature &signature() const { return model.signature; }
   const std::set<std::filesystem::path> &externalFiles() const { return model.externalFiles; }
 
@@ -202,29 +224,32 @@ private:
     context.getDiagEngine().registerHandler([this](Diagnostic &diagnostic) { report(diagnostic); });
   }
 
-  void addCpuCode(artifact::Artifact &artifact) {
+  void addCpuCode(artifact::Artifact &artifact, bool embedsWeights) {
     if (settings.options.profile)
       artifact.profile = codegen::control::addProfiling(*model.module);
     ModuleOp program = runThrough("link");
-    if (settings.target.sanitizer == Sanitizer::Address)
+    if (settings.processors.front().sanitizer == Sanitizer::Address)
       codegen::control::fenceTensors(program);
     artifact.arenaBytes = program->getAttrOfType<IntegerAttr>(plan::kArenaBytes).getInt();
 
     settings.options.onStep("machine code");
     llvm::LLVMContext llvmContext;
+    const Platform &platform = settings.processors.platform();
+    artifact.allocations = codegen::control::measureAllocations(program);
     codegen::control::ControlCode control =
-        codegen::control::generateControlCode(program, llvmContext);
+        codegen::control::generateControlCode(program, platform.layout(), llvmContext);
     artifact.weights = std::move(control.weights);
-    artifact.objects = codegen::cpu::compileKernels(
-        program.lookupSymbol<ModuleOp>(plan::kKernelModule), settings.target);
-    artifact.objects.push_back(codegen::compileToObject(*control.module, settings.target));
+    artifact::checkFits(artifact, platform, embedsWeights);
+    codegen::cpu::Variants code = codegen::cpu::compileVariants(
+        program.lookupSymbol<ModuleOp>(plan::kKernelModule), *control.module, settings.processors);
+    artifact.variants = std::move(code.targets);
+    artifact.objects = std::move(code.objects);
   }
 
   void addGpuCode(artifact::Artifact &artifact) {
-    if (settings.options.profile)
-      throw Error("--profile works only on the CPU; on a GPU, use NVIDIA's Nsight Systems");
     codegen::gpu::Code code = generateGpuCode();
     artifact.onGpu = true;
+    artifact.variants = {settings.processors.back()};
     artifact.weights = std::move(code.weights);
     artifact.objects = {std::move(code.object)};
   }
@@ -247,8 +272,8 @@ private:
 /// With the baseline's instructions, results depend on neither the processor nor the target.
 artifact::InProcess loadModule(StringRef text, const Signature &signature) {
   CompileOptions options;
-  Target host = Target::lookup("", "native").baseline();
-  return {Compilation({options, host}, text, signature).buildArtifact(), host};
+  Processors host{{Target::lookup("", "native").baseline()}};
+  return artifact::InProcess(Compilation({options, host}, text, signature).buildArtifact());
 }
 
 std::vector<std::string> userFunctions(const CompileOptions &options) {
@@ -298,11 +323,12 @@ std::vector<std::string> stageNames() {
 std::string compileToLibrary(const CompileOptions &options, const artifact::OutputFiles &files) {
   artifact::checkPrefix(options.prefix);
   std::vector<std::string> functions = userFunctions(options);
+  files.checkFor(Platform::lookup(options.triple));
   files.checkAgainst({});
   if (!files.weights.empty())
     artifact::checkWeightPath(files.weights);
   Compilation compilation(options);
-  artifact::Artifact artifact = compilation.buildArtifact();
+  artifact::Artifact artifact = compilation.buildArtifact(files.weights.empty());
   describeExternalData(artifact.description, options.model, compilation.externalFiles());
   artifact.userFunctions = std::move(functions);
   artifact.linkedFiles = options.linkedFiles;
@@ -312,7 +338,7 @@ std::string compileToLibrary(const CompileOptions &options, const artifact::Outp
   llvm::append_range(artifact.sources, compilation.externalFiles());
   llvm::append_range(artifact.sources, options.linkedFiles);
   options.onStep("files");
-  artifact::writeLibrary(artifact, compilation.target(), files);
+  artifact::writeLibrary(artifact, files);
   return artifact::withSignature(artifact.description, artifact.signature);
 }
 

@@ -20,7 +20,8 @@ struct CompileOptions {
   InputOptions inputs;
   /// What the artifact's symbols start with.
   std::string prefix = "model";
-  std::string cpu = "native";
+  /// Empty for the portable ones.
+  std::vector<std::string> cpus;
   /// Empty for the host.
   std::string triple;
   /// Empty for a model that runs on the CPU.

@@ -10,7 +10,7 @@ using namespace mlir;
 namespace eddy {
 namespace {
 
-/// A group without a mark costs about three with one, and 16-bit factors cost little more than one.
+/// A group without a mark costs about three with one, and a panel without any little more than one.
 constexpr double kLargestUnmarkedShare = 0.125;
 
 /// Whether every 16-bit sum holds its products from `count` groups that follow each other.
@@ -118,7 +118,8 @@ PackedWeight Panels::copyWithMarks() const {
   int64_t groupBytes = width * group, panelBytes = groups * groupBytes, unmarked = 0;
   nn::ConstantWriter writer(encoding.storageOf(walk.shape, termAxes()));
   std::vector<char> marks(encoding.getPanelStride(groups * group) - panelBytes);
-  for (ArrayRef<char> rest = nn::constantBytes(copy().stored); !rest.empty();
+  PackedWeight plain = copy();
+  for (ArrayRef<char> rest = nn::constantBytes(plain.stored); !rest.empty();
        rest = rest.drop_front(panelBytes)) {
     for (int64_t number : llvm::reverse(llvm::seq(groups))) {
       const auto *first = reinterpret_cast<const int8_t *>(&rest[number * groupBytes]);
@@ -133,7 +134,7 @@ PackedWeight Panels::copyWithMarks() const {
     releasePagesAfter(panelBytes);
   }
   if (static_cast<double>(unmarked) > kLargestUnmarkedShare * llvm::product_of(rows, 1.0))
-    return {};
+    return plain;
   return {encoding, writer.finish()};
 }
 

@@ -36,7 +36,7 @@ public:
   PackedWeight copyAsHalves() const;
   /// Of i16 as i8, unless one does not fit.
   PackedWeight copyAsBytes() const;
-  /// Of groups of bytes, unless too many would take the slow way.
+  /// Of groups of bytes. It has no marks if too many would take the slow way.
   PackedWeight copyWithMarks() const;
 
   /// The weight that one of the copies stands for.

@@ -171,15 +171,15 @@ def PackWeightsPass : ModulePass<"pack-weights"> {
     are transposed so that vector loads are consecutive. Where a table is both gathered from and multiplied
     by, as a tied embedding is, the gather reads the panels too.
 
-    Unsigned bytes times signed ones are packed in groups of four if the processor multiplies those, and
-    its sums seldom overflow. Otherwise the unsigned factor is widened to 16 bits first.
+    Unsigned bytes times signed ones are packed in groups of four if any of the processors multiplies
+    those. Otherwise the unsigned factor is widened to 16 bits first.
   }];
   let options = [
     Option<"panelBits", "panel-bits", "int64_t", "512", "The width of a panel">,
     Option<"pairs", "pairs", "bool", "false",
            "Put two terms of 16-bit integers side by side in each column, if their number is even">,
     Option<"bytes", "bytes", "bool", "false", "Put four terms of bytes side by side in each column">,
-    Option<"marks", "marks", "bool", "false", "Mark the groups of bytes whose products fit 16 bits">,
+    Option<"marks", "marks", "bool", "false", "Mark the groups of bytes whose products fit 16 bits, if most do">,
     Option<"half", "half", "bool", "false",
            "Store f32 panels as f16, unless one overflows or the product is marked `exact`">
   ];

@@ -1,7 +1,6 @@
 // The life of a context.
 #include "runtime/core/Context.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 namespace eddy::runtime {
@@ -11,10 +10,6 @@ constexpr uint64_t kMaxThreads = 1024;
 constexpr uint64_t kDefaultDepthLimit = 1'000'000;
 /// A program that was built against the oldest header of this interface has only these fields.
 constexpr size_t kMinOptionsBytes = offsetof(eddy_options, gpu);
-
-constexpr eddy_allocator kDefaultAllocator = {
-    [](void *, size_t bytes, size_t alignment) { return aligned_alloc(alignment, bytes); },
-    [](void *, void *memory, size_t) { free(memory); }, nullptr};
 
 uint64_t limitOr(uint64_t limit, uint64_t fallback) {
   if (limit == 0)
@@ -27,8 +22,10 @@ eddy_options withDefaults(const eddy_options *given) {
   if (given && given->struct_size >= kMinOptionsBytes)
     memcpy(&options, given,
            given->struct_size < sizeof options ? given->struct_size : sizeof options);
-  if (!options.allocator.allocate || !options.allocator.release)
-    options.allocator = kDefaultAllocator;
+  if (options.arena)
+    options.allocator = allocatorOver(options.arena, options.arena_bytes);
+  else if (!options.allocator.allocate || !options.allocator.release)
+    options.allocator = os::kHeap;
   options.threads = options.threads ? options.threads : 1;
   options.memory_limit = limitOr(options.memory_limit, INT64_MAX);
   options.iteration_limit = limitOr(options.iteration_limit, INT64_MAX);
@@ -40,18 +37,22 @@ void checkOptions(Context &context, const eddy_options &given) {
   constexpr size_t kMaxOptionsBytes = 4096;
   if (given.struct_size < kMinOptionsBytes || given.struct_size > kMaxOptionsBytes)
     fail(context, EDDY_INVALID_ARGUMENT,
-         "the options' struct_size is %zu; start from eddy_default_options()", given.struct_size);
+         "the options' struct_size is {}; start from eddy_default_options()", given.struct_size);
   for (size_t offset = sizeof given; offset < given.struct_size; ++offset)
     if (reinterpret_cast<const char *>(&given)[offset] != 0)
       fail(context, EDDY_INVALID_ARGUMENT, "an option is set that is newer than this library");
   if (!given.allocator.allocate != !given.allocator.release)
     fail(context, EDDY_INVALID_ARGUMENT, "an allocator needs both allocate and release");
+  if (context.options.arena && given.allocator.allocate)
+    fail(context, EDDY_INVALID_ARGUMENT, "give an arena or an allocator, not both");
+  if (!context.options.arena && context.options.arena_bytes > 0)
+    fail(context, EDDY_INVALID_ARGUMENT, "arena_bytes is set, but the arena is a null pointer");
   if (given.threads > kMaxThreads)
-    fail(context, EDDY_INVALID_ARGUMENT, "threads is %lu, but at most %lu are allowed",
-         given.threads, kMaxThreads);
+    fail(context, EDDY_INVALID_ARGUMENT, "threads is {}, but at most {} are allowed", given.threads,
+         kMaxThreads);
   int32_t target = context.options.output_device;
   if (target != EDDY_DEVICE_HOST && (target != EDDY_DEVICE_CUDA || !context.model->accelerator))
-    fail(context, EDDY_INVALID_ARGUMENT, "output_device is %d, where this model does not run",
+    fail(context, EDDY_INVALID_ARGUMENT, "output_device is {}, where this model does not run",
          target);
 }
 
@@ -62,7 +63,8 @@ Slot *reserveSlots(Context &context, size_t count) {
 void initialize(Context &context, const eddy_options *given) {
   if (given)
     checkOptions(context, *given);
-  checkCpuFeatures(context);
+  context.variant = &os::chooseVariant(context);
+  context.main = context.variant->main;
 
   const eddy_signature &signature = context.model->signature;
   context.inputSlots = reserveSlots(context, inputSlotCount(*context.model));
@@ -72,11 +74,14 @@ void initialize(Context &context, const eddy_options *given) {
   context.arena = allocateArray<char>(context, context.model->arenaBytes);
 
   context.threads = static_cast<int64_t>(context.options.threads);
-  int64_t workers = context.threads - 1;
-  if (int error = context.threadPool.start(allocateArray<ThreadPool::Worker>(context, workers),
-                                           workers, context.model->stackBytes))
-    fail(context, EDDY_SYSTEM_ERROR, "cannot start %ld threads: %s", workers, strerror(error));
-  openWeights(context);
+  if (context.threads > 1)
+    os::startThreads(context);
+  if (context.model->expectedWeights)
+    os::openWeightFile(context);
+  else if (context.options.weights_path)
+    fail(context, EDDY_INVALID_ARGUMENT, "a weight file is given, but the library has its own");
+  else
+    context.weights = context.model->weights;
   if (context.model->states)
     context.model->states->hooks->open(context);
   if (context.model->accelerator)
@@ -87,7 +92,7 @@ void initialize(Context &context, const eddy_options *given) {
 
 void unwind(Core &core, eddy_status status) {
   core.status = status;
-  _longjmp(contextOf(&core).failure, 1);
+  os::abandon(contextOf(&core).landing);
 }
 
 eddy_status eddy_rt_create(const Model *model, const eddy_options *options, Context **context) {
@@ -95,18 +100,20 @@ eddy_status eddy_rt_create(const Model *model, const eddy_options *options, Cont
     return EDDY_INVALID_ARGUMENT;
   eddy_options settings = withDefaults(options);
   const eddy_allocator &allocator = settings.allocator;
-  void *memory = allocator.allocate(allocator.user, sizeof(Context), alignof(Context));
+  void *memory = allocator.allocate
+                     ? allocator.allocate(allocator.user, sizeof(Context), alignof(Context))
+                     : nullptr;
   *context = static_cast<Context *>(memory);
   if (!memory)
     return EDDY_OUT_OF_MEMORY;
 
   Context &created = *static_cast<Context *>(memset(memory, 0, sizeof(Context)));
   created.model = model;
-  created.creator = getpid();
+  created.creator = os::processId();
   created.options = settings;
   created.pool.initialize(allocator, static_cast<int64_t>(settings.memory_limit - sizeof(Context)));
-  if (_setjmp(created.failure) == 0)
-    initialize(created, options);
+  created.pool.keepsStale = settings.arena != nullptr;
+  succeeds(created, [&] { initialize(created, options); });
   if (model->accelerator)
     model->accelerator->leave(created, false);
   return created.creationStatus = created.status;
@@ -118,11 +125,11 @@ void eddy_rt_destroy(Context *context) {
   if (!isInherited(*context)) {
     if (context->model->accelerator)
       context->model->accelerator->close(*context);
-    context->threadPool.stop();
+    os::stopThreads(*context);
   }
   if (!isTorn(*context))
     context->pool.destroy();
-  closeWeights(*context);
+  os::closeWeightFile(*context);
   eddy_allocator allocator = context->options.allocator;
   allocator.release(allocator.user, context, sizeof(Context));
 }

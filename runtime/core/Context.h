@@ -3,10 +3,7 @@
 
 #include "runtime/core/Core.h"
 #include "runtime/core/Model.h"
-#include "runtime/os/ThreadPool.h"
-
-#include <setjmp.h>
-#include <unistd.h>
+#include "runtime/os/System.h"
 
 namespace eddy::runtime {
 
@@ -23,14 +20,17 @@ struct Audience {
 };
 
 /// All that a model changes. It starts as zeros.
-struct Context : Core {
+struct alignas(kBlockHeaderBytes) Context : Core {
   const Model *model;
+  const Variant *variant;
+  /// The variant's, or one that calls it.
+  Main *main;
   /// If creation failed, every run fails alike.
   eddy_status creationStatus;
   /// The process that has the workers and the hold on the GPU.
-  pid_t creator;
+  int64_t creator;
   bool isRunning;
-  void *weightMapping;
+  const char *weightMapping;
   StringPool strings;
   gpu::Device *device;
 
@@ -48,15 +48,16 @@ struct Context : Core {
   Block *statesRead;
   Audience audience;
 
-  ThreadPool threadPool;
+  /// Null with one thread.
+  os::ThreadPool *threadPool;
   /// Where `fail` lands.
-  jmp_buf failure;
+  void *landing;
 };
 
 inline Context &contextOf(State *state) { return *static_cast<Context *>(state); }
 
 /// Whether this is a copy that `fork` has made. It costs a system call.
-inline bool isInherited(const Context &context) { return getpid() != context.creator; }
+inline bool isInherited(const Context &context) { return os::processId() != context.creator; }
 
 /// Whether `fork` has copied it in the middle of a run, which leaves its pool in any state.
 inline bool isTorn(const Context &context) { return context.isRunning && isInherited(context); }
@@ -101,16 +102,19 @@ int32_t outputDevice(const Context &context, int32_t type);
 
 /// Taken while the context is created, it lasts as long as the context.
 template <typename T>
-T *allocateArray(Context &context, size_t count) {
-  Block *block = eddy_rt_allocate(&context, static_cast<int64_t>(count * sizeof(T)));
+T *allocateArray(Context &context, int64_t count) {
+  Block *block = eddy_rt_allocate(&context, count * int64_t{sizeof(T)});
   return reinterpret_cast<T *>(header(block)->data());
 }
 
-/// Fails unless this CPU can run the model.
-void checkCpuFeatures(Context &context);
-/// Sets `weights`, or fails. The threads must have been started.
-void openWeights(Context &context);
-void closeWeights(Context &context);
+/// Returns false if `action` fails. It is then left without running any destructor.
+template <typename Action>
+bool succeeds(Context &context, Action action) {
+  return os::attempt(&context.landing, [](void *own) { (*static_cast<Action *>(own))(); }, &action);
+}
+
+/// Takes from `bytes` bytes at `arena`, where it also keeps its accounts.
+eddy_allocator allocatorOver(void *arena, size_t bytes);
 /// Says why a context, which may be null, cannot be used now.
 eddy_status statusBeforeUse(Context *context);
 /// Checks a value against its port, and fills the slot. Returns the block of any copy that it made.

@@ -18,7 +18,7 @@ inline int64_t elementCount(const int64_t *dims, int64_t rank) {
 
 /// The frames of calls that may re-enter.
 struct Stack {
-  Storage storage;
+  Block *block;
   int64_t bytes;
   int64_t depth;
 };
@@ -39,12 +39,37 @@ inline Core &coreOf(State *state) { return *static_cast<Core *>(state); }
 
 /// Ends the run, or the creation of the context, with the message written so far.
 [[noreturn, gnu::cold]] void unwind(Core &core, eddy_status status);
-/// Adds to the message, and unwinds.
-[[noreturn, gnu::cold, gnu::format(printf, 3, 4)]] void fail(Core &core, eddy_status status,
-                                                             const char *format, ...);
+
+/// What a `{}` in a message stands for.
+struct Mention {
+  Mention(const char *text) : text(text) {}
+  template <typename Integer>
+    requires(__is_integral(Integer))
+  Mention(Integer number)
+      : isNegative(number < 0), magnitude(number < 0 ? -static_cast<uint64_t>(number) : number) {}
+
+  const char *text = nullptr;
+  bool isNegative = false;
+  uint64_t magnitude = 0;
+};
+
+/// Like `snprintf`, which not every target has. Returns the length that it wrote.
+size_t format(char *text, size_t room, const char *pattern, const Mention *mentions);
 
 /// Adds to the message as much as fits.
-[[gnu::cold, gnu::format(printf, 2, 3)]] void append(Core &core, const char *format, ...);
+[[gnu::cold]] void appendAll(Core &core, const char *pattern, const Mention *mentions);
+[[gnu::cold]] void append(Core &core, const char *pattern, auto... values) {
+  const Mention mentions[] = {values..., ""};
+  appendAll(core, pattern, mentions);
+}
+
+/// Adds to the message, and unwinds.
+[[noreturn, gnu::cold]] void fail(Core &core, eddy_status status, const char *pattern,
+                                  auto... values) {
+  append(core, pattern, values...);
+  unwind(core, status);
+}
+
 [[gnu::cold]] void appendShape(Core &core, const int64_t *dims, int64_t rank);
 
 inline bool isCancelled(const State &state) {

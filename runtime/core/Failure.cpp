@@ -1,42 +1,53 @@
 // Wording a failure.
 #include "runtime/core/Core.h"
 
-#include <stdarg.h>
-#include <stdio.h>
 #include <string.h>
 
 namespace eddy::runtime {
 namespace {
 
-[[gnu::format(printf, 2, 0)]] void appendList(Core &core, const char *format, va_list arguments) {
-  size_t used = strlen(core.message);
-  vsnprintf(core.message + used, sizeof core.message - used, format, arguments);
-}
-
 bool isDigit(char character) { return character >= '0' && character <= '9'; }
 
 } // namespace
 
-void append(Core &core, const char *format, ...) {
-  va_list arguments;
-  va_start(arguments, format);
-  appendList(core, format, arguments);
-  va_end(arguments);
+[[gnu::noinline]] size_t format(char *text, size_t room, const char *pattern,
+                                const Mention *mentions) {
+  size_t length = 0;
+  auto put = [&](char character) {
+    if (length + 1 < room)
+      text[length++] = character;
+  };
+  for (; *pattern; ++pattern) {
+    if (pattern[0] != '{' || pattern[1] != '}') {
+      put(*pattern);
+      continue;
+    }
+    ++pattern;
+    const Mention &mention = *mentions++;
+    for (const char *at = mention.text; at && *at; ++at)
+      put(*at);
+    if (mention.isNegative)
+      put('-');
+    uint64_t unit = mention.text ? 0 : 1;
+    while (unit > 0 && mention.magnitude / unit >= 10)
+      unit *= 10;
+    for (; unit > 0; unit /= 10)
+      put(static_cast<char>('0' + mention.magnitude / unit % 10));
+  }
+  text[length] = '\0';
+  return length;
+}
+
+void appendAll(Core &core, const char *pattern, const Mention *mentions) {
+  size_t used = strlen(core.message);
+  format(core.message + used, sizeof core.message - used, pattern, mentions);
 }
 
 void appendShape(Core &core, const int64_t *dims, int64_t rank) {
   append(core, "[");
   for (int64_t axis = 0; axis < rank; ++axis)
-    append(core, "%s%ld", axis ? ", " : "", dims[axis]);
+    append(core, "{}{}", axis ? ", " : "", dims[axis]);
   append(core, "]");
-}
-
-void fail(Core &core, eddy_status status, const char *format, ...) {
-  va_list arguments;
-  va_start(arguments, format);
-  appendList(core, format, arguments);
-  va_end(arguments);
-  unwind(core, status);
 }
 
 void eddy_rt_fail(State *state, const char *message, const int64_t *values) {
@@ -46,11 +57,12 @@ void eddy_rt_fail(State *state, const char *message, const int64_t *values) {
       int64_t index = 0;
       while (isDigit(*++at))
         index = (index * 10) + (*at - '0');
-      append(core, "%ld", values[index]);
+      append(core, "{}", values[index]);
       continue;
     }
     at += at[0] == '{' && at[1] == '{';
-    append(core, "%c", *at);
+    const char character[] = {*at, '\0'};
+    append(core, character);
   }
   unwind(core, EDDY_NODE_FAILED);
 }
@@ -58,9 +70,9 @@ void eddy_rt_fail(State *state, const char *message, const int64_t *values) {
 void eddy_rt_interrupt(State *state, const char *where) {
   Core &core = coreOf(state);
   if (state->iterationsLeft < 0)
-    fail(core, EDDY_ITERATION_LIMIT, "%s: the run reached its limit of %lu iterations", where,
+    fail(core, EDDY_ITERATION_LIMIT, "{}: the run reached its limit of {} iterations", where,
          core.options.iteration_limit);
-  fail(core, EDDY_CANCELLED, "%s: the run was cancelled", where);
+  fail(core, EDDY_CANCELLED, "{}: the run was cancelled", where);
 }
 
 } // namespace eddy::runtime

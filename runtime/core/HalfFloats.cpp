@@ -39,12 +39,21 @@ float widen(uint16_t half) {
 
 } // namespace
 
+// WebAssembly passes these as integers. Elsewhere, a bfloat16 goes where a float16 does.
+#ifdef __wasm__
+using Half = uint16_t;
+#else
+using Half = _Float16;
+#endif
+
 extern "C" {
-float __extendhfsf2(_Float16 value) { return widen(__builtin_bit_cast(uint16_t, value)); }
-double __extendhfdf2(_Float16 value) { return __extendhfsf2(value); }
-_Float16 __truncdfhf2(double value) { return __builtin_bit_cast(_Float16, narrow<10>(value)); }
-_Float16 __truncsfhf2(float value) { return __truncdfhf2(value); }
-// A bfloat16 is returned in the same register as a float16.
-_Float16 __truncdfbf2(double value) { return __builtin_bit_cast(_Float16, narrow<7>(value)); }
-_Float16 __truncsfbf2(float value) { return __truncdfbf2(value); }
+float __extendhfsf2(Half value) { return widen(__builtin_bit_cast(uint16_t, value)); }
+double __extendhfdf2(Half value) { return __extendhfsf2(value); }
+Half __truncdfhf2(double value) { return __builtin_bit_cast(Half, narrow<10>(value)); }
+Half __truncsfhf2(float value) { return __truncdfhf2(value); }
+Half __truncdfbf2(double value) { return __builtin_bit_cast(Half, narrow<7>(value)); }
+Half __truncsfbf2(float value) { return __truncdfbf2(value); }
+#ifdef __arm__
+[[gnu::pcs("aapcs")]] uint16_t __aeabi_d2h(double value) { return narrow<10>(value); }
+#endif
 }

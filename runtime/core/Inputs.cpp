@@ -48,7 +48,7 @@ public:
       value = &wrapped;
     expectItems(*value, EDDY_OPTIONAL);
     if (value->count > 1)
-      fail(blame(), EDDY_INVALID_INPUT, "is an optional with %zu items", value->count);
+      fail(blame(), EDDY_INVALID_INPUT, "is an optional with {} items", value->count);
     if (!hasFlagSlot(port))
       return slot->owner = readItems(*value);
     static constexpr bool kFlags[] = {false, true};
@@ -60,21 +60,21 @@ private:
   /// Starts a message with its subject.
   [[gnu::cold]] Context &blame() {
     if (item >= 0 && port.kind == EDDY_SEQUENCE)
-      append(context, "item %ld of ", item);
-    append(context, "input '%s' ", port.name);
+      append(context, "item {} of ", item);
+    append(context, "input '{}' ", port.name);
     return context;
   }
 
   void expectKind(const eddy_value &value, int32_t kind) {
     if (value.kind != kind)
-      fail(blame(), EDDY_INVALID_INPUT, "must be %s, but is %s", kindName(kind),
+      fail(blame(), EDDY_INVALID_INPUT, "must be {}, but is {}", kindName(kind),
            kindName(value.kind));
   }
 
   void expectItems(const eddy_value &value, int32_t kind) {
     expectKind(value, kind);
     if (value.count > 0 && !value.items)
-      fail(blame(), EDDY_INVALID_INPUT, "has %zu items, but a null pointer to them", value.count);
+      fail(blame(), EDDY_INVALID_INPUT, "has {} items, but a null pointer to them", value.count);
   }
 
   Block *readSequence(const eddy_value &value) {
@@ -96,12 +96,14 @@ private:
   Block *readTensor(const eddy_value &value, Slot &slot) {
     expectKind(value, EDDY_TENSOR);
     if (value.type != port.type)
-      fail(blame(), EDDY_INVALID_INPUT, "must be %s, but is %s", elementType(port.type).name,
+      fail(blame(), EDDY_INVALID_INPUT, "must be {}, but is {}", elementType(port.type).name,
            elementType(value.type).name);
     bool mayBeOnGpu = context.model->accelerator && port.type != EDDY_STRING;
     if (value.device != EDDY_DEVICE_HOST && (value.device != EDDY_DEVICE_CUDA || !mayBeOnGpu))
       fail(blame(), EDDY_INVALID_INPUT, "must be in host memory");
     int64_t bytes = readShape(value, slot) * elementBytes();
+    if (bytes > Pool::kMaxBytes)
+      fail(blame(), EDDY_INVALID_INPUT, "has more elements than this target can address");
     if (bytes > 0 && !value.data)
       fail(blame(), EDDY_INVALID_INPUT, "has elements, but a null pointer to them");
 
@@ -131,7 +133,7 @@ private:
   [[gnu::cold]] Block *readFromGpu(Slot &slot, int64_t bytes) {
     const Accelerator &gpu = *context.model->accelerator;
     if (!gpu.holds(context, slot.data))
-      fail(blame(), EDDY_INVALID_INPUT, "is not in the memory of GPU %d", context.options.gpu);
+      fail(blame(), EDDY_INVALID_INPUT, "is not in the memory of GPU {}", context.options.gpu);
     int64_t bits = elementType(port.type).bits;
     if (bits >= 8 && port.type != EDDY_BOOL && isAligned(slot))
       return nullptr;
@@ -167,8 +169,8 @@ private:
       eddy_string text;
       memcpy(&text, static_cast<const char *>(slot.data) + index * sizeof text, sizeof text);
       if (text.length > (text.data ? Pool::kMaxBytes : 0))
-        fail(blame(), EDDY_INVALID_INPUT, "has a string of %zu bytes at position %ld%s",
-             text.length, index, text.data ? "" : ", but a null pointer to them");
+        fail(blame(), EDDY_INVALID_INPUT, "has a string of {} bytes at position {}{}", text.length,
+             index, text.data ? "" : ", but a null pointer to them");
       reinterpret_cast<int64_t *>(block->data())[index] = context.model->intern(context, text);
     }
     slot.data = block->data();
@@ -178,9 +180,9 @@ private:
   /// Returns the number of elements.
   int64_t readShape(const eddy_value &value, Slot &slot) {
     if (value.rank < 0 || value.rank > kMaxRank)
-      fail(blame(), EDDY_INVALID_INPUT, "has rank %d, outside 0 to %ld", value.rank, kMaxRank);
+      fail(blame(), EDDY_INVALID_INPUT, "has rank {}, outside 0 to {}", value.rank, kMaxRank);
     if (value.rank > 0 && !value.dims)
-      fail(blame(), EDDY_INVALID_INPUT, "has rank %d, but a null pointer to its dims", value.rank);
+      fail(blame(), EDDY_INVALID_INPUT, "has rank {}, but a null pointer to its dims", value.rank);
     if (port.rank == 0) {
       // Programs for onnxruntime often pass a scalar with the shape [1].
       for (int32_t axis = 0; axis < value.rank; ++axis)
@@ -217,9 +219,9 @@ private:
       const eddy_dimension &dimension = port.dims[axis];
       const char *separator = axis ? ", " : "";
       if (dimension.size >= 0)
-        append(context, "%s%ld", separator, dimension.size);
+        append(context, "{}{}", separator, dimension.size);
       else
-        append(context, "%s%s", separator, *dimension.name ? dimension.name : "?");
+        append(context, "{}{}", separator, *dimension.name ? dimension.name : "?");
     }
     append(context, "], but has ");
     appendShape(context, value.dims, value.rank);
@@ -236,7 +238,7 @@ private:
 Block *readHostTensor(Context &context, const eddy_port &port, const eddy_value &value,
                       Slot &slot) {
   if (value.device != EDDY_DEVICE_HOST)
-    fail(context, EDDY_INVALID_INPUT, "input '%s' must be in host memory", port.name);
+    fail(context, EDDY_INVALID_INPUT, "input '{}' must be in host memory", port.name);
   return InputReader(context, port).read(&value, &slot);
 }
 
@@ -249,7 +251,7 @@ void takeInputs(Context &context, const eddy_value *const *inputs) {
     const eddy_port &port = signature.inputs[index];
     if (Block *made = InputReader(context, port).read(inputs[index], slot)) {
       if (!context.inputs)
-        context.inputs = eddy_rt_record(&context, count, count * kPointerBytes);
+        context.inputs = eddy_rt_record(&context, count, count * kFieldBytes);
       header(context.inputs)->held(index) = made;
     }
     slot += 1 + hasFlagSlot(port);

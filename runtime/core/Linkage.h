@@ -12,6 +12,8 @@ namespace eddy::runtime {
 inline constexpr int64_t kMaxRank = 16;
 /// A block's data starts this far behind its header, and is aligned to as much.
 inline constexpr int64_t kBlockHeaderBytes = 64;
+/// What a value takes in a record or a frame. A shorter pointer has the first bytes.
+inline constexpr int64_t kFieldBytes = 8;
 
 /// Counted memory: a tensor's elements, a sequence or a record. Generated code changes `count`
 /// itself. Inputs, constants and arena values have no block; their owner is null.
@@ -34,7 +36,7 @@ struct State {
   /// Goes down by one at each back edge. Below zero, the run must be interrupted.
   int64_t iterationsLeft;
   /// Set by another thread, and read at each back edge.
-  int64_t cancelled;
+  int32_t cancelled;
   char *arena;
   int64_t threads;
   const char *weights;
@@ -51,7 +53,8 @@ using Task = void (*)(void *arguments, int64_t part, int64_t parts);
 
 extern "C" {
 
-/// The generated code. There is one slot per argument and result of the main function. Inputs are
+/// The generated code. For each processor after the first, its name ends in `.1`, `.2` and so on.
+/// There is one slot per argument and result of the main function. Inputs are
 /// lent (a tensor has no owner, a sequence must be retained to be kept) and have been checked
 /// against the signature. A state follows them, with its owner. Each output brings one count of its
 /// owner, if it has one.
@@ -69,12 +72,13 @@ uint64_t eddy_rt_draw(State *state);
 Block *eddy_rt_allocate(State *state, int64_t bytes);
 /// Takes back a block whose count has reached zero, and releases the blocks that it holds.
 void eddy_rt_free(State *state, Block *block);
-/// Consumes a tensor of `bytes` bytes and returns one of `newBytes`, no fewer, that starts with the
-/// same bytes and has a count of one: the same if it can be, else a copy with room to double.
-Storage eddy_rt_grow(State *state, Block *owner, void *data, int64_t bytes, int64_t newBytes);
+/// Consumes a tensor of `bytes` bytes and returns the owner of one of `newBytes`, no fewer, that
+/// starts with the same bytes and has a count of one. If that is `owner`, the tensor has stayed
+/// where it was. Else it is at the start of a block with room to double.
+Block *eddy_rt_grow(State *state, Block *owner, void *data, int64_t bytes, int64_t newBytes);
 /// The same for a caller that writes only the added bytes. Others may go on sharing the earlier
 /// ones.
-Storage eddy_rt_append(State *state, Block *owner, void *data, int64_t bytes, int64_t newBytes);
+Block *eddy_rt_append(State *state, Block *owner, void *data, int64_t bytes, int64_t newBytes);
 
 /// Runs `task` once on each of the context's threads, or as one part where they are busy.
 void eddy_rt_parallel(State *state, Task task, void *arguments);
@@ -93,7 +97,8 @@ const Slot *eddy_rt_sequence_at(const Block *sequence, int64_t position);
 void eddy_rt_sequence_join(State *state, const Block *sequence, int64_t elementBytes, int64_t axis,
                            int64_t newAxis, const char *where, Slot *result);
 
-/// Returns a block whose data starts with `owners` block pointers, each null or owned by it.
+/// Returns a block whose data starts with `owners` fields of block pointers, each null or owned by
+/// it.
 Block *eddy_rt_record(State *state, int64_t owners, int64_t bytes);
 
 /// Pushes a frame for a call that may re-enter. Fails at the depth limit, naming `where`.

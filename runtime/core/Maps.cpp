@@ -38,34 +38,34 @@ void checkVector(Context &context, const eddy_port &port, const eddy_value &vect
   if (vector.kind != EDDY_TENSOR || vector.rank != 1 || !vector.dims || vector.dims[0] < 0 ||
       vector.dims[0] > kMaxElements || vector.device != EDDY_DEVICE_HOST ||
       (vector.dims[0] > 0 && !vector.data))
-    fail(context, EDDY_INVALID_INPUT, "the %s of input '%s' must be a vector in host memory", role,
+    fail(context, EDDY_INVALID_INPUT, "the {} of input '{}' must be a vector in host memory", role,
          port.name);
   if (vector.type != type)
-    fail(context, EDDY_INVALID_INPUT, "the %s of input '%s' must be %s, but are %s", role,
+    fail(context, EDDY_INVALID_INPUT, "the {} of input '{}' must be {}, but are {}", role,
          port.name, elementType(type).name, elementType(vector.type).name);
 }
 
 void checkMap(Context &context, const eddy_port &port, const eddy_value &map) {
   if (map.kind != EDDY_MAP || map.count != 2 || !map.items)
-    fail(context, EDDY_INVALID_INPUT, "input '%s' must be a %s", port.name,
+    fail(context, EDDY_INVALID_INPUT, "input '{}' must be a {}", port.name,
          isMapSequence(port) ? "sequence of maps" : "map");
   checkVector(context, port, map.items[0], eddy_key_type(&port), "keys");
   checkVector(context, port, map.items[1], port.type, "values");
   if (lengthOf(map) != map.items[1].dims[0])
-    fail(context, EDDY_INVALID_INPUT, "input '%s' has %ld keys, but %ld values", port.name,
+    fail(context, EDDY_INVALID_INPUT, "input '{}' has {} keys, but {} values", port.name,
          lengthOf(map), map.items[1].dims[0]);
 }
 
 /// Returns the number of entries in all its maps.
 int64_t checkMaps(Context &context, const eddy_port &port, const eddy_value &sequence) {
   if (sequence.kind != EDDY_SEQUENCE || (sequence.count > 0 && !sequence.items))
-    fail(context, EDDY_INVALID_INPUT, "input '%s' must be a sequence of maps", port.name);
+    fail(context, EDDY_INVALID_INPUT, "input '{}' must be a sequence of maps", port.name);
   int64_t total = 0;
   for (size_t item = 0; item < sequence.count; ++item) {
     checkMap(context, port, sequence.items[item]);
     total += lengthOf(sequence.items[item]);
     if (total > kMaxElements)
-      fail(context, EDDY_INVALID_INPUT, "input '%s' has too many entries", port.name);
+      fail(context, EDDY_INVALID_INPUT, "input '{}' has too many entries", port.name);
   }
   return total;
 }
@@ -136,8 +136,8 @@ struct Record {
   Record(Context &context, size_t ports, size_t bytes) {
     auto owners = static_cast<int64_t>(ports + 1);
     block = header(
-        eddy_rt_record(&context, owners, owners * kPointerBytes + static_cast<int64_t>(bytes)));
-    spare = {block->data() + owners * kPointerBytes};
+        eddy_rt_record(&context, owners, owners * kFieldBytes + static_cast<int64_t>(bytes)));
+    spare = {block->data() + owners * kFieldBytes};
   }
 
   Block *&owner(size_t index) const { return block->held(static_cast<int64_t>(index)); }
@@ -155,14 +155,14 @@ const eddy_value *valuesIn(Block *block) {
 void eddy_rt_take_maps(Context &context, const eddy_value *const *inputs) {
   const eddy_signature &signature = context.model->maps->signature;
   size_t vectorCount = context.model->signature.input_count;
-  Record record(context, signature.input_count, vectorCount * kPointerBytes);
+  Record record(context, signature.input_count, vectorCount * kFieldBytes);
   auto *pointers = record.spare.take<const eddy_value *>(vectorCount);
   const eddy_value **next = pointers;
   for (size_t index = 0; index < signature.input_count; ++index) {
     const eddy_port &port = signature.inputs[index];
     const eddy_value *parts = inputs[index];
     if (!parts)
-      fail(context, EDDY_INVALID_ARGUMENT, "input '%s' is a null pointer", port.name);
+      fail(context, EDDY_INVALID_ARGUMENT, "input '{}' is a null pointer", port.name);
     if (isMapSequence(port)) {
       parts = valuesIn(record.owner(index) = joinMaps(context, port, *parts));
     } else if (eddy_key_type(&port)) {
@@ -180,8 +180,7 @@ void eddy_rt_take_maps(Context &context, const eddy_value *const *inputs) {
 Block *eddy_rt_publish_maps(Context &context, eddy_value *const *outputs) {
   const eddy_signature &signature = context.model->maps->signature;
   size_t vectorCount = context.model->signature.output_count;
-  Record record(context, signature.output_count,
-                vectorCount * (sizeof(eddy_value) + kPointerBytes));
+  Record record(context, signature.output_count, vectorCount * (sizeof(eddy_value) + kFieldBytes));
   auto *values = record.spare.take<eddy_value>(vectorCount);
   auto *pointers = record.spare.take<eddy_value *>(vectorCount);
   for (size_t index = 0; index < vectorCount; ++index)

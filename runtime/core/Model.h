@@ -7,23 +7,33 @@
 #include "runtime/core/States.h"
 #include "runtime/core/Strings.h"
 #include "runtime/eddy.h"
-#include "runtime/os/WeightFile.h"
 
 #include <stdarg.h>
 
 namespace eddy::runtime {
 
+struct ExpectedWeights;
+
+using Main = void(State *state, const Slot *inputs, Slot *outputs);
+
+/// The model's code for one kind of processor.
+struct Variant {
+  /// LLVM's names for the CPU features that it may use, each between commas.
+  const char *features;
+  Main *main;
+};
+
 /// The constant description of a model. compiler/artifact/EntryPoints.cpp emits it field by field.
 struct Model {
   eddy_signature signature;
-  void (*main)(State *state, const Slot *inputs, Slot *outputs);
+  /// The best first.
+  const Variant *variants;
+  int64_t variantCount;
   int64_t arenaBytes;
   /// The most that a run takes of a thread's stack.
   int64_t stackBytes;
   /// Per output: whether it is a tensor that `main` returns as a sequence of one item.
   const bool *boxed;
-  /// LLVM's names for the CPU features that the code may use, each between commas.
-  const char *features;
   const char *weights;
   /// Null unless the weights are in a file instead: its name, and what it must hold.
   const char *weightFile;

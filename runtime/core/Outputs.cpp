@@ -33,7 +33,7 @@ Header *copied(Context &context, const void *data, int64_t bytes) {
 
 /// The block holds the `eddy_string`s and then their bytes.
 [[gnu::cold]] Header *spelledOut(Context &context, const int64_t *handles, int64_t count) {
-  size_t bytes = count * sizeof(eddy_string);
+  uint64_t bytes = count * sizeof(eddy_string);
   for (int64_t index = 0; index < count && bytes <= Pool::kMaxBytes; ++index)
     bytes += stringOf(context, handles[index]).length;
   Header *block = header(eddy_rt_allocate(&context, static_cast<int64_t>(bytes)));
@@ -158,7 +158,7 @@ int32_t outputDevice(const Context &context, int32_t type) {
 Block *publishOutputs(Context &context, eddy_value *const *outputs) {
   const Model &model = *context.model;
   auto count = static_cast<int64_t>(model.signature.output_count);
-  int64_t ownerBytes = count * kPointerBytes;
+  int64_t ownerBytes = count * kFieldBytes;
   Header *record = header(eddy_rt_record(&context, count, ownerBytes + prepare(context)));
 
   Describer describer(context, record->data() + ownerBytes);

@@ -45,8 +45,8 @@ eddy_status Pool::tryRefill(int64_t bytes) {
 
 eddy_status Pool::refill(int64_t bytes) {
   // Nothing is stale before the first run, or on a GPU, where each run has a new pool.
-  if (epoch > 0)
-    shedStaleBlocks(kBlockHeaderBytes + capacityFor(bytes));
+  if (epoch > 0 && !keepsStale)
+    shedStaleBlocks(footprintOf(bytes));
   if (tryRefill(bytes) == EDDY_OK)
     return EDDY_OK;
   discard(INT64_MAX, INT64_MAX);
@@ -140,10 +140,10 @@ void Pool::destroy() {
     fail(core, EDDY_OUT_OF_MEMORY, "out of memory: a tensor is too large to address");
   eddy_status status = core.pool.refill(bytes);
   if (status == EDDY_MEMORY_LIMIT)
-    fail(core, status, "the memory limit of %lu bytes leaves no room for %ld more",
+    fail(core, status, "the memory limit of {} bytes leaves no room for {} more",
          core.options.memory_limit, bytes);
   if (status != EDDY_OK)
-    fail(core, status, "out of memory: cannot allocate %ld bytes", bytes);
+    fail(core, status, "out of memory: cannot allocate {} bytes", bytes);
   return core.pool.reuse(bytes);
 }
 
@@ -168,28 +168,28 @@ Storage roomToGrow(Core &core, Block *owner, void *data, int64_t bytes, int64_t 
       return {owner, data};
     }
   }
-  bool doubles = newBytes >= 0 && newBytes / 2 < bytes;
+  bool doubles = newBytes >= 0 && newBytes / 2 < bytes && bytes <= Pool::kMaxBytes / 2;
   Header *grown = header(eddy_rt_allocate(&core, doubles ? 2 * bytes : newBytes));
   grown->usedBytes = newBytes;
   poison(grown->data() + newBytes, grown->capacity - newBytes);
   return {grown, grown->data()};
 }
 
-static Storage moveInto(Storage grown, State *state, Block *owner, void *data, int64_t bytes) {
+static Block *moveInto(Storage grown, State *state, Block *owner, void *data, int64_t bytes) {
   if (grown.owner == owner)
-    return grown;
+    return owner;
   if (bytes > 0)
     memcpy(grown.data, data, bytes);
   coreOf(state).pool.retire(owner);
-  return grown;
+  return grown.owner;
 }
 
-Storage eddy_rt_grow(State *state, Block *owner, void *data, int64_t bytes, int64_t newBytes) {
+Block *eddy_rt_grow(State *state, Block *owner, void *data, int64_t bytes, int64_t newBytes) {
   Storage room = roomToGrow(coreOf(state), owner, data, bytes, newBytes, /*appends=*/false);
   return moveInto(room, state, owner, data, bytes);
 }
 
-Storage eddy_rt_append(State *state, Block *owner, void *data, int64_t bytes, int64_t newBytes) {
+Block *eddy_rt_append(State *state, Block *owner, void *data, int64_t bytes, int64_t newBytes) {
   Storage room = roomToGrow(coreOf(state), owner, data, bytes, newBytes, /*appends=*/true);
   return moveInto(room, state, owner, data, bytes);
 }
@@ -197,7 +197,7 @@ Storage eddy_rt_append(State *state, Block *owner, void *data, int64_t bytes, in
 Block *eddy_rt_record(State *state, int64_t owners, int64_t bytes) {
   Header *record = header(eddy_rt_allocate(state, bytes));
   record->length = owners;
-  record->stride = kPointerBytes;
+  record->stride = kFieldBytes;
   for (int64_t entry = 0; entry < owners; ++entry)
     record->held(entry) = nullptr;
   return record;

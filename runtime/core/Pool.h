@@ -7,8 +7,6 @@
 
 namespace eddy::runtime {
 
-inline constexpr int64_t kPointerBytes = sizeof(void *);
-
 /// What precedes a block's data.
 struct alignas(kBlockHeaderBytes) Header : Block {
   union {
@@ -43,8 +41,11 @@ inline Header *header(const Block *block) {
 /// waited longest go back to it.
 class Pool {
 public:
-  /// More than any address space holds, and small enough to double without overflow.
-  static constexpr int64_t kMaxBytes = int64_t{1} << 56;
+  /// No more than half the addresses, so that a size can double without overflow.
+  static constexpr int64_t kMaxBytes = int64_t{1} << (sizeof(void *) < 8 ? 31 : 56);
+
+  /// What a block for `bytes` takes from the allocator.
+  static int64_t footprintOf(int64_t bytes) { return kBlockHeaderBytes + capacityFor(bytes); }
 
   void initialize(const eddy_allocator &source, int64_t byteLimit) {
     allocator = source;
@@ -93,6 +94,8 @@ public:
 
   /// A state seldom needs again what it has outgrown, so large blocks go back to the allocator.
   bool returnsOutgrown;
+  /// Where nobody else can use the memory, giving it back early would only fragment it.
+  bool keepsStale;
 
 private:
   /// In place of an epoch: the block is about to go back to the allocator.

@@ -1,8 +1,6 @@
 // One run, from the caller's inputs to the caller's outputs.
 #include "runtime/core/Context.h"
 
-#include <stdio.h>
-
 namespace eddy::runtime {
 namespace {
 
@@ -10,8 +8,7 @@ const eddy_signature &signatureForCallers(const Model &model) {
   return model.maps ? model.maps->signature : model.signature;
 }
 
-[[gnu::noinline]] void runOrFail(Context &context, const eddy_value *const *inputs,
-                                 eddy_value *const *outputs) {
+void runOrFail(Context &context, const eddy_value *const *inputs, eddy_value *const *outputs) {
   const States *states = context.model->states;
   if (states)
     states->hooks->lend(context);
@@ -26,7 +23,7 @@ const eddy_signature &signatureForCallers(const Model &model) {
     accelerator->enter(context);
   const Maps *maps = context.model->maps;
   (maps ? maps->takeInputs : takeInputs)(context, inputs);
-  context.model->main(&context, context.inputSlots, context.outputSlots);
+  context.main(&context, context.inputSlots, context.outputSlots);
   if (states && isCancelled(context))
     fail(context, EDDY_CANCELLED, "the run was cancelled");
   if (states)
@@ -37,7 +34,7 @@ const eddy_signature &signatureForCallers(const Model &model) {
 
   if (states)
     states->hooks->keep(context);
-  context.pool.release(context.stack.storage.owner);
+  context.pool.release(context.stack.block);
   context.pool.release(context.strings.memory);
   context.pool.release(context.inputs);
   context.earlierOutputs = context.latestOutputs;
@@ -63,9 +60,9 @@ eddy_status statusBeforeUse(Context *context) {
   // The message of a run that is in progress, and has called back, is left alone.
   if (!lostGpu && !isTorn(*context))
     return context->isRunning ? EDDY_INVALID_ARGUMENT : EDDY_OK;
-  snprintf(context->message, sizeof context->message,
-           "a forked process cannot use this context: %s",
-           lostGpu ? "it is on a GPU" : "it was in the middle of a run");
+  context->message[0] = '\0';
+  append(*context, "a forked process cannot use this context: {}",
+         lostGpu ? "it is on a GPU" : "it was in the middle of a run");
   return EDDY_INVALID_ARGUMENT;
 }
 
@@ -81,7 +78,7 @@ eddy_status eddy_rt_run(Context *context, const eddy_value *const *inputs,
   // Inputs are lent without their owners, so a run changes no earlier block but those of
   // the states, and sweeping its own blocks undoes the rest.
   context->pool.beginEpoch();
-  if (_setjmp(context->failure) != 0) {
+  if (!succeeds(*context, [&] { runOrFail(*context, inputs, outputs); })) {
     if (context->model->accelerator)
       context->model->accelerator->leave(*context, false);
     if (context->model->states)
@@ -90,7 +87,6 @@ eddy_status eddy_rt_run(Context *context, const eddy_value *const *inputs,
     setRunning(*context, false);
     return context->status;
   }
-  runOrFail(*context, inputs, outputs);
   setRunning(*context, false);
   return EDDY_OK;
 }
@@ -114,9 +110,9 @@ eddy_status eddy_rt_run_values(Context *context, const eddy_value *inputs, size_
   inputCount = inputs ? inputCount : 0;
   outputCount = outputs ? outputCount : 0;
   if (inputCount != signature.input_count || outputCount != signature.output_count) {
-    snprintf(context->message, sizeof context->message,
-             "the model has %zu inputs and %zu outputs, but was given %zu and %zu",
-             signature.input_count, signature.output_count, inputCount, outputCount);
+    context->message[0] = '\0';
+    append(*context, "the model has {} inputs and {} outputs, but was given {} and {}",
+           signature.input_count, signature.output_count, inputCount, outputCount);
     return EDDY_INVALID_ARGUMENT;
   }
   for (size_t index = 0; index < inputCount; ++index)

@@ -55,9 +55,9 @@ const Slot &checkJoinable(Core &core, const Block *sequence, int64_t free, const
       fits = axis == free || item.dims[axis] == first.dims[axis] || addsNothing(item, free);
     if (fits)
       continue;
-    append(core, "%s: cannot join item %ld of shape ", where, leader);
+    append(core, "{}: cannot join item {} of shape ", where, leader);
     appendShape(core, first.dims, first.rank);
-    append(core, " with item %ld of shape ", position);
+    append(core, " with item {} of shape ", position);
     appendShape(core, item.dims, item.rank);
     unwind(core, EDDY_NODE_FAILED);
   }
@@ -69,11 +69,11 @@ int64_t shapeJoin(Core &core, const Block *sequence, int64_t axis, bool stacks, 
                   Slot &result) {
   int64_t length = header(sequence)->length;
   if (length == 0)
-    fail(core, EDDY_NODE_FAILED, "%s: cannot join an empty sequence", where);
+    fail(core, EDDY_NODE_FAILED, "{}: cannot join an empty sequence", where);
   const Slot &first = *slotAt(sequence, 0);
   result.rank = first.rank + stacks;
   if (axis < -result.rank || axis >= result.rank || result.rank > kMaxRank)
-    fail(core, EDDY_NODE_FAILED, "%s: cannot join items of rank %ld along axis %ld", where,
+    fail(core, EDDY_NODE_FAILED, "{}: cannot join items of rank {} along axis {}", where,
          first.rank, axis);
   axis += axis < 0 ? result.rank : 0;
   const Slot &leader = checkJoinable(core, sequence, stacks ? -1 : axis, where);
@@ -85,7 +85,7 @@ int64_t shapeJoin(Core &core, const Block *sequence, int64_t axis, bool stacks, 
     if (__builtin_add_overflow(total, stacks ? 1 : slotAt(sequence, position)->dims[axis],
                                &total) ||
         total > kMaxElements)
-      fail(core, EDDY_NODE_FAILED, "%s: the joined axis is too long", where);
+      fail(core, EDDY_NODE_FAILED, "{}: the joined axis is too long", where);
   return axis;
 }
 

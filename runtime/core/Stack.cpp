@@ -9,7 +9,7 @@ struct alignas(16) Trailer {
   int64_t bytes;
 };
 
-char *end(const Stack &stack) { return static_cast<char *>(stack.storage.data) + stack.bytes; }
+char *end(const Stack &stack) { return header(stack.block)->data() + stack.bytes; }
 Trailer &topTrailer(const Stack &stack) { return reinterpret_cast<Trailer *>(end(stack))[-1]; }
 
 } // namespace
@@ -18,15 +18,15 @@ void *eddy_rt_push(State *state, int64_t bytes, const char *where) {
   Core &core = coreOf(state);
   Stack &stack = core.stack;
   if (static_cast<uint64_t>(stack.depth) >= core.options.depth_limit)
-    fail(core, EDDY_DEPTH_LIMIT, "%s: the run reached its limit of %lu nested calls", where,
+    fail(core, EDDY_DEPTH_LIMIT, "{}: the run reached its limit of {} nested calls", where,
          core.options.depth_limit);
   // Recursion can go on for very long without taking a back edge.
   if (isCancelled(core))
     eddy_rt_interrupt(state, where);
 
   auto total = static_cast<int64_t>(__builtin_align_up(bytes, alignof(Trailer)) + sizeof(Trailer));
-  stack.storage = eddy_rt_grow(state, stack.storage.owner, stack.storage.data, stack.bytes,
-                               stack.bytes + total);
+  char *frames = stack.block ? header(stack.block)->data() : nullptr;
+  stack.block = eddy_rt_grow(state, stack.block, frames, stack.bytes, stack.bytes + total);
   char *frame = end(stack);
   stack.bytes += total;
   ++stack.depth;

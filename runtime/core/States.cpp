@@ -138,17 +138,15 @@ eddy_status attempt(Context *context, const Action &action) {
     return status;
   context->message[0] = '\0';
   context->pool.beginEpoch();
-  if (_setjmp(context->failure) != 0) {
-    context->pool.sweepEpoch();
-    return context->status;
-  }
-  action();
-  return EDDY_OK;
+  if (succeeds(*context, action))
+    return EDDY_OK;
+  context->pool.sweepEpoch();
+  return context->status;
 }
 
 void checkCount(Context &context, const eddy_value *values, size_t count) {
   if ((values ? count : 0) != stateCount(*context.model))
-    fail(context, EDDY_INVALID_ARGUMENT, "the model has %zu states, but was given %zu",
+    fail(context, EDDY_INVALID_ARGUMENT, "the model has {} states, but was given {}",
          stateCount(*context.model), values ? count : 0);
 }
 
@@ -165,8 +163,8 @@ eddy_status eddy_rt_read_state(Context *context, eddy_value *values, size_t coun
     checkCount(*context, values, count);
     auto states = static_cast<int64_t>(count);
     Header *record =
-        header(eddy_rt_record(context, states, states * (kPointerBytes + int64_t{sizeof(Slot)})));
-    auto *copies = reinterpret_cast<Slot *>(record->data() + states * kPointerBytes);
+        header(eddy_rt_record(context, states, states * (kFieldBytes + int64_t{sizeof(Slot)})));
+    auto *copies = reinterpret_cast<Slot *>(record->data() + states * kFieldBytes);
     for (int64_t state = 0; state < states; ++state)
       record->held(state) = (copies[state] = asDeclared(*context, state)).owner;
     for (size_t state = 0; state < count; ++state) {

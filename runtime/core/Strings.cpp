@@ -56,12 +56,12 @@ int64_t &bucketOf(Context &context, eddy_string text) {
 
 /// Memory that lasts until the run ends.
 template <typename T>
-T *reserve(Context &context, size_t count) {
-  auto bytes = static_cast<int64_t>(kPointerBytes + count * sizeof(T));
+T *reserve(Context &context, uint64_t count) {
+  auto bytes = static_cast<int64_t>(kFieldBytes + count * sizeof(T));
   Header *block = header(eddy_rt_record(&context, 1, bytes));
   block->held(0) = context.strings.memory;
   context.strings.memory = block;
-  return reinterpret_cast<T *>(block->data() + kPointerBytes);
+  return reinterpret_cast<T *>(block->data() + kFieldBytes);
 }
 
 void doubleCapacity(Context &context) {
@@ -79,7 +79,7 @@ void doubleCapacity(Context &context) {
 
 } // namespace
 
-int64_t eddy_rt_intern(Context &context, eddy_string text) {
+int64_t eddy_rt_intern(Context &context, const eddy_string &text) {
   if (text.length == 0)
     return 0;
   if (int64_t handle = findConstant(context, text); handle != kNotFound)
@@ -95,7 +95,7 @@ int64_t eddy_rt_intern(Context &context, eddy_string text) {
   return bucket;
 }
 
-char *roomForString(Context &context, size_t bytes) {
+char *roomForString(Context &context, uint64_t bytes) {
   StringPool &pool = context.strings;
   if (!pool.room || bytes > pool.roomBytes) {
     pool.roomBytes = bytes > kLeastRoomBytes ? bytes : kLeastRoomBytes;

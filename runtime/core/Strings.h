@@ -23,7 +23,7 @@ struct StringPool {
   /// The newest of its blocks, each of which holds the one before.
   Block *memory;
   char *room;
-  size_t roomBytes;
+  uint64_t roomBytes;
 
   eddy_string *entries;
   int64_t count;
@@ -33,10 +33,10 @@ struct StringPool {
 };
 
 /// The handle of a string whose bytes stay where they are until the run ends.
-extern "C" int64_t eddy_rt_intern(Context &context, eddy_string text);
+extern "C" int64_t eddy_rt_intern(Context &context, const eddy_string &text);
 
 /// Memory in which to write a string of at most `bytes` bytes, for `internWritten`.
-char *roomForString(Context &context, size_t bytes);
+char *roomForString(Context &context, uint64_t bytes);
 int64_t internWritten(Context &context, size_t length);
 
 } // namespace eddy::runtime

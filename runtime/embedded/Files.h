@@ -5,18 +5,7 @@
 
 namespace eddy::runtime {
 
-struct TargetFiles {
-  std::string_view object;
-  /// Stand-ins for the system's libraries, with their versioned symbols but no code.
-  std::string_view libc;
-  std::string_view libm;
-};
-
-extern const TargetFiles kX86Files;
-extern const TargetFiles kAArch64Files;
-/// What runs on a GPU.
-extern const std::string_view kDeviceBitcode;
-/// The text of runtime/eddy.h.
-extern const std::string_view kSharedHeader;
+/// The contents of a file that runtime/CMakeLists.txt lists, by its name.
+std::string_view embeddedFile(std::string_view name);
 
 } // namespace eddy::runtime

@@ -1,4 +1,4 @@
-"""Writes a stand-in for a system library, which has its symbols and their versions but no code.
+"""Writes a stand-in for a system library, which has its symbols and any versions but no code.
 
 Artifacts are linked against these, so the compiler needs no C library for its target at run time.
 """
@@ -19,13 +19,13 @@ class Symbol(NamedTuple):
     kind: str
 
 
-def public_symbols(nm: str, library: Path) -> list[Symbol]:
+def public_symbols(nm: str, library: Path, has_versions: bool) -> list[Symbol]:
     """Returns each in its default version. Custom operators use variables such as stderr."""
     listing = subprocess.check_output([nm, "--dynamic", "--defined-only", library], text=True)
     symbols = []
     for _, letter, text in map(str.split, listing.splitlines()):
         name, _, version = text.partition("@@")
-        if letter in SYMBOL_TYPES and version not in ("", "GLIBC_PRIVATE"):
+        if letter in SYMBOL_TYPES and bool(version) == has_versions and version != "GLIBC_PRIVATE":
             symbols.append(Symbol(name, version, SYMBOL_TYPES[letter]))
     return symbols
 
@@ -45,7 +45,7 @@ def main() -> None:
     parser.add_argument("stub", type=Path)
     args = parser.parse_args()
 
-    symbols = public_symbols(args.nm, args.library)
+    symbols = public_symbols(args.nm, args.library, args.target.endswith("gnu"))
     assembly = "".join(
         f".globl {name}\n.type {name},%{kind}\n{name}:\n" for name, _, kind in symbols
     )

@@ -42,7 +42,7 @@ cuda::Result loadModule(Device &device, const char *ptx, Log &log) {
 }
 
 void noteHostMode(Device &device, const char *function, cuda::Result result) {
-  append(*device.owner, "the GPU runs in the host mode, because %s gave %s", function,
+  append(*device.owner, "the GPU runs in the host mode, because {} gave {}", function,
          device.nameOf(result));
 }
 
@@ -58,10 +58,10 @@ bool loadKernels(Device &device) {
   }
   cuda::Result result = loadModule(device, eddy_model_gpu.ptx, log);
   if (result == cuda::kUnsupportedPtxVersion)
-    fail(*device.owner, EDDY_UNSUPPORTED_HARDWARE, "the CUDA driver is too old for sm_%ld",
+    fail(*device.owner, EDDY_UNSUPPORTED_HARDWARE, "the CUDA driver is too old for sm_{}",
          eddy_model_gpu.capability);
   if (result != cuda::kSuccess && log.text[0])
-    fail(*device.owner, EDDY_SYSTEM_ERROR, "the CUDA driver cannot load the kernels: %s: %s",
+    fail(*device.owner, EDDY_SYSTEM_ERROR, "the CUDA driver cannot load the kernels: {}: {}",
          device.nameOf(result), log.text);
   if (result != cuda::kSuccess)
     device.failIn(device.loadModule.name, result);

@@ -20,7 +20,7 @@ void loadDriver(Device &device) {
   void *library = dlopen("libcuda.so.1", RTLD_NOW | RTLD_LOCAL);
   if (!library)
     fail(context, EDDY_UNSUPPORTED_HARDWARE,
-         "this model needs NVIDIA's CUDA driver, which cannot be loaded: %s", dlerror());
+         "this model needs NVIDIA's CUDA driver, which cannot be loaded: {}", dlerror());
   const char *missing = nullptr;
 #define EDDY_CUDA_NEED(member, symbol, ...)                                                        \
   missing = find(library, #symbol, device.member) ? missing : #symbol;
@@ -28,13 +28,13 @@ void loadDriver(Device &device) {
 #define EDDY_CUDA_WANT(member, symbol, ...) find(library, #symbol, device.member);
   EDDY_CUDA_GRAPH_FUNCTIONS(EDDY_CUDA_WANT)
   if (missing)
-    fail(context, EDDY_UNSUPPORTED_HARDWARE, "the CUDA driver is too old: it lacks %s", missing);
+    fail(context, EDDY_UNSUPPORTED_HARDWARE, "the CUDA driver is too old: it lacks {}", missing);
 
   int &version = device.driverVersion;
   device.must(device.version, &version);
   if (version < kOldestDriver)
     fail(context, EDDY_UNSUPPORTED_HARDWARE,
-         "the CUDA driver is too old: it supports CUDA %d.%d, and %d.0 is needed", version / 1000,
+         "the CUDA driver is too old: it supports CUDA {}.{}, and {}.0 is needed", version / 1000,
          version % 1000 / 10, kOldestDriver / 1000);
 }
 
@@ -51,12 +51,12 @@ void chooseDevice(Device &device) {
   if (started == cuda::kSuccess)
     device.must(device.deviceCount, &count);
   else if (started != cuda::kNoDevice)
-    fail(context, EDDY_UNSUPPORTED_HARDWARE, "the CUDA driver cannot start: %s",
+    fail(context, EDDY_UNSUPPORTED_HARDWARE, "the CUDA driver cannot start: {}",
          device.nameOf(started));
   if (count == 0)
     fail(context, EDDY_UNSUPPORTED_HARDWARE, "the CUDA driver finds no GPU");
   if (context.options.gpu < 0 || context.options.gpu >= count)
-    fail(context, EDDY_INVALID_ARGUMENT, "there is no GPU %d: the CUDA driver finds %d",
+    fail(context, EDDY_INVALID_ARGUMENT, "there is no GPU {}: the CUDA driver finds {}",
          context.options.gpu, count);
   device.must(device.device, &device.id, context.options.gpu);
 
@@ -64,7 +64,7 @@ void chooseDevice(Device &device) {
       10 * attribute(device, cuda::kCapabilityMajor) + attribute(device, cuda::kCapabilityMinor);
   if (capability < eddy_model_gpu.capability)
     fail(context, EDDY_UNSUPPORTED_HARDWARE,
-         "this model was compiled for sm_%ld or later, but GPU %d is sm_%d",
+         "this model was compiled for sm_{} or later, but GPU {} is sm_{}",
          eddy_model_gpu.capability, context.options.gpu, capability);
   device.multiprocessors = attribute(device, cuda::kMultiprocessorCount);
 }
@@ -78,8 +78,8 @@ const char *Device::nameOf(cuda::Result result) const {
 
 void Device::failIn(const char *function, cuda::Result result) {
   if (result == cuda::kOutOfMemory)
-    fail(*owner, EDDY_OUT_OF_MEMORY, "out of memory on the GPU, in %s", function);
-  fail(*owner, EDDY_SYSTEM_ERROR, "the CUDA driver failed in %s: %s", function, nameOf(result));
+    fail(*owner, EDDY_OUT_OF_MEMORY, "out of memory on the GPU, in {}", function);
+  fail(*owner, EDDY_SYSTEM_ERROR, "the CUDA driver failed in {}: {}", function, nameOf(result));
 }
 
 void connect(Device &device) {

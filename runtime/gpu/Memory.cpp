@@ -19,7 +19,7 @@ Address tryAllocate(Device &device, int64_t bytes) {
 }
 
 [[noreturn]] void failForLackOf(Device &device, int64_t bytes) {
-  fail(*device.owner, EDDY_OUT_OF_MEMORY, "out of memory on the GPU: cannot allocate %ld bytes",
+  fail(*device.owner, EDDY_OUT_OF_MEMORY, "out of memory on the GPU: cannot allocate {} bytes",
        bytes);
 }
 
@@ -48,7 +48,7 @@ void growHeap(Device &device, int64_t wantedBytes) {
   auto limit = static_cast<int64_t>(context.options.memory_limit);
   if (wantedBytes > limit)
     fail(context, EDDY_MEMORY_LIMIT,
-         "the memory limit of %ld bytes leaves no room for %ld on the GPU", limit, wantedBytes);
+         "the memory limit of {} bytes leaves no room for {} on the GPU", limit, wantedBytes);
   release(device, device.memory);
   // Each growth costs a new start of the run, so it must be by a factor, however small.
   int64_t base = larger(wantedBytes, kFirstHeapBytes / 2);

@@ -39,7 +39,7 @@ Request serve(Device &device) {
     device.must(device.download, device.mirror, device.state, device.mirrorBytes(), device.stream);
     device.finishStream();
     if (progress.due != kIdle)
-      fail(context, EDDY_SYSTEM_ERROR, "the GPU ended without running batch %ld", progress.due);
+      fail(context, EDDY_SYSTEM_ERROR, "the GPU ended without running batch {}", progress.due);
     if (progress.request == Request::HostBatch)
       eddy_model_gpu.hostBatches[progress.detail](&context, device.mirror->mailbox());
     else if (progress.request != Request::Pause)
@@ -72,7 +72,7 @@ void eddy_rt_gpu_main(State *state) {
   const Core &core = device.mirror->core;
   context.draws = core.draws;
   if (device.mirror->progress.request == Request::Failed)
-    fail(context, core.status, "%s", core.message);
+    fail(context, core.status, "{}", core.message);
   collectOutputs(device);
   releaseShadow(device);
   context.pool.release(staged);

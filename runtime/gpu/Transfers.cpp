@@ -104,7 +104,7 @@ Block *uploadInputs(Device &device) {
   Context &context = *device.owner;
   const eddy_signature &signature = context.model->signature;
   auto count = static_cast<int64_t>(signature.input_count);
-  Block *images = eddy_rt_record(&context, count, count * kPointerBytes);
+  Block *images = eddy_rt_record(&context, count, count * kFieldBytes);
   reset(device, device.inputs);
   Slot *slot = context.inputSlots;
   for (int64_t index = 0; index < count; ++index, ++slot) {

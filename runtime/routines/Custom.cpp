@@ -19,7 +19,7 @@ class Call {
 public:
   Call(State *state, int64_t *fields) : context(contextOf(state)), next(fields + 3) {
     int64_t values = fields[0] + fields[1] + fields[2];
-    memory = header(eddy_rt_record(state, kArrays + values, (kArrays + values) * kPointerBytes));
+    memory = header(eddy_rt_record(state, kArrays + values, (kArrays + values) * kFieldBytes));
     call.input_count = fields[0];
     call.attribute_count = fields[1];
     call.output_count = fields[2];
@@ -65,7 +65,7 @@ private:
   static constexpr int64_t kArrays = 4;
 
   template <typename T>
-  T *reserve(size_t count) {
+  T *reserve(uint64_t count) {
     Block *block = eddy_rt_allocate(&context, static_cast<int64_t>(count * sizeof(T)));
     memory->held(blocks++) = block;
     return reinterpret_cast<T *>(header(block)->data());
@@ -121,15 +121,16 @@ private:
     if (status == EDDY_OK)
       return;
     if (message[0] == '\0')
-      fail(context, EDDY_NODE_FAILED, "%s: its function returned %d", where, status);
-    fail(context, EDDY_NODE_FAILED, "%s: %.*s", where, static_cast<int>(sizeof message), message);
+      fail(context, EDDY_NODE_FAILED, "{}: its function returned {}", where, status);
+    message[sizeof message - 1] = '\0';
+    fail(context, EDDY_NODE_FAILED, "{}: {}", where, message);
   }
 
   void checkShape(size_t index, const int64_t *declared, const char *where) {
     const eddy_output &output = outputs[index];
     for (int32_t axis = 0; axis < output.rank; ++axis)
       if (output.dims[axis] < 0 || (declared[axis] >= 0 && output.dims[axis] != declared[axis])) {
-        append(context, "%s: its shape function gave output %zu the shape ", where, index);
+        append(context, "{}: its shape function gave output {} the shape ", where, index);
         appendShape(context, output.dims, output.rank);
         fail(context, EDDY_NODE_FAILED, ", but must set each size of -1 and change no other");
       }

@@ -2,11 +2,6 @@
 
 #include "runtime/core/Context.h"
 
-#include <ctype.h>
-#include <errno.h>
-#include <locale.h>
-#include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 
 namespace eddy::runtime {
@@ -14,51 +9,57 @@ namespace {
 
 constexpr size_t kLongestNumber = 48;
 
-/// The C library has this one built in, so it is neither allocated nor freed.
-locale_t plainLocale() { return newlocale(LC_ALL_MASK, "C", nullptr); }
+size_t print(char *text, Mention mention) { return format(text, kLongestNumber, "{}", &mention); }
 
-int print(char *text, int64_t number) { return snprintf(text, kLongestNumber, "%ld", number); }
+size_t print(char *text, int64_t number) { return print(text, Mention(number)); }
 
-int print(char *text, uint64_t number) { return snprintf(text, kLongestNumber, "%lu", number); }
+size_t print(char *text, uint64_t number) { return print(text, Mention(number)); }
 
-int printReal(char *text, double number, bool hasDecimals) {
-  locale_t previous = uselocale(plainLocale());
-  int length = snprintf(text, kLongestNumber, hasDecimals ? "%f" : "%.8g", number);
-  uselocale(previous);
-  return length;
+size_t print(char *text, float number) { return os::printReal(text, kLongestNumber, "%f", number); }
+
+size_t print(char *text, double number) {
+  if (!__builtin_isfinite(number))
+    return print(text, Mention(number > 0 ? "INF" : number < 0 ? "-INF" : "NaN"));
+  return os::printReal(text, kLongestNumber, "%.8g", number);
 }
 
-int print(char *text, float number) { return printReal(text, number, true); }
-
-int print(char *text, double number) {
-  if (!__builtin_isfinite(number))
-    return snprintf(text, kLongestNumber, "%s", number > 0 ? "INF" : number < 0 ? "-INF" : "NaN");
-  return printReal(text, number, false);
+bool isSpace(char character) {
+  return character == ' ' || (character >= '\t' && character <= '\r');
 }
 
 template <typename Number>
-void format(Context &context, const Number *numbers, int64_t count, int64_t *strings) {
-  for (int64_t index = 0; index < count; ++index)
-    strings[index] =
-        internWritten(context, print(roomForString(context, kLongestNumber), numbers[index]));
+void formatAll(Context &context, const Number *numbers, int64_t count, int64_t *strings) {
+  for (int64_t index = 0; index < count; ++index) {
+    size_t length = print(roomForString(context, kLongestNumber), numbers[index]);
+    // Small C libraries leave that out unless they are linked with it.
+    if (length == 0)
+      fail(context, EDDY_SYSTEM_ERROR, "this program's snprintf cannot print floats");
+    strings[index] = internWritten(context, length);
+  }
 }
 
 // These read a string that ends at a zero byte, and say whether the number reaches `end`.
 
 bool scan(const char *text, const char *end, double &number) {
   char *stop = nullptr;
-  number = strtod_l(text, &stop, plainLocale());
+  number = os::scanReal(text, &stop);
   return stop == end;
 }
 
 /// Takes what fits an int64 or a uint64, and drops a fraction.
 bool scan(const char *text, const char *end, int64_t &number) {
-  char *stop = nullptr;
-  errno = 0;
-  number = strchr(text, '-') ? strtoll(text, &stop, 10)
-                             : static_cast<int64_t>(strtoull(text, &stop, 10));
-  if (stop == end)
-    return errno == 0;
+  const char *at = text;
+  while (isSpace(*at))
+    ++at;
+  bool isNegative = *at == '-', overflows = false;
+  const char *digits = at += isNegative || *at == '+';
+  uint64_t magnitude = 0;
+  for (; *at >= '0' && *at <= '9'; ++at)
+    overflows |= __builtin_mul_overflow(magnitude, 10, &magnitude) ||
+                 __builtin_add_overflow(magnitude, *at - '0', &magnitude);
+  number = static_cast<int64_t>(isNegative ? -magnitude : magnitude);
+  if (at == end && at > digits)
+    return !overflows && (!isNegative || magnitude <= uint64_t{1} << 63);
   double real = 0;
   if (!scan(text, end, real) || !(real > -0x1p63 && real < 0x1p63))
     return false;
@@ -71,7 +72,7 @@ void parse(Context &context, const int64_t *strings, int64_t count, Number *numb
            int64_t *failures) {
   for (int64_t index = 0; index < count; ++index) {
     auto [data, length] = stringOf(context, strings[index]);
-    while (length > 0 && isspace_l(static_cast<uint8_t>(data[length - 1]), plainLocale()))
+    while (length > 0 && isSpace(data[length - 1]))
       --length;
     char *text = roomForString(context, length + 1);
     memcpy(text, data, length);
@@ -83,19 +84,19 @@ void parse(Context &context, const int64_t *strings, int64_t count, Number *numb
 } // namespace
 
 void eddy_rt_format_double(State *state, const double *numbers, int64_t count, int64_t *strings) {
-  format(contextOf(state), numbers, count, strings);
+  formatAll(contextOf(state), numbers, count, strings);
 }
 
 void eddy_rt_format_int64(State *state, const int64_t *numbers, int64_t count, int64_t *strings) {
-  format(contextOf(state), numbers, count, strings);
+  formatAll(contextOf(state), numbers, count, strings);
 }
 
 void eddy_rt_format_uint64(State *state, const uint64_t *numbers, int64_t count, int64_t *strings) {
-  format(contextOf(state), numbers, count, strings);
+  formatAll(contextOf(state), numbers, count, strings);
 }
 
 void eddy_rt_format_decimals(State *state, const float *numbers, int64_t count, int64_t *strings) {
-  format(contextOf(state), numbers, count, strings);
+  formatAll(contextOf(state), numbers, count, strings);
 }
 
 void eddy_rt_parse_double(State *state, const int64_t *strings, int64_t count, double *numbers,

@@ -29,13 +29,16 @@ void forEachPart(eddy_string text, eddy_string delimiter, int64_t maxSplits, Vis
   // The empty string has no words, and as in onnxruntime no parts either.
   if (delimiter.length == 0 || text.length == 0)
     return forEachWord(text, maxSplits, visit);
-  for (; maxSplits > 0; --maxSplits) {
-    const void *found = memmem(text.data, text.length, delimiter.data, delimiter.length);
-    if (!found)
-      break;
-    size_t length = static_cast<const char *>(found) - text.data;
+  for (size_t length = 0; maxSplits > 0 && length + delimiter.length <= text.length;) {
+    if (text.data[length] != *delimiter.data ||
+        memcmp(text.data + length, delimiter.data, delimiter.length) != 0) {
+      ++length;
+      continue;
+    }
     visit({text.data, length});
     text = {text.data + length + delimiter.length, text.length - length - delimiter.length};
+    length = 0;
+    --maxSplits;
   }
   visit(text);
 }

@@ -33,9 +33,10 @@ void CompileCommand::execute(const Source &source) const {
   if (stage.empty() && output.empty())
     throw UsageError("say where the library goes, with -o OUT.so");
   if (stage.empty() && !artifact::formatOf(output))
-    throw UsageError("the library's name must end in .so, .a or .o, unlike '{}'", output.string());
+    throw UsageError("the library's name must end in .so, .a, .o, .dll or .wasm, unlike '{}'",
+                     output.string());
   if (soname && artifact::formatOf(output) != artifact::Format::Shared)
-    throw UsageError("--soname is for a shared library, unlike '{}'", output.string());
+    throw UsageError("--soname is for a shared library on Linux, unlike '{}'", output.string());
   if (llvm::sys::fs::equivalent(model, output.string()))
     throw UsageError("-o would overwrite the model '{}'", model);
   if (source.isLibrary())

@@ -88,9 +88,10 @@ void addModelFlags(CLI::App &app, CompileOptions &options) {
   app.add_option("--variant", inputs.variant, "Which of a folder's files to take, such as q4")
       ->type_name("SUFFIX")
       ->group(kModelFlags);
-  app.add_option("--cpu", options.cpu, "native, or one of LLVM's names, such as x86-64-v3")
-      ->type_name("NAME")
-      ->capture_default_str()
+  app.add_option("--cpu", options.cpus, "portable, native, or LLVM's names, such as x86-64-v3")
+      ->allow_extra_args(false)
+      ->delimiter(',')
+      ->type_name("NAME,...")
       ->group(kModelFlags);
   addDeviceFlags(app, options.gpu);
   app.add_flag("--profile", options.profile,
@@ -111,7 +112,7 @@ void addModelFlags(CLI::App &app, CompileOptions &options) {
 }
 
 void addTargetFlag(CLI::App &app, CompileOptions &options) {
-  app.add_option("--target", options.triple, "x86_64-linux-gnu or aarch64-linux-gnu")
+  app.add_option("--target", options.triple, "Where the library runs; the default is this system")
       ->type_name("TRIPLE")
       ->group(kModelFlags);
 }
@@ -205,9 +206,14 @@ private:
                    "  eddyc compile step.onnx -o step.so --state 'present.*=past_key_values.*'\n"
                    "  eddyc compile SmolLM2-135M-Instruct -o lm.so --variant q4\n"
                    "  eddyc compile net.onnx -o net.so --shape x=1x3x224x224 --cpu x86-64-v3\n"
+                   "  eddyc compile vad.onnx -o vad.wasm --target wasm32\n"
                    "  eddyc compile decoder.onnx -o decoder.so --device cuda --precision fp16");
+    std::string targets = "Targets:\n";
+    for (const Platform &platform : Platform::all())
+      targets += "  " + platform.name + "\n";
+    app.footer(targets + "\n" + app.get_footer());
     app.add_option("-o,--output", compile.output,
-                   "OUT.so, OUT.a or OUT.o; OUT.h is written beside it")
+                   "OUT.so, .a, .o, .dll or .wasm; OUT.h or OUT.mjs goes beside it")
         ->type_name("FILE");
     app.add_option("--name", source.options.prefix, "What the library's C names start with")
         ->check(checkName)

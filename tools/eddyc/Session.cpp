@@ -1,6 +1,7 @@
 #include "tools/eddyc/Session.h"
 
 #include "compiler/artifact/Description.h"
+#include "dialects/support/Text.h"
 #include "tools/eddyc/TemporaryFolder.h"
 #include "tools/eddyc/data/ConstantInputs.h"
 
@@ -51,6 +52,10 @@ void Session::load(const std::filesystem::path &path) {
   // Reading the description first keeps a truncated or foreign library from being loaded at all.
   description = artifact::parseDescription(artifact::readDescription(path));
   prefix = description.getString("prefix").value_or("");
+  if (std::optional<llvm::StringRef> target = description.getString("target");
+      target && *target != Platform::lookup("").name)
+    throw Error("cannot load '{}': it is for another architecture or system, {}", path.string(),
+                printable(*target));
   void *handle = dlopen(std::filesystem::absolute(path).c_str(), RTLD_NOW | RTLD_LOCAL);
   if (!handle) {
     // The loader passes over a library for another machine as if it were not there.
@@ -62,8 +67,10 @@ void Session::load(const std::filesystem::path &path) {
   library.reset(handle, dlclose);
 }
 
-void Session::compileAndLoad(const CompileOptions &options) {
+void Session::compileAndLoad(CompileOptions options) {
   TemporaryFolder folder;
+  if (options.cpus.empty())
+    options.cpus = {"native"};
   compileToLibrary(options, {folder / "model.so"});
   load(folder / "model.so");
 }

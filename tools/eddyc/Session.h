@@ -32,7 +32,7 @@ public:
 
 private:
   void load(const std::filesystem::path &path);
-  void compileAndLoad(const CompileOptions &options);
+  void compileAndLoad(CompileOptions options);
   template <typename Function>
   Function *find(const char *suffix) const;
   void check(eddy_status status) const;

@@ -20,7 +20,8 @@ bool Source::isLibrary() const {
   if (magic == llvm::file_magic::archive || magic == llvm::file_magic::elf_relocatable)
     throw Error("'{}' is for static linking; give a model or a shared library",
                 options.model.string());
-  if (magic != llvm::file_magic::elf_shared_object)
+  using enum llvm::file_magic::Impl;
+  if (magic != elf_shared_object && magic != pecoff_executable && magic != wasm_object)
     return false;
   if (!compileFlag.empty())
     throw UsageError("{} applies to a model, but '{}' is compiled already", compileFlag,

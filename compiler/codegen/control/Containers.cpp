@@ -33,7 +33,7 @@ void StepLowering::lower(nn::SequenceLengthOp op) {
 }
 
 void StepLowering::lower(nn::SequenceInsertOp op) {
-  Value item = emitter.scratch(sizeof(runtime::Slot));
+  Value item = emitter.scratch(emitter.layout.slot);
   tensorOf(op.getItem()).storeSlot(emitter, item);
   define(op.getResult(),
          emitter.callRuntime("sequence_insert", emitter.pointerType(),
@@ -48,7 +48,7 @@ void StepLowering::lower(nn::SequenceEraseOp op) {
 void StepLowering::lower(nn::SequenceRankOp op) {
   define(op.getResult(),
          emitter.load(emitter.getI64Type(), itemAt(op.getSequence(), op.getPosition()),
-                      offsetof(runtime::Slot, rank)));
+                      emitter.layout.slotRank));
 }
 
 void StepLowering::lower(nn::SequenceAtOp op) {
@@ -58,7 +58,7 @@ void StepLowering::lower(nn::SequenceAtOp op) {
 }
 
 void StepLowering::join(nn::SequenceJoinOp op, StringRef routine, ValueRange more) {
-  Value joined = emitter.scratch(sizeof(runtime::Slot));
+  Value joined = emitter.scratch(emitter.layout.slot);
   Values arguments{first(op.getSequence()),
                    emitter.integer(nn::elementBytes(op.getType().getElementType())),
                    emitter.integer(static_cast<int64_t>(op.getAxis())),

@@ -14,7 +14,7 @@ namespace {
 
 Values readInput(Emitter &emitter, Type type, Value slot, bool isState) {
   if (isa<nn::SequenceType>(type)) {
-    Value owner = emitter.load(emitter.pointerType(), slot, offsetof(runtime::Slot, owner));
+    Value owner = emitter.load(emitter.pointerType(), slot, emitter.layout.slotOwner);
     retain(emitter, owner);
     return {owner};
   }
@@ -32,7 +32,7 @@ Values readInput(Emitter &emitter, Type type, Value slot, bool isState) {
 
 void writeOutput(Emitter &emitter, Type type, ValueRange registers, Value slot) {
   if (isa<nn::SequenceType>(type))
-    return emitter.store(registers[0], slot, offsetof(runtime::Slot, owner));
+    return emitter.store(registers[0], slot, emitter.layout.slotOwner);
   if (isa<RankedTensorType>(type))
     return Tensor(type, registers).storeSlot(emitter, slot);
   Tensor scalar = Tensor::allocate(emitter, RankedTensorType::get({}, type), {});
@@ -46,7 +46,7 @@ void emitEntry(Emitter &emitter, func::FuncOp main) {
       emitter.beginFunction(kEntry, {emitter.pointerType(), emitter.pointerType()}, {});
   auto slotAt = [&](Value first, size_t position) {
     return emitter.advance(first,
-                           emitter.integer(static_cast<int64_t>(position * sizeof(runtime::Slot))));
+                           emitter.integer(static_cast<int64_t>(position) * emitter.layout.slot));
   };
   auto states = main->getParentOp()->getAttrOfType<IntegerAttr>(ctl::kStates);
   size_t inputs = main.getNumArguments() - (states ? states.getInt() : 0);
@@ -90,9 +90,10 @@ std::unique_ptr<llvm::Module> translateControlCode(ModuleOp emitted, llvm::LLVMC
   return module;
 }
 
-ControlCode generateControlCode(ModuleOp program, llvm::LLVMContext &context) {
+ControlCode generateControlCode(ModuleOp program, const runtime::Layout &layout,
+                                llvm::LLVMContext &context) {
   OwningOpRef<ModuleOp> emitted = ModuleOp::create(program.getLoc());
-  Emitter emitter(*emitted);
+  Emitter emitter(*emitted, layout);
   StepLowering lowering(emitter);
   emitProgram(program, emitter, lowering);
   return {translateControlCode(*emitted, context), std::move(lowering.weights)};

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "compiler/codegen/control/Weights.h"
+#include "runtime/core/Layout.h"
 
 #include <llvm/IR/Module.h>
 #include <mlir/IR/BuiltinOps.h>
@@ -13,6 +14,11 @@ class StepLowering;
 
 inline constexpr llvm::StringLiteral kEntry = "eddy_model_main";
 
+/// What the symbols of a library's code for its processor of this number end in.
+inline std::string variantSuffix(size_t number) {
+  return number == 0 ? "" : "." + std::to_string(number);
+}
+
 struct ControlCode {
   /// Defines `eddy_model_main`, and refers to the kernels, the weights and the runtime.
   std::unique_ptr<llvm::Module> module;
@@ -21,7 +27,8 @@ struct ControlCode {
 };
 
 /// Translates a linked plan, without its kernels.
-ControlCode generateControlCode(mlir::ModuleOp program, llvm::LLVMContext &context);
+ControlCode generateControlCode(mlir::ModuleOp program, const runtime::Layout &layout,
+                                llvm::LLVMContext &context);
 
 // Its two halves.
 void emitProgram(mlir::ModuleOp program, Emitter &emitter, StepLowering &lowering);

@@ -10,8 +10,8 @@ using namespace mlir;
 
 namespace eddy::codegen::control {
 
-Emitter::Emitter(ModuleOp module)
-    : ImplicitLocOpBuilder(module.getLoc(), module.getContext()), module(module) {}
+Emitter::Emitter(ModuleOp module, const runtime::Layout &layout)
+    : ImplicitLocOpBuilder(module.getLoc(), module.getContext()), layout(layout), module(module) {}
 
 Value Emitter::integer(int64_t value) { return arith::ConstantIntOp::create(*this, value, 64); }
 
@@ -29,7 +29,7 @@ Value Emitter::advance(Value pointer, Value count, int64_t elementBytes) {
 Value Emitter::load(Type type, Value pointer, int64_t offset) {
   Value address = advance(pointer, integer(offset));
   if (!type.isInteger(1))
-    return LLVM::LoadOp::create(*this, type, address);
+    return LLVM::LoadOp::create(*this, type, address, alignmentOf(type));
   return arith::CmpIOp::create(*this, arith::CmpIPredicate::ne, load(getI8Type(), address),
                                arith::ConstantIntOp::create(*this, 0, 8));
 }
@@ -37,7 +37,8 @@ Value Emitter::load(Type type, Value pointer, int64_t offset) {
 void Emitter::store(Value value, Value pointer, int64_t offset) {
   if (value.getType().isInteger(1))
     value = arith::ExtUIOp::create(*this, getI8Type(), value);
-  LLVM::StoreOp::create(*this, value, advance(pointer, integer(offset)));
+  LLVM::StoreOp::create(*this, value, advance(pointer, integer(offset)),
+                        alignmentOf(value.getType()));
 }
 
 Values Emitter::loadFields(TypeRange types, Value pointer) {

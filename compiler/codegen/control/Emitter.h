@@ -1,6 +1,9 @@
 // The builder that control code is written with.
 #pragma once
 
+#include "runtime/core/Layout.h"
+#include "runtime/core/Linkage.h"
+
 #include <llvm/ADT/StringMap.h>
 #include <mlir/Dialect/Arith/IR/Arith.h>
 #include <mlir/Dialect/Func/IR/FuncOps.h>
@@ -14,7 +17,10 @@ using Values = llvm::SmallVector<mlir::Value>;
 /// A builder of control code: pointers, calls of the runtime, strings and functions.
 class Emitter : public mlir::ImplicitLocOpBuilder {
 public:
-  explicit Emitter(mlir::ModuleOp module);
+  Emitter(mlir::ModuleOp module, const runtime::Layout &layout);
+
+  /// Of the runtime's structures on the target.
+  const runtime::Layout layout;
 
   mlir::Type pointerType() { return getType<mlir::LLVM::LLVMPointerType>(); }
   mlir::Value integer(int64_t value);
@@ -26,7 +32,7 @@ public:
   void store(mlir::Value value, mlir::Value pointer, int64_t offset = 0);
 
   /// Fields are values that lie one after another, each in this many bytes.
-  static constexpr int64_t kFieldBytes = 8;
+  static constexpr int64_t kFieldBytes = runtime::kFieldBytes;
   Values loadFields(mlir::TypeRange types, mlir::Value pointer);
   void storeFields(mlir::ValueRange values, mlir::Value pointer);
 
@@ -68,6 +74,8 @@ public:
                     llvm::function_ref<void(mlir::ValueRange, mlir::Value, mlir::Value)> task);
 
 private:
+  /// Zero where it is the same on all targets.
+  unsigned alignmentOf(mlir::Type type) { return type == pointerType() ? layout.pointer : 0; }
   mlir::OpBuilder atTopLevel() { return mlir::OpBuilder::atBlockEnd(module.getBody()); }
 
   mlir::ModuleOp module;

@@ -120,19 +120,18 @@ void StepLowering::lower(ctl::DrawOp op) {
 }
 
 Value StepLowering::isCancelled() {
-  Value flag =
-      emitter.load(emitter.getI64Type(), emitter.state(), offsetof(runtime::State, cancelled));
+  Value flag = emitter.load(emitter.getI32Type(), emitter.state(), emitter.layout.stateCancelled);
   auto load = flag.getDefiningOp<LLVM::LoadOp>();
   load.setOrdering(LLVM::AtomicOrdering::monotonic);
-  load.setAlignment(alignof(int64_t));
-  return emitter.compare(ne, flag, 0);
+  load.setAlignment(alignof(int32_t));
+  return arith::CmpIOp::create(emitter, ne, flag, arith::ConstantIntOp::create(emitter, 0, 32));
 }
 
 void StepLowering::lower(plan::TickOp) {
-  constexpr int64_t kLeft = offsetof(runtime::State, iterationsLeft);
+  int64_t field = emitter.layout.stateIterationsLeft;
   Value left = arith::SubIOp::create(
-      emitter, emitter.load(emitter.getI64Type(), emitter.state(), kLeft), emitter.integer(1));
-  emitter.store(left, emitter.state(), kLeft);
+      emitter, emitter.load(emitter.getI64Type(), emitter.state(), field), emitter.integer(1));
+  emitter.store(left, emitter.state(), field);
   Value cancelled = isCancelled();
   emitter.when(arith::OrIOp::create(emitter, emitter.compare(slt, left, 0), cancelled),
                [&] { emitter.callRuntime("interrupt", {}, emitter.where()); });

@@ -21,7 +21,7 @@ Values StepLowering::argumentsOf(plan::LaunchOp op) const {
 }
 
 Value StepLowering::threadCount() {
-  return emitter.load(emitter.getI64Type(), emitter.state(), offsetof(runtime::State, threads));
+  return emitter.load(emitter.getI64Type(), emitter.state(), emitter.layout.stateThreads);
 }
 
 void StepLowering::lower(plan::ThreadsOp op) { define(op.getResult(), threadCount()); }

@@ -11,10 +11,8 @@ using namespace mlir;
 namespace eddy::codegen::control {
 namespace {
 
-using runtime::Slot;
-
-int64_t offsetOfSize(int64_t axis) {
-  return static_cast<int64_t>(offsetof(Slot, dims) + axis * sizeof(int64_t));
+int64_t offsetOfSize(const Emitter &emitter, int64_t axis) {
+  return emitter.layout.slotDims + axis * int64_t{sizeof(int64_t)};
 }
 
 /// Adds `change` to the count of an owner, and passes on the new count.
@@ -93,11 +91,12 @@ Tensor Tensor::allocate(Emitter &emitter, Type type, ValueRange dynamicSizes) {
 }
 
 Tensor Tensor::loadSlot(Emitter &emitter, Type type, Value slot) {
-  Tensor tensor(type, emitter.load(emitter.pointerType(), slot, offsetof(Slot, owner)),
-                emitter.load(emitter.pointerType(), slot, offsetof(Slot, data)), {});
+  Tensor tensor(type, emitter.load(emitter.pointerType(), slot, emitter.layout.slotOwner),
+                emitter.load(emitter.pointerType(), slot, emitter.layout.slotData), {});
   for (int64_t axis : llvm::seq(tensor.type.getRank()))
     if (tensor.type.isDynamicDim(axis))
-      tensor.dynamicSizes.push_back(emitter.load(emitter.getI64Type(), slot, offsetOfSize(axis)));
+      tensor.dynamicSizes.push_back(
+          emitter.load(emitter.getI64Type(), slot, offsetOfSize(emitter, axis)));
   return tensor;
 }
 
@@ -105,11 +104,11 @@ void Tensor::storeSlot(Emitter &emitter, Value slot) const {
   if (type.getRank() > runtime::kMaxRank)
     throw Error("{}: a tensor has rank {}, and the limit is {}", describe(emitter.getLoc()),
                 type.getRank(), runtime::kMaxRank);
-  emitter.store(owner, slot, offsetof(Slot, owner));
-  emitter.store(data, slot, offsetof(Slot, data));
-  emitter.store(emitter.integer(type.getRank()), slot, offsetof(Slot, rank));
+  emitter.store(owner, slot, emitter.layout.slotOwner);
+  emitter.store(data, slot, emitter.layout.slotData);
+  emitter.store(emitter.integer(type.getRank()), slot, emitter.layout.slotRank);
   for (int64_t axis : llvm::seq(type.getRank()))
-    emitter.store(size(emitter, axis), slot, offsetOfSize(axis));
+    emitter.store(size(emitter, axis), slot, offsetOfSize(emitter, axis));
 }
 
 Values Tensor::registers() const {

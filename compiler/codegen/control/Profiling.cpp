@@ -4,7 +4,7 @@
 #include "dialects/plan/Arrows.h"
 #include "dialects/support/Locations.h"
 #include "dialects/support/Text.h"
-#include "runtime/os/Profile.h"
+#include "runtime/os/linux/Profile.h"
 
 #include <fmt/ranges.h>
 #include <llvm/Support/FormatVariadic.h>

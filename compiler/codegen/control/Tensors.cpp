@@ -40,7 +40,7 @@ void StepLowering::lower(arith::ConstantOp op) {
     weights.push_back(
         {static_cast<int64_t>(llvm::alignTo(totalBytes(weights), kWeightAlignment)), bytes, hash});
   }
-  define(op, tensorAt(emitter, op.getType(), offsetof(runtime::State, weights),
+  define(op, tensorAt(emitter, op.getType(), emitter.layout.stateWeights,
                       weights[known->second].offset));
 }
 
@@ -67,18 +67,17 @@ void StepLowering::lower(nn::EmptyOp op) {
 void StepLowering::lower(nn::GrowOp op) {
   Tensor source = tensorOf(op.getSource());
   Tensor grown(op.getType(), {}, {}, registersOf(op.getSizes()));
-  Type storageType = LLVM::LLVMStructType::getLiteral(
-      emitter.getContext(), {emitter.pointerType(), emitter.pointerType()});
-  Value storage =
-      emitter.callRuntime(op->hasAttr(plan::kAppends) ? "append" : "grow", storageType,
+  grown.owner =
+      emitter.callRuntime(op->hasAttr(plan::kAppends) ? "append" : "grow", emitter.pointerType(),
                           {source.owner, source.data, source.bytes(emitter), grown.bytes(emitter)});
-  grown.owner = LLVM::ExtractValueOp::create(emitter, storage, ArrayRef<int64_t>{0});
-  grown.data = LLVM::ExtractValueOp::create(emitter, storage, ArrayRef<int64_t>{1});
+  grown.data = LLVM::SelectOp::create(
+      emitter, LLVM::ICmpOp::create(emitter, LLVM::ICmpPredicate::eq, grown.owner, source.owner),
+      source.data, emitter.advance(grown.owner, emitter.integer(runtime::kBlockHeaderBytes)));
   define(op, grown);
 }
 
 void StepLowering::lower(plan::SlotOp op) {
-  define(op, tensorAt(emitter, op.getType(), offsetof(runtime::State, arena),
+  define(op, tensorAt(emitter, op.getType(), emitter.layout.stateArena,
                       static_cast<int64_t>(op.getOffset())));
 }
 

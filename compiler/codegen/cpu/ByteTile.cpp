@@ -4,6 +4,7 @@
 #include "compiler/codegen/cpu/Tile.h"
 
 #include <mlir/Dialect/Arith/IR/Arith.h>
+#include <mlir/Dialect/LLVMIR/LLVMDialect.h>
 
 using namespace mlir;
 
@@ -132,22 +133,66 @@ private:
 
 } // namespace
 
+/// Without an instruction for bytes, each word of weights is taken apart in passes: into two of
+/// 16-bit pairs for spread rows, or else into four of single bytes.
+void TileEmitter::accumulateFields(Values &sums, Pointer panel, Pointer ahead) const {
+  ByteProducts bytes(emitter, target);
+  bool isSpread = rows.front().element.isInteger(32);
+  int64_t vectors = std::ssize(sums) / std::ssize(rows), passes = isSpread ? 2 : kGroup;
+  auto field = emitter.getIntegerType(8 * passes);
+  Lanes fields{lanes.count * kGroup / passes};
+  auto cast = [&](Value word) -> Value {
+    return emitter.createOrFold<LLVM::BitcastOp>(fields.typeOf(field), word);
+  };
+  auto distance = [&](int64_t count) {
+    return emitter.constant(emitter.getIntegerAttr(field, 8 * count), fields.count);
+  };
+  for (int64_t pass : llvm::seq(passes))
+    sums = emitter.loopNest(
+        {terms.runs, terms.trips}, sums, false, [&](const Indices &at, Values each) {
+          Index group = at[0] * terms.trips + at[1];
+          if (pass == 0 && !terms.aheadStep.is(0))
+            emitter.prefetch(emitter.advance(ahead, group * terms.aheadStep),
+                             Emitter::Purpose::ReadLater);
+          auto weights = llvm::map_to_vector(llvm::seq(vectors), [&](int64_t vector) -> Value {
+            Value word =
+                bytes.load(columnsAt(emitter.advance(panel, group * (width * kGroup)), vector));
+            Value atTop =
+                emitter.createOrFold<arith::ShLIOp>(cast(word), distance(passes - 1 - pass));
+            return arith::ShRSIOp::create(emitter, atTop, distance(passes - 1));
+          });
+          for (auto [number, row] : llvm::enumerate(rows)) {
+            Index term = isSpread ? at[1] + pass * kSpreadGroups
+                                  : terms.start + at[0] * terms.runStride + at[1] * kGroup + pass;
+            Value loaded = emitter.load(emitter.advance(row, term));
+            Value factor = cast(emitter.splat(
+                isSpread ? loaded : arith::ExtUIOp::create(emitter, sumType, loaded), lanes.count));
+            for (auto [vector, weight] : llvm::enumerate(weights))
+              each[number * vectors + vector] =
+                  multiplyAdd(each[number * vectors + vector], factor, weight);
+          }
+          return each;
+        });
+}
+
 Value TileEmitter::accumulateBytes(Values &sums, Pointer panel, Pointer ahead) const {
   ByteProducts bytes(emitter, target);
+  Value reached = emitter.advance(ahead, terms.runs * terms.trips * terms.aheadStep).address;
+  if (bytes.kind == ByteProduct::None || rows.front().element.isInteger(32)) {
+    accumulateFields(sums, panel, ahead);
+    return reached;
+  }
   size_t vectors = sums.size() / rows.size();
   // Only the plainest instruction leaves registers for a whole tile of several rows.
   bool isWhole = bytes.kind == ByteProduct::Quads;
   size_t wide = isWhole || (rows.size() == 1 && terms.marks.is(0)) ? vectors : 2;
   size_t high = isWhole || target.vectorRegisters > 16 || rows.size() <= 4 ? rows.size() : 3;
   for (size_t left = 0; left < vectors; left += wide) {
-    auto panelOf = [&](size_t vector) {
-      return emitter.advance(panel, terms.panelStride *
-                                        (static_cast<int64_t>(vector) * lanes.count / width));
-    };
+    Pointer ownPanel = emitter.advance(
+        panel, terms.panelStride * (static_cast<int64_t>(left) * lanes.count / width));
     auto columns =
         llvm::map_to_vector(llvm::seq(left, std::min(left + wide, vectors)), [&](size_t vector) {
-          return emitter.advance(panelOf(vector),
-                                 static_cast<int64_t>(vector) * lanes.count % width * kGroup);
+          return columnsAt(panel, static_cast<int64_t>(vector));
         });
     for (size_t top = 0; top < rows.size(); top += high) {
       ArrayRef<Pointer> own = ArrayRef(rows).drop_front(top).take_front(high);
@@ -155,16 +200,15 @@ Value TileEmitter::accumulateBytes(Values &sums, Pointer panel, Pointer ahead) c
         return sums[(top + number / columns.size()) * vectors + left + number % columns.size()];
       };
       bool fetches = top == 0 && left == 0 && !terms.aheadStep.is(0);
-      Values added =
-          TilePart(emitter, bytes, terms, width, own, columns,
-                   emitter.advance(panelOf(left), terms.marks), fetches ? ahead : Pointer())
-              .add(llvm::map_to_vector(llvm::seq(own.size() * columns.size()),
-                                       [&](size_t number) { return placeOf(number); }));
+      Values added = TilePart(emitter, bytes, terms, width, own, columns,
+                              emitter.advance(ownPanel, terms.marks), fetches ? ahead : Pointer())
+                         .add(llvm::map_to_vector(llvm::seq(own.size() * columns.size()),
+                                                  [&](size_t number) { return placeOf(number); }));
       for (auto [number, sum] : llvm::enumerate(added))
         placeOf(number) = sum;
     }
   }
-  return emitter.advance(ahead, terms.runs * terms.trips * terms.aheadStep).address;
+  return reached;
 }
 
 } // namespace eddy::codegen::cpu

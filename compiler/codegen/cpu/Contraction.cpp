@@ -17,7 +17,10 @@ Indices with(Indices point, ArrayRef<size_t> dims, ArrayRef<Index> indices) {
 
 Contraction::Contraction(const Schedule &schedule)
     : Schedule(schedule), left(nest.contraction->left), right(nest.contraction->right),
-      sumType(nest.contraction->sumType), width(target.panelWidth(8 * bytesOf(sumType))),
+      sumType(nest.contraction->sumType),
+      width(right.encoding && !right.encoding.getBlock() ? right.encoding.getPanel()
+                                                         : target.panelWidth(8 * bytesOf(sumType))),
+      shape(target, sumType, width), tileRows(shape.mostRows()),
       rows(product(sizesOf(nest.contraction->rowDims))), columns(nest.sizes[nest.columnDim()]),
       rowDims(nest.contraction->rowDims), batchDims(nest.contraction->batchDims) {}
 
@@ -140,18 +143,20 @@ TileProduct Contraction::startProduct(const Block &block) const {
     Index offset = left.positionAt(with(Indices(nest.sizes.size()), rowDims, indices));
     emitter.store(emitter.advance(left.buffer, offset).address, emitter.advance(rowAddresses, row));
   });
-  return {.rows = rowAddresses,
-          .rowElement = left.buffer.element,
-          .panelCount = ceilDiv(block.columns, width),
-          .sums = sums,
-          .sumStride = sumStride};
+  TileProduct tile{.rows = rowAddresses,
+                   .rowElement = left.buffer.element,
+                   .panelCount = ceilDiv(block.columns, width),
+                   .sums = sums,
+                   .sumStride = sumStride};
+  tile.width = width;
+  return tile;
 }
 
 void Contraction::multiply(const TileProduct &tile, Index count) const {
-  SmallVector<int64_t> candidates = llvm::to_vector(llvm::seq_inclusive<int64_t>(1, kTileRows));
+  SmallVector<int64_t> candidates = llvm::to_vector(llvm::seq_inclusive<int64_t>(1, tileRows));
   if (std::optional<int64_t> known = rows.constant())
     llvm::erase_if(candidates, [&](int64_t candidate) {
-      return candidate != *known % kTileRows && candidate != std::min(*known, kTileRows);
+      return candidate != *known % tileRows && candidate != std::min(*known, tileRows);
     });
   std::rotate(candidates.begin(), candidates.end() - 1, candidates.end());
   dispatch(tile, count, candidates);
@@ -159,13 +164,13 @@ void Contraction::multiply(const TileProduct &tile, Index count) const {
 
 void Contraction::multiplyRows(const TileProduct &first, Index count,
                                function_ref<void(TileProduct &, Index)> adjust) const {
-  emitter.loop(0, count, kTileRows, [&](Index row) {
+  emitter.loop(0, count, tileRows, [&](Index row) {
     TileProduct tile = first;
     tile.rows = emitter.advance(first.rows, row);
     tile.sums = emitter.advance(first.sums, row * first.sumStride);
     if (adjust)
-      adjust(tile, row / kTileRows);
-    multiply(tile, min(count - row, kTileRows));
+      adjust(tile, row / tileRows);
+    multiply(tile, min(count - row, tileRows));
   });
 }
 
@@ -174,7 +179,7 @@ void Contraction::dispatch(const TileProduct &tile, Index count,
   auto call = [&] {
     TileProduct sized = tile;
     // A shorter tile is the only one, or the last: too late to fetch ahead.
-    if (candidates.front() < kTileRows)
+    if (candidates.front() < tileRows)
       sized.aheadStep = 0;
     auto multiply = [&] { callMicrokernel(emitter, target, candidates.front(), sized); };
     // A tile of bytes has no instruction to spare for a prefetch that does nothing.
@@ -193,14 +198,14 @@ void Contraction::dispatch(const TileProduct &tile, Index count,
 
 void Contraction::multiplyInSlices(Type element, Pack pack) {
   int64_t blockColumns = 2 * width, rowBytes = blockColumns * bytesOf(sumType);
-  int64_t tiles = kSumBytes / rowBytes / kTileRows;
-  int64_t blockDepth = kPackBytes / rowBytes;
-  allocate(tiles * kTileRows, blockColumns);
+  int64_t tiles = sumBytes / rowBytes / tileRows;
+  int64_t blockDepth = packBytes / rowBytes;
+  allocate(tiles * tileRows, blockColumns);
   Pointer packed = emitter.allocate(element, blockDepth * blockColumns);
-  Index blockRows = tiles * kTileRows;
+  Index blockRows = tiles * tileRows;
   if (mayCarry())
     blockRows = emitter.select(emitter.less(kBlockTerms, product(nest.reducedSizes())),
-                               tiles / 2 * kTileRows, blockRows);
+                               tiles / 2 * tileRows, blockRows);
   Index blockCount = ceilDiv(columns, blockColumns);
   forBlocks(blockRows, blockColumns, blockCount, [&](const Block &block, Index) {
     TileProduct tile = startProduct(block);
@@ -227,8 +232,8 @@ void Contraction::setPackedTerms(TileProduct &tile, Pointer packed, const Indice
 }
 
 void Contraction::finishBlock(const Block &block, bool fetchesNext) const {
-  Steps steps =
-      chooseSteps(Code::Body, nest.columnDim(), std::min<int64_t>(width / target.lanes(32), 2));
+  Steps steps = chooseSteps(Code::Body, nest.columnDim(),
+                            std::clamp<int64_t>(width / target.lanes(32), 1, 2));
   forRows(block, [&](Index row, const Indices &indices) {
     Indices point = with(block.origin, rowDims, indices);
     Pointer rowSums = emitter.advance(sums, block.firstSum + row * sumStride - block.firstColumn);

@@ -50,7 +50,7 @@ protected:
   Indices pointOfRow(Index row) const;
   /// Lists the rows of `block`, and describes what all products for it have in common.
   TileProduct startProduct(const Block &block) const;
-  /// Calls the microkernel for `count` rows: `kTileRows`, or those that are left for the last tile.
+  /// Calls the microkernel for `count` rows: `tileRows`, or those that are left for the last tile.
   void multiply(const TileProduct &tile, Index count) const;
   /// Multiplies `count` rows, tile by tile. `adjust` may change the tile of each number.
   void multiplyRows(const TileProduct &first, Index count,
@@ -66,11 +66,13 @@ protected:
   /// Describes `count` terms from `first` on, which are packed at `packed`.
   void setPackedTerms(TileProduct &tile, Pointer packed, const Indices &first, Index count) const;
   /// Stack space for the sums of one block, and for its packed columns.
-  static constexpr int64_t kSumBytes = 24 << 10, kPackBytes = 32 << 10;
+  int64_t sumBytes = (24 << 10) / target.stackThrift, packBytes = (32 << 10) / target.stackThrift;
 
   mlir::Type sumType;
   /// The columns of a panel.
   int64_t width;
+  TileShape shape;
+  int64_t tileRows;
   Index rows, columns;
   Pointer sums;
 

@@ -1,7 +1,9 @@
 #include "compiler/codegen/cpu/Microkernel.h"
 
 #include <llvm/Support/FormatVariadic.h>
+#include <mlir/Dialect/Arith/IR/Arith.h>
 #include <mlir/Dialect/Func/IR/FuncOps.h>
+#include <mlir/Dialect/LLVMIR/LLVMDialect.h>
 
 using namespace mlir;
 
@@ -52,7 +54,9 @@ void emitTiles(Emitter &emitter, const Target &target, int64_t rowCount,
                  });
   };
   // Each panel has marks of its own, and so gains nothing from its neighbours.
-  int64_t widePanels = product.marks.is(0) ? tilePanels(target, rowCount) : 1;
+  int64_t widePanels = product.marks.is(0)
+                           ? TileShape(target, product.sums.element, product.width).panels(rowCount)
+                           : 1;
   Index done = 0;
   for (int64_t panels = widePanels; panels > 0; panels /= 2) {
     Index end = product.panelCount - product.panelCount % panels;
@@ -60,6 +64,54 @@ void emitTiles(Emitter &emitter, const Target &target, int64_t rowCount,
   }
   if (!product.halfPanel.is(0))
     tiles(product.panelCount, product.panelCount + product.halfPanel, tile.width / 2);
+}
+
+/// Has the rows of bytes spread on the stack, a slice at a time, for all the panels.
+void spreadAndMultiply(Emitter &emitter, const Target &target, int64_t rowCount,
+                       const TileProduct &product) {
+  Type word = emitter.getI32Type();
+  Pointer spread = emitter.allocate(word, rowCount * 2 * kSpreadGroups);
+  TileProduct slice = product;
+  slice.rows = emitter.allocate(emitter.pointerType(), rowCount);
+  slice.rowElement = word;
+  slice.start = slice.runStride = 0;
+  slice.runs = 1;
+  auto spreadRow = [&](Pointer from, Pointer to, Index count) {
+    Index whole = count - count % target.lanes(32);
+    for (auto [begin, end, lanes] :
+         {std::tuple(Index(0), whole, Lanes{target.lanes(32)}), std::tuple(whole, count, Lanes{})})
+      emitter.loop(begin, end, lanes.count, [&](Index group) {
+        auto number = [&](int32_t value) {
+          return emitter.constant(emitter.getI32IntegerAttr(value), lanes.count);
+        };
+        Value groups = LLVM::LoadOp::create(emitter, lanes.typeOf(word),
+                                            emitter.advance(from, group * product.group).address,
+                                            /*alignment=*/1);
+        for (int32_t odd : {0, 1})
+          emitter.store(arith::AndIOp::create(
+                            emitter, emitter.createOrFold<arith::ShRUIOp>(groups, number(8 * odd)),
+                            number(0x00ff00ff)),
+                        emitter.advance(to, group + odd * kSpreadGroups), lanes);
+      });
+  };
+  emitter.loop(0, product.runs, 1, [&](Index run) {
+    emitter.loop(0, product.trips, kSpreadGroups, [&](Index first) {
+      slice.trips = min(product.trips - first, kSpreadGroups);
+      emitter.loop(0, rowCount, 1, [&](Index row) {
+        Pointer from{emitter.load(emitter.advance(product.rows, row)), product.rowElement};
+        Pointer to = emitter.advance(spread, row * 2 * kSpreadGroups);
+        emitter.store(to.address, emitter.advance(slice.rows, row));
+        spreadRow(
+            emitter.advance(from, product.start + run * product.runStride + first * product.group),
+            to, slice.trips);
+      });
+      Index passed = run * product.trips + first;
+      slice.panels = emitter.advance(product.panels, passed * (product.width * product.group));
+      slice.ahead = emitter.advance(product.ahead, passed * product.aheadStep);
+      slice.resume = product.resume + passed;
+      callMicrokernel(emitter, target, rowCount, slice);
+    });
+  });
 }
 
 } // namespace
@@ -93,11 +145,15 @@ void callShared(Emitter &emitter, std::string name, ArrayRef<Pointer *> pointers
 }
 
 void callMicrokernel(Emitter &emitter, const Target &target, int64_t rows, TileProduct product) {
-  std::string name = llvm::formatv("eddy.tile.{0}.{1}x{2}.by{3}.{4}x{5}.", product.sums.element,
-                                   product.rowElement, product.panels.element, product.group, rows,
-                                   product.sumStride);
-  callShared(emitter, name, pointersOf(product), numbersOf(product),
-             [&](Emitter &inside) { emitTiles(inside, target, rows, product); });
+  std::string name = llvm::formatv("eddy.tile.{0}.{1}x{2}.by{3}.{4}x{5}.of{6}.",
+                                   product.sums.element, product.rowElement, product.panels.element,
+                                   product.group, rows, product.sumStride, product.width);
+  // Without marks, any product of bytes may saturate. Several rows repay doing without that.
+  bool spreads = rows > 1 && product.group > 2 && product.rowElement.isInteger(8) &&
+                 product.marks.is(0) && target.byteProduct().kind == ByteProduct::Pairs;
+  callShared(emitter, name, pointersOf(product), numbersOf(product), [&](Emitter &inside) {
+    (spreads ? spreadAndMultiply : emitTiles)(inside, target, rows, product);
+  });
 }
 
 } // namespace eddy::codegen::cpu

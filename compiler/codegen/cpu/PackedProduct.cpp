@@ -39,8 +39,8 @@ public:
 
 private:
   void emitOneRow() {
-    allocate(1, kSumRowBytes / bytesOf(sumType));
-    forStreams(width, tilePanels(target, 1), [&](const Block &first, Index count, Index spacing) {
+    allocate(1, sumRowBytes / bytesOf(sumType));
+    forStreams(width, shape.panels(1), [&](const Block &first, Index count, Index spacing) {
       TileProduct tile = startProduct(first);
       tile.panelCount = count;
       forTerms(first, outerDims, nest.sizes.back(),
@@ -57,48 +57,52 @@ private:
 
   void emitBlocks() {
     // A single tile of rows uses each weight once. Small blocks then only serve to share the work.
-    int64_t streamedPanels = tilePanels(target, 1);
-    Value reuses = emitter.less(kTileRows, rows);
+    int64_t streamedPanels = shape.panels(1);
+    Value reuses = emitter.less(tileRows, rows);
     blockPanels = emitter.select(reuses, cachedPanels, streamedPanels);
     Index blockCount = emitter.select(reuses, ceilDiv(columns, cachedPanels * width),
                                       ceilDiv(columns, streamedPanels * width));
     if (isDeep())
       return emitDeep(blockCount);
-    allocate(kTileRows, kSumRowBytes / bytesOf(sumType));
+    allocate(tileRows, sumRowBytes / bytesOf(sumType));
     bool hasOwnTile = finishesInRegisters();
-    forBlocks(kTileRows, blockPanels * width, blockCount, [&](const Block &block, Index visit) {
+    forBlocks(tileRows, blockPanels * width, blockCount, [&](const Block &block, Index visit) {
       if (!hasOwnTile)
         return multiplyThenFinish(block, visit);
       emitter.branch(
-          emitter.equal(block.rows, kTileRows), [&] { multiplyAndFinish(block, visit); },
+          emitter.equal(block.rows, tileRows), [&] { multiplyAndFinish(block, visit); },
           [&] { multiplyThenFinish(block, visit); });
     });
   }
 
   /// Whether the sums are long, or the panels of one tile leave the L2 cache before the next comes.
   bool isDeep() const {
-    int64_t tileBytes =
-        tilePanels(target, kTileRows) * right.panelStride * bytesOf(right.buffer.element);
+    int64_t tileBytes = shape.panels(tileRows) * right.panelStride * bytesOf(right.buffer.element);
     return mayCarry() ||
            (tileBytes > target.l2Bytes / 2 && nest.sizes.back().constant() >= kShortestSlice &&
-            rows.constant().value_or(kTileRows + 1) > kTileRows);
+            rows.constant().value_or(tileRows + 1) > tileRows);
   }
 
   /// With the next block and some rows, they fill the L2 cache.
   int64_t panelsPerBlock() const {
     int64_t panelBytes = right.panelStride * bytesOf(right.buffer.element);
-    int64_t unit = tilePanels(target, kTileRows);
+    int64_t unit = shape.panels(tileRows);
     if (isDeep())
       return unit;
-    int64_t most = std::clamp(target.l2Bytes / 4 / panelBytes, unit,
-                              kSumRowBytes / (width * bytesOf(sumType)));
+    int64_t most =
+        std::clamp(target.l2Bytes / 4 / panelBytes, unit, sumRowBytes / (width * bytesOf(sumType)));
     int64_t panels = llvm::divideCeil(columns.constant().value_or(most * width), width);
     int64_t even = llvm::divideCeil(panels, llvm::divideCeil(panels, most));
     return static_cast<int64_t>(llvm::alignTo(even, unit));
   }
 
+  /// Whether it multiplies bytes by an instruction that may saturate.
+  bool sumsInPairs() const {
+    return right.encoding.hasByteGroups() && target.byteProduct().kind == ByteProduct::Pairs;
+  }
+
   bool finishesInRegisters() const {
-    return outerDims == 0 && !right.encoding.getMarks() && columns.constant() &&
+    return outerDims == 0 && !sumsInPairs() && columns.constant() &&
            termsPerPoint() <= kShallowDepth && rows.constant().value_or(kManyRows) >= kManyRows &&
            cost(Code::Body, nest.columnDim(), target.lanes(8 * bytesOf(sumType))) <= kSmallEpilogue;
   }
@@ -112,9 +116,10 @@ private:
                 .runs = product(inner.drop_back()),
                 .runStride = inner.size() > 1 ? left.strides.end()[-2] : 0,
                 .panels = emitter.advance(right.buffer, firstPanel),
+                .width = width,
                 .panelStride = right.panelStride,
                 .group = right.encoding.getGroup()};
-    if (right.encoding.getMarks()) {
+    if (right.encoding.getMarks() && sumsInPairs()) {
       Index passed = right.distanceTo(point) - right.distanceTo(block.origin);
       terms.marks = product(nest.reducedSizes()) * width - passed + passed / (width * terms.group);
     }
@@ -126,10 +131,10 @@ private:
   /// The first tiles that use a block of weights each fetch a part of the next one.
   void prefetchNextBlock(Terms &terms, Index visit) const {
     if (columns.constant() <= cachedPanels * width ||
-        rows.constant().value_or(kTileRows + 1) <= kTileRows)
+        rows.constant().value_or(tileRows + 1) <= tileRows)
       return;
     int64_t line = kCacheLineBytes / bytesOf(right.buffer.element);
-    int64_t shares = kUnrolledDepth * tilePanels(target, kTileRows) * width / line;
+    int64_t shares = llvm::divideCeilSigned(kUnrolledDepth * shape.panels(tileRows) * width, line);
     Index size = blockPanels * right.panelStride;
     Value fetches = emitter.less(visit, shares);
     terms.ahead =
@@ -140,7 +145,8 @@ private:
   /// Like `startProduct`, with half a last panel where that is enough.
   TileProduct startPanels(const Block &block) const {
     TileProduct tile = startProduct(block);
-    if (std::optional<int64_t> last = (columns % width).constant(); last > 0 && last <= width / 2) {
+    if (std::optional<int64_t> last = (columns % width).constant();
+        last > 0 && last <= width / 2 && width > target.lanes(8 * bytesOf(sumType))) {
       tile.halfPanel = tile.panelCount - block.columns / width;
       tile.panelCount = block.columns / width;
     }
@@ -161,20 +167,21 @@ private:
 
   /// Many tiles of rows share a slice of the panels, which is short enough to stay in the cache.
   void emitDeep(Index blockCount) {
-    int64_t tilesWide = tilePanels(target, kTileRows);
-    bool mayStream = rows.constant().value_or(0) <= kTileRows;
-    int64_t blockColumns = (mayStream ? tilePanels(target, 1) : tilesWide) * width;
+    int64_t tilesWide = shape.panels(tileRows);
+    bool mayStream = rows.constant().value_or(0) <= tileRows;
+    int64_t blockColumns = (mayStream ? shape.panels(1) : tilesWide) * width;
     int64_t copies = mayCarry() ? 2 : 1;
-    int64_t tiles = kDeepSumBytes / (copies * kTileRows * blockColumns * bytesOf(sumType));
-    if (std::optional<int64_t> needed = ceilDiv(rows, kTileRows).constant())
+    int64_t tiles =
+        kDeepSumBytes / target.stackThrift / (copies * tileRows * blockColumns * bytesOf(sumType));
+    if (std::optional<int64_t> needed = ceilDiv(rows, tileRows).constant())
       tiles = llvm::divideCeilSigned(*needed, llvm::divideCeilSigned(*needed, tiles));
-    allocate(copies * tiles * kTileRows, blockColumns);
+    allocate(copies * tiles * tileRows, blockColumns);
 
     int64_t termBytes = tilesWide * width * bytesOf(right.buffer.element);
     Index depth = nest.sizes.back();
     Index slices = ceilDiv(depth, std::min(target.l2Bytes / 4 / termBytes, kBlockTerms));
     Index longest = ceilDiv(ceilDiv(depth, slices), kUnrolledDepth) * kUnrolledDepth;
-    forBlocks(tiles * kTileRows, blockPanels * width, blockCount, [&](const Block &block, Index) {
+    forBlocks(tiles * tileRows, blockPanels * width, blockCount, [&](const Block &block, Index) {
       TileProduct first = startPanels(block);
       forTerms(block, outerDims, longest, [&](const Indices &point, Index length, Index resume) {
         static_cast<Terms &>(first) = termsFrom(point, length, block);
@@ -193,10 +200,11 @@ private:
   void prefetchNextSlice(Terms &terms, Index start, Index length, Index tile, int64_t tiles) const {
     if (tiles == 1)
       return;
-    int64_t panels = tilePanels(target, kTileRows);
+    int64_t panels = shape.panels(tileRows);
     int64_t perPanel = std::clamp<int64_t>(
         llvm::bit_floor(static_cast<uint64_t>(tiles / panels)), 1,
-        kUnrolledDepth * width * bytesOf(right.buffer.element) / kCacheLineBytes);
+        llvm::divideCeilSigned(kUnrolledDepth * width * bytesOf(right.buffer.element),
+                               kCacheLineBytes));
     Index size = length * width;
     Index next = size + emitter.select(emitter.less(start + size, right.panelStride), 0,
                                        (panels - 1) * right.panelStride);
@@ -210,7 +218,7 @@ private:
   void multiplyAndFinish(const Block &block, Index visit) const {
     SmallVector<Indices> points;
     SmallVector<Pointer> factors;
-    for (int64_t row : llvm::seq(kTileRows)) {
+    for (int64_t row : llvm::seq(tileRows)) {
       points.push_back(pointOfRow(block.firstRow + row));
       factors.push_back(emitter.advance(left.buffer, left.positionAt(points.back())));
       for (auto [index, origin] : llvm::zip(points.back(), block.origin))
@@ -221,9 +229,9 @@ private:
     TileEmitter tile(emitter, target, factors, terms, sumType);
     auto finishTile = [&](Index first, Lanes span, const Values &ahead) {
       int64_t vectors = llvm::divideCeilSigned(span.count, tile.lanes.count);
-      Values sums(kTileRows * vectors, emitter.zero(tile.lanes.typeOf(sumType)));
+      Values sums(tileRows * vectors, emitter.zero(tile.lanes.typeOf(sumType)));
       Value fetched = tile.accumulate(sums, (first - block.firstColumn) / width, ahead.front());
-      for (int64_t number : llvm::seq(kTileRows * vectors)) {
+      for (int64_t number : llvm::seq(tileRows * vectors)) {
         int64_t column = number % vectors * tile.lanes.count;
         Lanes lanes{std::min(tile.lanes.count, span.count - column)};
         Indices &point = points[number / vectors];
@@ -234,11 +242,12 @@ private:
       }
       return Values{fetched};
     };
-    int64_t tileColumns = tilePanels(target, kTileRows) * width;
+    int64_t tileColumns = shape.panels(tileRows) * width;
     sweep(columns, block.firstColumn, block.firstColumn + block.columns, {tileColumns, tileColumns},
           {terms.ahead.address}, finishTile);
   }
 
+  int64_t sumRowBytes = kSumRowBytes / target.stackThrift;
   /// The reduced dimensions that a tile leaves to its caller. It walks two, or one if it is deep.
   size_t outerDims;
   int64_t cachedPanels;

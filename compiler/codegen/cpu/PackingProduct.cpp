@@ -33,8 +33,8 @@ public:
 private:
   /// The columns whose terms all fit in the packing space at once.
   int64_t wholeColumns() const {
-    int64_t depth = std::max<int64_t>(nest.sizes.back().constant().value_or(kPackBytes), 1);
-    int64_t fitting = std::min(kPackBytes / depth, kSumBytes / kTileRows) / bytesOf(sumType);
+    int64_t depth = std::max<int64_t>(nest.sizes.back().constant().value_or(packBytes), 1);
+    int64_t fitting = std::min(packBytes / depth, sumBytes / tileRows) / bytesOf(sumType);
     return fitting - fitting % (2 * width);
   }
 
@@ -44,10 +44,10 @@ private:
   /// runs.
   void emitShallow() {
     int64_t blockColumns = wholeColumns();
-    allocate(kTileRows, blockColumns);
-    Pointer packed = emitter.allocate(right.buffer.element, kPackBytes / bytesOf(sumType));
+    allocate(tileRows, blockColumns);
+    Pointer packed = emitter.allocate(right.buffer.element, packBytes / bytesOf(sumType));
     Index blockCount = ceilDiv(columns, blockColumns);
-    forBlocks(kTileRows, blockColumns, blockCount, [&](const Block &block, Index visit) {
+    forBlocks(tileRows, blockColumns, blockCount, [&](const Block &block, Index visit) {
       TileProduct tile = startProduct(block);
       setPackedTerms(tile, packed, block.origin, nest.sizes.back());
       emitter.branch(emitter.equal(visit, 0), [&] { pack(tile, block, block.origin); });

@@ -27,11 +27,11 @@ public:
     int64_t rowBytes = *rounded.rowBytes().constant();
     int64_t held =
         std::clamp<int64_t>(rows.constant().value_or(INT64_MAX), 1, kRowBytes / rowBytes);
-    tileRows =
+    highestTile =
         std::min(static_cast<int64_t>(llvm::bit_floor<uint64_t>(held)), target.vectorRegisters / 4);
-    held -= rows.is(held) ? 0 : held % tileRows;
+    held -= rows.is(held) ? 0 : held % highestTile;
     rounded.first = emitter.allocate(emitter.getI8Type(), held * rowBytes);
-    allocate(std::max(tileRows, kStreams), panel);
+    allocate(std::max(highestTile, kStreams), panel);
     emitter.branch(
         emitter.equal(rows, 1), [&] { multiplyOneRow(); }, [&] { multiplyInTiles(held); });
   }
@@ -61,7 +61,7 @@ private:
             emitter.loop(0, count, 1, [&](Index row) { round(first + row, row); });
             emitter.loop(begin, end, 1, [&](Index number) {
               emitter.walk(0, count, [&](Index row) {
-                Index done = multiplyTile(from(row), count - row, number, tileRows);
+                Index done = multiplyTile(from(row), count - row, number, highestTile);
                 finishBlock({Indices(nest.sizes.size()), first + row, done, number * panel,
                              min(columns - number * panel, panel)});
                 return row + done;
@@ -91,7 +91,7 @@ private:
   }
 
   RoundedRows rounded;
-  int64_t panel, tileRows = 1;
+  int64_t panel, highestTile = 1;
 };
 
 } // namespace

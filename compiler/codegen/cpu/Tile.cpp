@@ -10,17 +10,25 @@ using namespace mlir;
 namespace eddy::codegen::cpu {
 namespace {
 
-/// More streams than this through the weights gain no bandwidth.
-constexpr int64_t kMostPanels = 4;
+/// More streams through the weights than this gain no bandwidth, unless there would be too few sums
+/// to hide the latency of an addition.
+constexpr int64_t kMostPanels = 4, kIndependentSums = 8;
 /// Registers that hold operands rather than sums.
 constexpr int64_t kOperandRegisters = 4;
 
 } // namespace
 
-int64_t tilePanels(const Target &target, int64_t rows) {
-  int64_t perPanel = rows * target.panelWidth(32) / target.lanes(32);
-  auto fitting = static_cast<uint64_t>((target.vectorRegisters - kOperandRegisters) / perPanel);
-  return std::min(static_cast<int64_t>(llvm::bit_floor(fitting)), kMostPanels);
+TileShape::TileShape(const Target &target, Type sumType, int64_t width)
+    : sumRegisters(target.vectorRegisters -
+                   std::min(kOperandRegisters, target.vectorRegisters / 4)),
+      perPanel(width / target.lanes(8 * bytesOf(sumType))) {}
+
+int64_t TileShape::mostRows() const { return std::min(sumRegisters / perPanel, kTileRows); }
+
+int64_t TileShape::panels(int64_t rows) const {
+  int64_t most = std::max(kMostPanels, kIndependentSums / (rows * perPanel));
+  return static_cast<int64_t>(
+      llvm::bit_floor<uint64_t>(std::min(sumRegisters / (rows * perPanel), most)));
 }
 
 void Terms::setRun(Index depth, Index stride) {
@@ -32,8 +40,8 @@ void Terms::setRun(Index depth, Index stride) {
 
 TileEmitter::TileEmitter(Emitter &emitter, const Target &target, ArrayRef<Pointer> rows,
                          const Terms &terms, Type sumType)
-    : lanes{target.lanes(8 * bytesOf(sumType))}, width(target.panelWidth(8 * bytesOf(sumType))),
-      emitter(emitter), target(target), rows(rows), terms(terms), sumType(sumType) {}
+    : lanes{target.lanes(8 * bytesOf(sumType))}, width(terms.width), emitter(emitter),
+      target(target), rows(rows), terms(terms), sumType(sumType) {}
 
 Value TileEmitter::accumulate(Values &sums, Index firstPanel, Value ahead) const {
   Pointer panel = emitter.advance(terms.panels, firstPanel * terms.panelStride);
@@ -43,6 +51,12 @@ Value TileEmitter::accumulate(Values &sums, Index firstPanel, Value ahead) const
                       [&](State &run) { addRun(run); });
   sums = last.sums;
   return last.ahead.address;
+}
+
+Pointer TileEmitter::columnsAt(Pointer panel, int64_t vector) const {
+  int64_t column = vector * lanes.count;
+  return emitter.advance(panel,
+                         terms.panelStride * (column / width) + column % width * terms.group);
 }
 
 TileEmitter::State TileEmitter::repeat(Index count, const State &initial,
@@ -84,12 +98,9 @@ void TileEmitter::addTerms(State &state, Index stride) const {
   Lanes loaded{terms.group * lanes.count};
   Values factors(rowCount), weights(vectors);
   auto add = [&](int64_t row, int64_t vector) {
-    if (!weights[vector]) {
-      int64_t column = vector * lanes.count;
-      Index offset = terms.panelStride * (column / width) + column % width * terms.group;
-      weights[vector] = widen(emitter.load(emitter.advance(state.panel, offset), loaded),
+    if (!weights[vector])
+      weights[vector] = widen(emitter.load(columnsAt(state.panel, vector), loaded),
                               loaded.typeOf(terms.group > 1 ? emitter.getI16Type() : sumType));
-    }
     if (!factors[row])
       factors[row] = loadFactor(emitter.advance(rows[row], state.term), stride);
     Value &sum = state.sums[row * vectors + vector];
@@ -123,7 +134,7 @@ Value TileEmitter::loadFactor(Pointer from, Index stride) const {
 Value TileEmitter::multiplyAdd(Value sum, Value factor, Value weights) const {
   if (isa<FloatType>(sumType))
     return LLVM::FMulAddOp::create(emitter, factor, weights, sum);
-  if (terms.group == 1)
+  if (factor.getType() == sum.getType())
     return arith::AddIOp::create(emitter, sum, arith::MulIOp::create(emitter, factor, weights));
   auto pairs = LLVM::CallIntrinsicOp::create(
       emitter, sum.getType(), emitter.getStringAttr(target.pairProduct()), {factor, weights});

@@ -11,8 +11,22 @@ inline constexpr int64_t kTileRows = 6;
 /// The terms that one trip of the inner loop adds.
 inline constexpr int64_t kUnrolledDepth = 4;
 
-/// The panels that a tile of `rows` rows spans.
-int64_t tilePanels(const Target &target, int64_t rows);
+/// The tiles that fit a processor's registers, for panels of `width` sums.
+class TileShape {
+public:
+  TileShape(const Target &target, mlir::Type sumType, int64_t width);
+
+  int64_t mostRows() const;
+  /// The panels that a tile of `rows` rows spans.
+  int64_t panels(int64_t rows) const;
+
+private:
+  int64_t sumRegisters, perPanel;
+};
+
+/// A row of `i32` is one of bytes that was *spread* for products of 16-bit pairs. It has the even
+/// bytes of each group of four, and this many words further on the odd ones.
+inline constexpr int64_t kSpreadGroups = 256;
 
 /// Where the terms of a tile's sums lie. Distances are in elements.
 struct Terms {
@@ -20,8 +34,9 @@ struct Terms {
   Index start, runs, runStride;
   /// A run is `trips` times `kUnrolledDepth` terms and then `singles` more, `depthStride` apart.
   Index trips, singles, depthStride;
-  /// A panel holds `panelWidth` columns of one term after another.
+  /// A panel holds `width` columns of one term after another.
   Pointer panels;
+  int64_t width = 0;
   Index panelStride;
   /// How many terms of each column lie side by side in a panel instead.
   int64_t group = 1;
@@ -58,6 +73,9 @@ private:
 
   /// In ByteTile.cpp.
   mlir::Value accumulateBytes(Values &sums, Pointer panel, Pointer ahead) const;
+  void accumulateFields(Values &sums, Pointer panel, Pointer ahead) const;
+  /// Where a register of the tile starts.
+  Pointer columnsAt(Pointer panel, int64_t vector) const;
   State repeat(Index count, const State &initial, llvm::function_ref<void(State &)> body) const;
   void addRun(State &run) const;
   void addTerms(State &state, Index stride) const;

@@ -37,12 +37,10 @@ void emitNest(const Schedule &schedule) {
 bool suits(kernel::EncodingAttr encoding, Type sum, const Target &target) {
   if (encoding.getBlock())
     return encoding.getPanel() == kernel::kBlockPanel;
-  if (encoding.getPanel() != target.panelWidth(sum.getIntOrFloatBitWidth()))
+  int64_t lanes = target.lanes(sum.getIntOrFloatBitWidth());
+  if (encoding.getPanel() % lanes != 0 || encoding.getPanel() / lanes > target.vectorRegisters / 4)
     return false;
-  ByteProduct::Kind bytes = target.byteProduct().kind;
-  if (encoding.hasByteGroups())
-    return bytes != ByteProduct::None && encoding.getMarks() == (bytes == ByteProduct::Pairs);
-  return encoding.getGroup() <= (target.pairProduct().empty() ? 1 : 2);
+  return encoding.getGroup() != 2 || !target.pairProduct().empty();
 }
 
 LogicalResult checkEncoding(kernel::Form form, const Target &target) {
@@ -141,14 +139,18 @@ std::unique_ptr<Pass> createVectorizeKernelsPass(std::optional<Target> target) {
   return std::make_unique<VectorizeKernelsPass>(std::move(target));
 }
 
-std::vector<std::string> compileKernels(ModuleOp kernels, const Target &target) {
+void queueKernels(ModuleOp kernels, const Target &target, StringRef suffix, ObjectQueue &queue) {
   PassManager passes(kernels.getContext());
   passes.addPass(createVectorizeKernelsPass(target));
   if (failed(passes.run(kernels)))
     throw Error("internal error: cannot vectorise the kernels");
   lowerToLLVMDialect(kernels);
   llvm::LLVMContext context;
-  return compileVectorCode(*translateToLLVM(kernels, context), target);
+  std::unique_ptr<llvm::Module> module = translateToLLVM(kernels, context);
+  for (llvm::Function &function : *module)
+    if (!function.isDeclaration())
+      function.setName(function.getName() + suffix);
+  queue.addVectorCode(*module, target);
 }
 
 } // namespace eddy::codegen::cpu

@@ -20,8 +20,9 @@ Code generateCode(ModuleOp program, const Options &options, bool mayRound, const
   device.addKernels(kernels);
 
   OwningOpRef<ModuleOp> control = ModuleOp::create(program.getLoc());
-  control::Emitter emitter(*control);
-  HostCode hostCode(program.getLoc());
+  // The host and the device read each other's structures, so those are alike.
+  control::Emitter emitter(*control, host.platform->layout());
+  HostCode hostCode(program.getLoc(), emitter.layout);
   CommandLowering lowering(emitter, hostCode.batches(), main);
   control::emitProgram(program, emitter, lowering);
   device.addControl(*control);

@@ -3,7 +3,7 @@
 
 #include "compiler/codegen/control/Weights.h"
 #include "compiler/codegen/gpu/Options.h"
-#include "compiler/target/Target.h"
+#include "compiler/codegen/llvm/Object.h"
 
 #include <mlir/IR/BuiltinOps.h>
 
@@ -16,7 +16,7 @@ struct Code {
   /// Of all kernels and the control code.
   std::string ptx;
   /// For the host: it defines `eddy_model_main`, and holds the PTX.
-  std::string object;
+  Object object;
   std::vector<Weight> weights;
 };
 

@@ -17,7 +17,6 @@
 #include <llvm/MC/TargetRegistry.h>
 #include <llvm/Support/Base64.h>
 #include <llvm/Support/TargetSelect.h>
-#include <llvm/Transforms/IPO/ExpandVariadics.h>
 #include <llvm/Transforms/Utils/Cloning.h>
 
 using namespace llvm;
@@ -85,7 +84,7 @@ void prepare(Function &function) {
 
 DeviceModule::DeviceModule(const Options &options, LLVMContext &context)
     : options(options), machine(createMachine(options.architecture, number)),
-      module(cantFail(parseBitcodeFile({runtime::kDeviceBitcode, "runtime"}, context))) {
+      module(cantFail(parseBitcodeFile({runtime::embeddedFile("device.bc"), "runtime"}, context))) {
   module->setModuleIdentifier("eddy");
 }
 
@@ -163,9 +162,6 @@ int64_t DeviceModule::finish(int64_t frameStart) {
   if (control->getInstructionCount() > kMostInstructionsToOptimise)
     control->addFnAttr(Attribute::OptimizeNone);
   optimise(*module, *machine, "globaldce");
-  legacy::PassManager variadics;
-  variadics.add(createExpandVariadicsPass(ExpandVariadicsMode::Lowering));
-  variadics.run(*module);
   optimise(*module, *machine, "default<O2>");
 
   int64_t frameBytes = makeResumable(*control, frameStart);

@@ -37,7 +37,7 @@ void describe(llvm::Module &module, const Description &program) {
 
 } // namespace
 
-std::string HostCode::compile(const Description &description, const Target &target) {
+Object HostCode::compile(const Description &description, const Target &target) {
   emitter.beginFunction(control::kEntry, {emitter.pointerType(), emitter.pointerType()}, {});
   emitter.callRuntime("gpu_main", {}, {});
   mlir::func::ReturnOp::create(emitter);

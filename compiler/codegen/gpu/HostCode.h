@@ -3,6 +3,7 @@
 
 #include "compiler/codegen/control/Emitter.h"
 #include "compiler/codegen/gpu/kernels/Kernels.h"
+#include "compiler/codegen/llvm/Object.h"
 #include "compiler/target/Target.h"
 #include "runtime/gpu/Program.h"
 
@@ -27,13 +28,13 @@ struct Description {
 /// The part of a program for a GPU that the host runs or reads.
 class HostCode {
 public:
-  explicit HostCode(mlir::Location loc) : module(mlir::ModuleOp::create(loc)), emitter(*module) {}
+  HostCode(mlir::Location loc, const runtime::Layout &layout)
+      : module(mlir::ModuleOp::create(loc)), emitter(*module, layout) {}
 
   /// For the functions of the host's batches.
   control::Emitter &batches() { return emitter; }
 
-  /// Returns an object file.
-  std::string compile(const Description &description, const Target &target);
+  Object compile(const Description &description, const Target &target);
 
 private:
   mlir::OwningOpRef<mlir::ModuleOp> module;

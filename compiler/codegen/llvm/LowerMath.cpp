@@ -22,6 +22,11 @@ void expandIsInf(math::IsInfOp op) {
   op.erase();
 }
 
+/// The same under the default rounding mode, and in every C library.
+void roundByMode(math::RoundEvenOp op) {
+  IRRewriter(op).replaceOpWithNewOp<LLVM::RintOp>(op, op.getOperand());
+}
+
 class LowerMathPass : public PassWrapper<LowerMathPass, OperationPass<ModuleOp>> {
 public:
   MLIR_DEFINE_EXPLICIT_INTERNAL_INLINE_TYPE_ID(LowerMathPass)
@@ -40,6 +45,7 @@ public:
         approximate(op);
     });
     getOperation().walk(expandIsInf);
+    getOperation().walk(roundByMode);
     // LLVM has no intrinsic for these; MLIR would write expm1 and log1p with exp and log.
     ConversionTarget target(getContext());
     target.markUnknownOpDynamicallyLegal([](Operation *) { return true; });

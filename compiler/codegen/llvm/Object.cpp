@@ -1,8 +1,10 @@
 #include "compiler/codegen/llvm/Object.h"
 
 #include <llvm/ADT/PostOrderIterator.h>
+#include <llvm/Analysis/TargetLibraryInfo.h>
 #include <llvm/Bitcode/BitcodeReader.h>
 #include <llvm/Bitcode/BitcodeWriter.h>
+#include <llvm/IR/DiagnosticInfo.h>
 #include <llvm/IR/LegacyPassManager.h>
 #include <llvm/Passes/PassBuilder.h>
 #include <llvm/Passes/StandardInstrumentations.h>
@@ -44,24 +46,53 @@ void sanitize(llvm::Module &module, const Target &target) {
            address ? kAddressSanitizerPipeline : kThreadSanitizerPipeline);
 }
 
-std::string compile(llvm::Module &module, const Target &target, llvm::StringRef pipeline) {
+/// A warning is the one way in which LLVM tells the sizes of frames for every object format.
+struct FrameCollector : llvm::DiagnosticHandler {
+  explicit FrameCollector(Object &object) : object(object) {}
+
+  bool handleDiagnostics(const llvm::DiagnosticInfo &diagnostic) override {
+    const auto *frame = llvm::dyn_cast<llvm::DiagnosticInfoStackSize>(&diagnostic);
+    if (frame)
+      object.frames.push_back(frame->getStackSize());
+    return frame != nullptr;
+  }
+
+  Object &object;
+};
+
+void adaptToSystem(llvm::Function &function, System system) {
+  function.addFnAttr("warn-stack-size", "0");
+  // A large frame is touched page by page, so that it cannot step over the stack's guard. On
+  // Windows LLVM always has that done.
+  if (system == System::Linux)
+    function.addFnAttr("probe-stack", "inline-asm");
+  else if (system == System::Windows)
+    function.setUWTableKind(llvm::UWTableKind::Default);
+  else
+    function.setDoesNotThrow();
+}
+
+Object compile(llvm::Module &module, const Target &target, llvm::StringRef pipeline) {
   std::unique_ptr<llvm::TargetMachine> machine = target.createMachine();
   module.setTargetTriple(machine->getTargetTriple());
   module.setDataLayout(machine->createDataLayout());
   optimise(module, *machine, pipeline);
   if (target.sanitizer != Sanitizer::None)
     sanitize(module, target);
-  // A large frame is touched page by page, so that it cannot step over the stack's guard.
   for (llvm::Function &function : module)
-    function.addFnAttr("probe-stack", "inline-asm");
-  machine->Options.EmitStackSizeSection = true;
+    adaptToSystem(function, target.platform->system);
 
-  llvm::SmallString<0> object;
-  llvm::raw_svector_ostream stream(object);
+  Object object;
+  module.getContext().setDiagnosticHandler(std::make_unique<FrameCollector>(object));
+  llvm::SmallString<0> bytes;
+  llvm::raw_svector_ostream stream(bytes);
   llvm::legacy::PassManager emitter;
+  emitter.add(new llvm::TargetLibraryInfoWrapperPass(machine->getTargetTriple()));
   machine->addPassesToEmitFile(emitter, stream, nullptr, llvm::CodeGenFileType::ObjectFile);
   emitter.run(module);
-  return std::string(object);
+  module.getContext().setDiagnosticHandler(std::make_unique<llvm::DiagnosticHandler>());
+  object.bytes = bytes.str();
+  return object;
 }
 
 /// Instruction selection takes quadratic time in the length of a block.
@@ -134,7 +165,7 @@ void optimise(llvm::Module &module, llvm::TargetMachine &machine, llvm::StringRe
   passes.run(module, modules);
 }
 
-std::string compileToObject(llvm::Module &module, const Target &target) {
+Object compileToObject(llvm::Module &module, const Target &target) {
   auto given = llvm::to_vector(llvm::make_pointer_range(module));
   for (llvm::Function &function : llvm::make_pointee_range(given))
     if (function.getInstructionCount() > kMostInstructionsToOptimise) {
@@ -146,24 +177,36 @@ std::string compileToObject(llvm::Module &module, const Target &target) {
   return compile(module, target, kScalarPipeline);
 }
 
-std::vector<std::string> compileVectorCode(llvm::Module &module, const Target &target) {
+void ObjectQueue::add(const llvm::Module &module, const Target &target, bool isVectorCode) {
+  llvm::raw_string_ostream stream(pieces.emplace_back("", &target, isVectorCode).bitcode);
+  llvm::WriteBitcodeToFile(module, stream);
+}
+
+void ObjectQueue::addScalarCode(llvm::Module &module, const Target &target) {
+  add(module, target, /*isVectorCode=*/false);
+}
+
+void ObjectQueue::addVectorCode(llvm::Module &module, const Target &target) {
   for (llvm::Function &function : module)
     if (!function.isDeclaration())
       prepareVectorFunction(function, target);
-  // A context serves one thread, so the pieces travel to theirs as bitcode.
-  std::vector<std::string> pieces;
   size_t count = module.getInstructionCount() / kInstructionsPerObject;
-  llvm::SplitModule(module, std::clamp<size_t>(count, 1, kMostObjects),
-                    [&](std::unique_ptr<llvm::Module> piece) {
-                      llvm::raw_string_ostream stream(pieces.emplace_back());
-                      llvm::WriteBitcodeToFile(*piece, stream);
-                    });
-  llvm::parallelForEach(pieces, [&](std::string &piece) {
+  llvm::SplitModule(
+      module, std::clamp<size_t>(count, 1, kMostObjects),
+      [&](std::unique_ptr<llvm::Module> piece) { add(*piece, target, /*isVectorCode=*/true); });
+}
+
+std::vector<Object> ObjectQueue::compile() const {
+  std::vector<Object> objects(pieces.size());
+  llvm::parallelFor(0, pieces.size(), [&](size_t index) {
+    const auto &[bitcode, target, isVectorCode] = pieces[index];
     llvm::LLVMContext context;
-    auto parsed = llvm::cantFail(llvm::parseBitcodeFile({piece, "kernels"}, context));
-    piece = compile(*parsed, target, kVectorPipeline);
+    auto module = llvm::cantFail(llvm::parseBitcodeFile({bitcode, "model"}, context));
+    objects[index] = isVectorCode ? codegen::compile(*module, *target, kVectorPipeline)
+                                  : compileToObject(*module, *target);
+    objects[index].hasKernels = isVectorCode;
   });
-  return pieces;
+  return objects;
 }
 
 } // namespace eddy::codegen

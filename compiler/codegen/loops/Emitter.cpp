@@ -40,6 +40,11 @@ SplitOffset splitOffset(Emitter &emitter, Value offset, int depth = 0) {
   return {left.rest - right.rest, left.number - right.number};
 }
 
+/// On every target.
+unsigned alignmentOf(Type element) {
+  return isa<LLVM::LLVMPointerType>(element) ? sizeof(int32_t) : bytesOf(element);
+}
+
 } // namespace
 
 Index::Index(Emitter &emitter, Value value) : emitter(&emitter) {
@@ -311,7 +316,7 @@ Pointer Emitter::advance(Pointer pointer, Index elements) {
 
 Value Emitter::load(Pointer pointer, Lanes lanes) {
   Type type = lanes.typeOf(pointer.element);
-  auto alignment = static_cast<unsigned>(bytesOf(pointer.element));
+  unsigned alignment = alignmentOf(pointer.element);
   if (!lanes.mask)
     return LLVM::LoadOp::create(*this, type, pointer.address, alignment);
   return LLVM::MaskedLoadOp::create(*this, type, pointer.address, lanes.mask, zero(type),
@@ -319,7 +324,7 @@ Value Emitter::load(Pointer pointer, Lanes lanes) {
 }
 
 void Emitter::store(Value value, Pointer pointer, Lanes lanes) {
-  auto alignment = static_cast<unsigned>(bytesOf(pointer.element));
+  unsigned alignment = alignmentOf(pointer.element);
   if (lanes.mask)
     LLVM::MaskedStoreOp::create(*this, value, pointer.address, lanes.mask, alignment);
   else

@@ -12,7 +12,7 @@ import pytest
 from onnx import helper, shape_inference
 from onnx.reference import ReferenceEvaluator
 
-from support import emulated, values
+from support import targets, values
 from support.eddyc import compile_model
 from support.models import build, fed_inputs, noise
 from support.native import Context, RunError
@@ -21,8 +21,7 @@ from support.reference import onnxruntime_formula
 # Around the widths of vectors and tiles.
 SIZES = [1, 7, 8, 9, 15, 16, 17, 65]
 SPECIAL = [np.nan, np.inf, -np.inf, 0.0, -0.0, 1.0, -1.0]
-# If it is set, models are compiled for this processor of the other architecture.
-EMULATED_CPU = os.environ.get("EDDY_EMULATED_CPU")
+TARGET = targets.chosen()
 
 
 def spiked(*shape, seed=0):
@@ -86,14 +85,16 @@ class Nodes:
                 output = helper.make_tensor_value_info(name, types.get(name, fallback), None)
                 self.model.graph.output.append(output)
                 self.origins.append(f"{name} of {line}")
-        if EMULATED_CPU:
-            flags = [*flags, "--target", emulated.TRIPLE, "--cpu", EMULATED_CPU]
-        self.path = compile_model(self.model, Path(tempfile.mkdtemp(dir=folder)), *flags).path
+        own = Path(tempfile.mkdtemp(dir=folder))
+        if TARGET:
+            self.path = TARGET.compile(self.model, own, *flags)
+        else:
+            self.path = compile_model(self.model, own, *flags).path
 
     def run(self, *inputs):
         typed = values.typed(inputs, fed_inputs(self.model))
-        if EMULATED_CPU:
-            return emulated.run(self.path, typed)
+        if TARGET:
+            return TARGET.run(self.path, typed)
         with Context(self.path, threads=2) as context:
             return context.run(*typed)
 

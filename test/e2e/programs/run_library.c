@@ -1,31 +1,38 @@
-/* Runs a library once, from standard input to standard output, and exits with its status.
+/* Runs a model in one context on each set of inputs in the file "request", and writes the outputs
+ * to "reply". A failure is the exit status, with its message in "message".
  *
- * A value is made of 64-bit words: 0 for none; EDDY_SEQUENCE, a count and the items; or
- * EDDY_TENSOR, a type, a rank, the sizes, and then a length and bytes, for the whole tensor or for
- * each string.
+ * Each set starts with a word that is not read. A value is made of 64-bit words: 0 for none;
+ * EDDY_SEQUENCE, a count and the items; or EDDY_TENSOR, a type, a rank, the sizes, and then a
+ * length and bytes, for the whole tensor or for each string.
  */
-#include "runtime/eddy.h"
+#include "model.h"
 
-#include <dlfcn.h>
 #include <stdio.h>
 #include <stdlib.h>
+
+static FILE *request, *reply;
 
 enum { BROKEN = 100 };
 
 static void *read_bytes(size_t length) {
   void *bytes = malloc(length + 1);
-  if (fread(bytes, 1, length, stdin) != length)
+  if (!bytes || fread(bytes, 1, length, request) != length)
     exit(BROKEN);
   return bytes;
 }
 
-static int64_t read_word(void) { return *(int64_t *)read_bytes(8); }
+static int64_t read_word(void) {
+  int64_t word;
+  if (fread(&word, 8, 1, request) != 1)
+    exit(BROKEN);
+  return word;
+}
 
-static void write_word(int64_t word) { fwrite(&word, 8, 1, stdout); }
+static void write_word(int64_t word) { fwrite(&word, 8, 1, reply); }
 
 static void write_piece(const void *bytes, size_t length) {
   write_word((int64_t)length);
-  fwrite(bytes, 1, length, stdout);
+  fwrite(bytes, 1, length, reply);
 }
 
 static size_t count_of(const eddy_value *tensor) {
@@ -68,7 +75,7 @@ static void write_tensor(const eddy_value *tensor) {
                              64, 128, 16, 8, 8,  8,  8,  4,  4, 4, 8,  2,  2};
   write_word(tensor->type);
   write_word(tensor->rank);
-  fwrite(tensor->dims, 8, tensor->rank, stdout);
+  fwrite(tensor->dims, 8, tensor->rank, reply);
   const eddy_string *strings = tensor->data;
   if (tensor->type != EDDY_STRING)
     write_piece(tensor->data, (count_of(tensor) * bits[tensor->type] + 7) / 8);
@@ -90,35 +97,43 @@ static void write_value(const eddy_value *value) {
     write_value(&value->items[index]);
 }
 
-int main(int argc, char **argv) {
-  void *library = dlopen(argv[argc - 1], RTLD_NOW);
-  if (!library) {
-    fputs(dlerror(), stderr);
-    return BROKEN;
+static eddy_status run_all(model_context *context) {
+  const eddy_signature *signature = model_signature();
+  size_t count = signature->input_count;
+  eddy_value *inputs = calloc(count + signature->output_count, sizeof *inputs);
+  eddy_value *outputs = inputs + count;
+  for (int64_t start; fread(&start, 8, 1, request) == 1;) {
+    for (size_t index = 0; index < count; ++index)
+      inputs[index] =
+          signature->inputs[index].optional ? eddy_optional(read_value()) : *read_value();
+    eddy_status status = model_run_values(context, inputs, count, outputs, signature->output_count);
+    if (status != EDDY_OK)
+      return status;
+    for (size_t index = 0; index < signature->output_count; ++index)
+      write_value(&outputs[index]);
   }
-  const eddy_signature *(*describe)(void);
-  eddy_status (*create)(const eddy_options *, void **);
-  eddy_status (*run)(void *, const eddy_value *, size_t, eddy_value *, size_t);
-  const char *(*message)(const void *);
-  *(void **)&describe = dlsym(library, "model_signature");
-  *(void **)&create = dlsym(library, "model_create");
-  *(void **)&run = dlsym(library, "model_run_values");
-  *(void **)&message = dlsym(library, "model_message");
+  return EDDY_OK;
+}
 
-  const eddy_signature *signature = describe();
-  eddy_value *inputs = calloc(signature->input_count + signature->output_count, sizeof *inputs);
-  eddy_value *outputs = inputs + signature->input_count;
-  for (size_t index = 0; index < signature->input_count; ++index)
-    inputs[index] = signature->inputs[index].optional ? eddy_optional(read_value()) : *read_value();
-
+int main(void) {
+  request = fopen("request", "rb");
+  reply = fopen("reply", "wb");
   eddy_options options = eddy_default_options();
+#ifdef __thumb__
+#ifdef model_arena_bytes
+  options.arena_bytes = model_arena_bytes;
+#else
+  options.arena_bytes = 8 << 20;
+#endif
+  options.arena = malloc(options.arena_bytes);
+#else
   options.threads = 2;
-  void *context = NULL;
-  eddy_status status = create(&options, &context);
+#endif
+  model_context *context = NULL;
+  eddy_status status = model_create(&options, &context);
   if (status == EDDY_OK)
-    status = run(context, inputs, signature->input_count, outputs, signature->output_count);
-  fputs(message(context), stderr);
-  for (size_t index = 0; status == EDDY_OK && index < signature->output_count; ++index)
-    write_value(&outputs[index]);
+    status = run_all(context);
+  fputs(model_message(context), fopen("message", "wb"));
+  model_destroy(context);
   return status;
 }

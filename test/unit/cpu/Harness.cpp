@@ -25,7 +25,12 @@ std::vector<std::string> compileText(const std::string &kernels, const Target &t
   mlir::MLIRContext context(registry);
   auto module = mlir::parseSourceString<mlir::ModuleOp>(kernels, &context);
   REQUIRE(module);
-  return compileKernels(*module, target);
+  ObjectQueue queue;
+  queueKernels(*module, target, "", queue);
+  std::vector<std::string> objects;
+  for (Object &object : queue.compile())
+    objects.push_back(std::move(object.bytes));
+  return objects;
 }
 
 LoadedKernels::LoadedKernels(const std::string &kernels, const Target &target) {

@@ -74,13 +74,15 @@ public:
   }
 
   eddy_status create() {
+    variant = {features,
+               [](State *state, const Slot *in, Slot *out) { running->main(state, in, out); }};
     model = {.signature = {EDDY_ABI_VERSION, inputs.size(), inputs.data(), outputs.size(),
                            outputs.data()},
-             .main = [](State *state, const Slot *in, Slot *out) { running->main(state, in, out); },
+             .variants = &variant,
+             .variantCount = 1,
              .arenaBytes = 256,
              .stackBytes = kStackBytes,
-             .boxed = boxed.data(),
-             .features = features};
+             .boxed = boxed.data()};
     results.resize(outputs.size());
     return eddy_rt_create(&model, &options, &context);
   }
@@ -108,6 +110,7 @@ private:
   std::vector<eddy_port> inputs;
   std::vector<eddy_port> outputs;
   Main main;
+  Variant variant{};
   Model model{};
 };
 

@@ -172,7 +172,8 @@ TEST_CASE("options from a later version are accepted while they are unset", "[ru
   } options;
   options.known.struct_size = sizeof options;
   options.added = GENERATE(0, 1);
-  Model model{.features = ","};
+  Variant anywhere{.features = ","};
+  Model model{.variants = &anywhere, .variantCount = 1};
   Context *context = nullptr;
   CHECK(eddy_rt_create(&model, &options.known, &context) ==
         (options.added ? EDDY_INVALID_ARGUMENT : EDDY_OK));

@@ -8,6 +8,12 @@ using Catch::Contains;
 
 namespace {
 
+Storage extend(decltype(eddy_rt_grow) way, State *state, Block *owner, void *data, int64_t bytes,
+               int64_t newBytes) {
+  Block *grown = way(state, owner, data, bytes, newBytes);
+  return {grown, grown == owner ? data : dataOf(grown)};
+}
+
 /// Grows a tensor and a sequence once per iteration, and fails at the end if the count is 13.
 void loopingMain(State *state, const Slot *inputs, Slot *outputs) {
   int64_t count = *static_cast<const int64_t *>(inputs[0].data);
@@ -15,7 +21,7 @@ void loopingMain(State *state, const Slot *inputs, Slot *outputs) {
   Storage grown{};
   for (int64_t step = 0; step < count; ++step) {
     sequence = push(state, sequence, iota(state, {step + 1}, step));
-    grown = eddy_rt_grow(state, grown.owner, grown.data, step * 8, (step + 1) * 8);
+    grown = extend(eddy_rt_grow, state, grown.owner, grown.data, step * 8, (step + 1) * 8);
     static_cast<int64_t *>(grown.data)[step] = step;
   }
   if (count == 13)
@@ -154,15 +160,15 @@ TEST_CASE("a block is aligned, and wastes at most a quarter", "[runtime]") {
 TEST_CASE("growing is in place only for a sole owner", "[runtime]") {
   Harness model([](State *state) {
     Slot tensor = iota(state, {4}, 7);
-    Storage grown = eddy_rt_grow(state, tensor.owner, tensor.data, 32, 40);
+    Storage grown = extend(eddy_rt_grow, state, tensor.owner, tensor.data, 32, 40);
     CHECK(grown.data == tensor.data);
     ++tensor.owner->count;
-    grown = eddy_rt_grow(state, tensor.owner, tensor.data, 32, 40);
+    grown = extend(eddy_rt_grow, state, tensor.owner, tensor.data, 32, 40);
     CHECK(grown.data != tensor.data);
     CHECK(tensor.owner->count == 1);
     CHECK(static_cast<int64_t *>(grown.data)[3] == 10);
     // A view near the end of its block has less room than the block.
-    grown = eddy_rt_grow(state, tensor.owner, dataOf(tensor.owner) + 3, 8, 48);
+    grown = extend(eddy_rt_grow, state, tensor.owner, dataOf(tensor.owner) + 3, 8, 48);
     CHECK(grown.owner != tensor.owner);
     CHECK(*static_cast<int64_t *>(grown.data) == 10);
   });
@@ -173,13 +179,13 @@ TEST_CASE("appending is in place beside other owners, but never over what they s
   Harness model([](State *state) {
     Slot tensor = iota(state, {4}, 7);
     tensor.owner->count += 2;
-    Storage first = eddy_rt_append(state, tensor.owner, tensor.data, 32, 40);
+    Storage first = extend(eddy_rt_append, state, tensor.owner, tensor.data, 32, 40);
     CHECK(first.data == tensor.data);
     CHECK(tensor.owner->count == 3);
-    Storage second = eddy_rt_append(state, tensor.owner, tensor.data, 32, 40);
+    Storage second = extend(eddy_rt_append, state, tensor.owner, tensor.data, 32, 40);
     CHECK(second.data != tensor.data);
     CHECK(static_cast<int64_t *>(second.data)[3] == 10);
-    CHECK(eddy_rt_append(state, first.owner, first.data, 40, 48).data == tensor.data);
+    CHECK(extend(eddy_rt_append, state, first.owner, first.data, 40, 48).data == tensor.data);
   });
   CHECK(model.run() == EDDY_OK);
 }

@@ -5,8 +5,6 @@
 
 #include <map>
 
-struct zip;
-
 namespace eddy::cli {
 
 bool isNpz(std::string_view bytes);
@@ -23,7 +21,7 @@ public:
 
 private:
   std::unique_ptr<llvm::MemoryBuffer> file;
-  std::unique_ptr<zip, void (*)(zip *)> archive;
+  std::unique_ptr<void, int (*)(void *)> archive;
   std::map<std::string, uint64_t> places;
 };
 

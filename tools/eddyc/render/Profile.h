@@ -1,7 +1,7 @@
 // Reads what a profiled library has measured, and shows it.
 #pragma once
 
-#include "runtime/os/Profile.h"
+#include "runtime/os/linux/Profile.h"
 
 #include <llvm/Support/JSON.h>
 

@@ -107,7 +107,7 @@ def _key_of_request(store: Store, request: Request) -> str | None:
         else:
             source = store.digest(model), model.suffix
         programs = [store.digest(file) for file in (request.compiler, *linked)]
-        is_native = request.values_of("--cpu") in ([], ["native"])
+        is_native = any("native" in names.split(",") for names in request.values_of("--cpu"))
         if all(map(_is_self_contained, linked)):
             return key_of("request", source, request.flags, programs, is_native and _processor())
     except (OSError, ValueError):

@@ -16,7 +16,6 @@ from eddyc._files import OpenFile
 from eddyc._model import FilePath, Model, Options
 
 PROGRAM = Path(__file__).absolute().parent / "bin/eddyc"
-_LOADER_FAILED = 127
 
 
 class Message(Protocol):
@@ -34,7 +33,7 @@ def compile(
 ) -> Model:
     """Compiles a model, or a generator's folder, and loads it.
 
-    With `output`, the library and its header are kept there.
+    With `output`, the library and its header are kept there, by default with code for any processor.
     Without `output` and `weights`, the library comes from the compile cache if it is there.
 
     The options are those of `load`, and the flags of `eddyc compile` with `_` for `-`:
@@ -45,7 +44,8 @@ def compile(
     if output is None and weights is None:
         result = compile_cached(source, flags)
     else:
-        result = _compile(_request(source, flags | {"weights": weights}), output)
+        default = {} if output else {"cpu": "native"}
+        result = _compile(_request(source, default | flags | {"weights": weights}), output)
     for text in result.warnings:
         warnings.warn(text, stacklevel=2)
     return Model(
@@ -61,7 +61,10 @@ def split_options(options: Mapping[str, Any]) -> tuple[dict[str, Any], Options]:
 
 
 def compile_cached(source: Path | bytes, flags: Mapping[str, Any]) -> Result:
-    return find_or_compile(_request(source, flags), _compile)
+    """The library runs here and at once, so it needs code for no other processor."""
+    return find_or_compile(
+        _request(source, {**flags, "cpu": flags.get("cpu") or "native"}), _compile
+    )
 
 
 def _source_of(model: FilePath | Message | bytes) -> Path | bytes:
@@ -127,8 +130,6 @@ def _run_compiler(arguments: list[str | Path], folder: Path) -> list[str]:
         errors="replace",
     )
     notes, _, error = done.stderr.replace(f"{folder}/", "").partition("eddyc: error: ")
-    if done.returncode == _LOADER_FAILED:
-        raise CompileError(f"the compiler needs Debian's LLVM 22 libraries: {notes.strip()}")
     if done.returncode != 0:
         error = error.removesuffix("Run with --help for the options.\n").strip()
         raise CompileError(error or f"the compiler ended with status {done.returncode}\n{notes}")

@@ -95,7 +95,7 @@ private:
   /// Multiplies `count` rows of `staged` by a panel, and hands each register of sums to `use`.
   void multiply(Index count, int64_t rowStride, Index depth, int64_t depthStride, Pointer panel,
                 function_ref<void(Index row, int64_t lane, Value sum)> use) const {
-    Terms terms{.runs = 1, .panels = panel, .ahead = panel};
+    Terms terms{.runs = 1, .panels = panel, .width = width, .ahead = panel};
     terms.setRun(depth, depthStride);
     int64_t vectors = width / one.count;
     sweep(count, 0, count, {kTileRows, 2}, [&](Index first, Lanes height) {

@@ -1,0 +1,1 @@
+"""Libraries for other processors and systems."""
