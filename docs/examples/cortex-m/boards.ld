@@ -8,5 +8,5 @@ SECTIONS {
   data_image = ALIGN(8);
   .data 0x60000000 : AT(data_image) { data_start = .; *(.data*) data_end = .; }
   .bss (NOLOAD) : { bss_start = .; *(.bss* COMMON) . = ALIGN(8); end = .; }
-  stack_top = 0x61000000;
+  PROVIDE(stack_top = 0x61000000);
 }

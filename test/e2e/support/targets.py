@@ -3,6 +3,7 @@
 import io
 import os
 import platform
+import re
 import struct
 import subprocess
 import tempfile
@@ -25,6 +26,8 @@ HOST = platform.machine()
 OTHER = "aarch64" if HOST == "x86_64" else "x86_64"
 NOTHING = 0
 BROKEN = 100
+# QEMU's board with an M7 has 16 MiB. Code that needs more runs on the one with an M55.
+M7_ARENA_BYTES = 8 << 20
 BESIDE = "-Wl,-rpath,$ORIGIN"
 
 
@@ -87,6 +90,8 @@ class Target:
     def run_all(self, library, data_sets):
         """Gives the outputs of all runs in one list, or raises `RunError`."""
         folder = library.parent
+        if self.name == M7.name and stated(library, "arena_bytes", 0) > M7_ARENA_BYTES:
+            return M55.run_all(library, data_sets)
         program = folder / "run.exe"
         if self.link:
             self.build_program([PROGRAMS / "run_library.c", library], program)
@@ -123,6 +128,12 @@ class Target:
         values.assert_same(got, want, rtol, atol)
 
 
+def stated(library, figure, default=None):
+    """One of the constants in a library's header."""
+    found = re.search(rf"_{figure} (?:= )?(\d+)", library.with_suffix(".h").read_text())
+    return int(found[1]) if found else default
+
+
 def load_inputs(folder, infos):
     """Tensors go by their names, where they have them."""
     given = values.load_all(folder, "input", infos)
@@ -156,10 +167,11 @@ def by_clang(name, suffix, include, lib, *flags, launch=()):
     return Target(name, suffix, link, ("-lm", "-lc"), launch)
 
 
-def cortex_m(name, core, board, flash):
+def cortex_m(name, core, board, flash, ram_end):
     link = ("arm-none-eabi-gcc", f"-mcpu={core}", "-mfloat-abi=hard", "-O1", BOARD / "start.c")
     link += ("--specs=rdimon.specs", "-nostartfiles", f"-T{BOARD / 'boards.ld'}")
     link += (f"-Wl,--gc-sections,--fatal-warnings,--no-warn-rwx-segments,--defsym=flash={flash}",)
+    link += (f"-Wl,--defsym=stack_top={ram_end}",)
     launch = ("qemu-system-arm", "-M", board, "-display", "none", "-semihosting", "-kernel")
     return Target(name, ".a", link, launch=launch)
 
@@ -183,8 +195,10 @@ MUSL_STATIC = replace(MUSL, suffix=".a", link=(*MUSL.link, "-static"))
 WINE = ("env", f"WINEPREFIX={ROOT / 'build/cache/wine'}", "WINEDEBUG=-all", "wine")
 WINDOWS = Target("x86_64-windows", ".dll", ("x86_64-w64-mingw32-gcc", *STRICT_C99), (), WINE)
 WASM = Target("wasm32", ".wasm", launch=("node",))
-M7 = cortex_m("thumbv7em-none-eabihf", "cortex-m7", "mps2-an500", "0x400")
-M55 = cortex_m("thumbv8.1m.main-none-eabihf", "cortex-m55", "mps3-an547", "0x28000000")
+M7 = cortex_m("thumbv7em-none-eabihf", "cortex-m7", "mps2-an500", "0x400", "0x61000000")
+M55 = cortex_m(
+    "thumbv8.1m.main-none-eabihf", "cortex-m55", "mps3-an547", "0x28000000", "0x70000000"
+)
 
 ALL = {
     "native": NATIVE,
