@@ -36,7 +36,7 @@ install(DIRECTORY bazel/ DESTINATION . COMPONENT wheel EXCLUDE_FROM_ALL)
 
 # Of all that is linked into the program, or that it links into what it writes.
 set(licenses ${CMAKE_INSTALL_DOCDIR}/licenses)
-foreach(package libcli11-dev libfmt-dev libminizip-dev libprotobuf-dev libstdc++6 libzstd-dev
+foreach(package libcli11-dev libfmt-dev libprotobuf-dev libstdc++6 libzstd-dev
         llvm-22-dev mingw-w64-x86-64-dev wasi-libc zlib1g-dev)
   file(REAL_PATH /usr/share/doc/${package}/copyright notice)
   install(FILES ${notice} DESTINATION ${licenses}/${package} COMPONENT program)

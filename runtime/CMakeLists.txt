@@ -86,9 +86,6 @@ set(mingw /usr/x86_64-w64-mingw32)
 eddy_add_runtime(windows FOLDERS os/windows os/hosted FLAGS --target=x86_64-w64-windows-gnu
   -nostdlibinc -isystem${mingw}/include -D_UCRT -D_USE_MATH_DEFINES
   -D_WIN32_WINNT=0x0A00 -DWIN32_LEAN_AND_MEAN)
-foreach(library ucrt kernel32 synchronization)
-  eddy_embed(${library}.a ${mingw}/lib/lib${library}.a)
-endforeach()
 # MinGW leaves the system's mathematics out of its list, in favour of its own.
 set(functions acos acosh asin asinh atan atan2 atanh cbrt ceil cos cosh erf erfc exp exp2 expm1 floor
   fma fmax fmin fmod log log10 log1p log2 nearbyint pow rint round sin sinh sqrt tan tanh trunc)
@@ -96,9 +93,12 @@ list(TRANSFORM functions REPLACE ".+" "\\0\n\\0f\n")
 string(JOIN "" functions ${functions})
 file(CONFIGURE OUTPUT ucrt-math.def
   CONTENT "LIBRARY api-ms-win-crt-math-l1-1-0.dll\nEXPORTS\n${functions}")
-add_custom_command(OUTPUT ucrt-math.a DEPENDS ${CMAKE_CURRENT_BINARY_DIR}/ucrt-math.def
-  COMMAND ${LLVM_TOOLS_BINARY_DIR}/llvm-dlltool -m i386:x86-64 -d ucrt-math.def -l ucrt-math.a)
-eddy_embed(ucrt-math.a)
+# One archive, as LLD orders imports by their archive's name, and that is a temporary one.
+add_custom_command(OUTPUT windows.a DEPENDS ${CMAKE_CURRENT_BINARY_DIR}/ucrt-math.def
+  COMMAND ${LLVM_TOOLS_BINARY_DIR}/llvm-dlltool -m i386:x86-64 -d ucrt-math.def -l windows.a
+  COMMAND ${LLVM_TOOLS_BINARY_DIR}/llvm-ar qL --format=gnu windows.a ${mingw}/lib/libucrt.a
+          ${mingw}/lib/libkernel32.a ${mingw}/lib/libsynchronization.a)
+eddy_embed(windows.a)
 
 eddy_add_runtime(wasm FOLDERS os/wasm os/single
   FLAGS --target=wasm32-wasip1 -Os -nostdlibinc -isystem/usr/include/wasm32-wasi)

@@ -17,7 +17,6 @@ std::string embeddedDescription(const Artifact &artifact,
   llvm::json::Object description =
       parseDescription(withSignature(artifact.description, artifact.signature));
   description["prefix"] = artifact.prefix;
-  description["target"] = artifact.platform().name;
   if (weightFile)
     description["weight_file"] = validText(weightFile->name);
   if (!artifact.profile.empty())

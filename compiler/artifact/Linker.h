@@ -31,7 +31,9 @@ void linkWasm(const Link &link);
 /// One run of LLD.
 class Linker {
 public:
-  explicit Linker(const Link &link) : link(link) {}
+  /// The name of the file that LLD writes has at least `nameBytes`.
+  explicit Linker(const Link &link, size_t nameBytes = 0)
+      : link(link), linked(scratchPath(), nameBytes) {}
 
   void add(llvm::StringRef contents);
   /// Adds the weights in an object that LLVM writes, at the cost of some copies of them in memory.
@@ -58,7 +60,7 @@ private:
 
   const Link &link;
   std::deque<PendingFile> inputs;
-  PendingFile linked{scratchPath()};
+  PendingFile linked;
 };
 
 } // namespace eddy::artifact

@@ -40,7 +40,8 @@ private:
 
 } // namespace
 
-PendingFile::PendingFile(std::filesystem::path path) : destination(std::move(path)) {
+PendingFile::PendingFile(std::filesystem::path path, size_t nameBytes)
+    : destination(std::move(path)) {
   std::string name = destination.string();
   // Whatever would make the commit fail must show now, before any other file is replaced.
   llvm::sys::fs::file_status status;
@@ -52,6 +53,7 @@ PendingFile::PendingFile(std::filesystem::path path) : destination(std::move(pat
   // Not llvm::sys::fs::TempFile, which would also replace each % in the names of the folders.
   llvm::SmallString<32> unique;
   llvm::sys::fs::createUniquePath(".eddyc-%%%%%%%%%%%%%%%%", unique, /*MakeAbsolute=*/false);
+  unique.resize(std::max(unique.size(), nameBytes), '-');
   temporary = std::filesystem::absolute(destination).parent_path() / unique.c_str();
   llvm::sys::RemoveFileOnSignal(temporary);
 }

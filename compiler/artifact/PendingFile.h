@@ -13,7 +13,8 @@ namespace eddy::artifact {
 /// when a signal ends the process. Failures throw `Error`.
 class PendingFile {
 public:
-  explicit PendingFile(std::filesystem::path path);
+  /// The temporary name has at least `nameBytes`.
+  explicit PendingFile(std::filesystem::path path, size_t nameBytes = 0);
   PendingFile(const PendingFile &) = delete;
   PendingFile &operator=(const PendingFile &) = delete;
   ~PendingFile();

@@ -196,9 +196,15 @@ public:
     return *model.module;
   }
 
+  std::string describeForTarget() {
+    llvm::json::Object fields = artifact::parseDescription(describePlan(runThrough("plan")));
+    fields["target"] = settings.processors.front().platform->name;
+    return llvm::formatv("{0}", llvm::json::Value(std::move(fields)));
+  }
+
   artifact::Artifact buildArtifact(bool embedsWeights = true) {
     artifact::Artifact artifact{.prefix = settings.options.prefix, .signature = model.signature};
-    artifact.description = describePlan(runThrough("plan"));
+    artifact.description = describeForTarget();
     if (settings.options.gpu)
       addGpuCode(artifact);
     else
@@ -353,8 +359,7 @@ std::string compileToText(const CompileOptions &options, const std::string &stag
 
 std::string compileToDescription(const CompileOptions &options) {
   Compilation compilation(options);
-  return artifact::withSignature(describePlan(compilation.runThrough("plan")),
-                                 compilation.signature());
+  return artifact::withSignature(compilation.describeForTarget(), compilation.signature());
 }
 
 } // namespace eddy

@@ -35,7 +35,7 @@ std::vector<Platform> listPlatforms() {
        .triple = "x86_64-pc-windows-msvc",
        .system = Windows,
        .runtime = "windows",
-       .libraries = {"ucrt-math.a", "ucrt.a", "kernel32.a", "synchronization.a"},
+       .libraries = {"windows.a"},
        .baseline = "x86-64",
        .portable = x86,
        .embeddedBytes = 3 * kGiB / 2},

@@ -3,6 +3,7 @@
 #include "passes/support/Passes.h"
 #include "passes/support/Rewriting.h"
 
+#include <mlir/Dialect/Utils/StaticValueUtils.h>
 #include <mlir/IR/IRMapping.h>
 #include <mlir/IR/Matchers.h>
 
@@ -64,10 +65,18 @@ std::optional<Projection> matchProjection(nn::ReduceOp reduce, ctl::ForOp loop) 
   return found;
 }
 
+/// For a known number of trips, a size that cuts them into nearly equal chunks.
+std::optional<int64_t> evenChunk(ctl::ForOp loop) {
+  std::optional<int64_t> limit = getConstantIntValue(loop.getLimit());
+  if (limit.value_or(0) <= 0 || !matchPattern(loop.getStart(), m_Zero()))
+    return std::nullopt;
+  return llvm::divideCeilSigned(*limit, llvm::divideCeilSigned(*limit, kChunkTrips));
+}
+
 /// Makes `loop` run one chunk of its trips, inside a loop over the chunks.
-void splitIntoChunks(ctl::ForOp loop) {
+void splitIntoChunks(ctl::ForOp loop, int64_t chunk) {
   ImplicitLocOpBuilder builder(loop.getLoc(), loop);
-  Value trips = nn::createIndex(builder, loop.getLoc(), kChunkTrips);
+  Value trips = nn::createIndex(builder, loop.getLoc(), chunk);
   auto chunks = ctl::ForOp::create(builder, loop.getResultTypes(), loop.getStart(), loop.getLimit(),
                                    trips, loop.getCondition(), loop.getInits());
   loop.replaceAllUsesWith(chunks.getResults());
@@ -83,9 +92,10 @@ void splitIntoChunks(ctl::ForOp loop) {
 }
 
 /// The first and the number of the rows that exist among those that the loop's trips name. A trip
-/// that names another one fails its own check before it reads the batch.
+/// that names another one fails its own check before it reads the batch. Even chunks of a fixed
+/// tensor take some more, so that the batch has a fixed size.
 std::pair<Value, Value> rowsOfChunk(ImplicitLocOpBuilder &builder, Projection &projection,
-                                    ctl::ForOp loop) {
+                                    ctl::ForOp loop, std::optional<int64_t> chunk) {
   Location loc = builder.getLoc();
   nn::Polynomial start = nn::Polynomial::of(loop.getStart());
   nn::Polynomial limit = nn::Polynomial::of(loop.getLimit());
@@ -98,16 +108,21 @@ std::pair<Value, Value> rowsOfChunk(ImplicitLocOpBuilder &builder, Projection &p
   };
   bool ascends = projection.direction > 0;
   Value low = clamp(ascends ? start : 1 - limit, nn::createIndex(builder, loc, 0));
+  if (std::optional<int64_t> all = getConstantIntValue(size); all && chunk) {
+    int64_t count = std::min(*all, *chunk);
+    return {builder.createOrFold<arith::MinSIOp>(low, nn::createIndex(builder, loc, *all - count)),
+            nn::createIndex(builder, loc, count)};
+  }
   Value high = clamp(ascends ? limit : 1 - start, low);
   return {low, builder.createOrFold<arith::SubIOp>(high, low)};
 }
 
-void batch(Projection projection, ctl::ForOp loop) {
+void batch(Projection projection, ctl::ForOp loop, std::optional<int64_t> chunk) {
   nn::ReduceOp product = projection.product;
   Location loc = product.getLoc();
   ImplicitLocOpBuilder builder(loc, loop);
   IterationSpace space(product);
-  auto [low, count] = rowsOfChunk(builder, projection, loop);
+  auto [low, count] = rowsOfChunk(builder, projection, loop, chunk);
   auto extents = llvm::map_to_vector(
       space.extents, [&](const nn::Polynomial &extent) { return extent.build(builder, loc); });
   size_t rank = product.getType().getRank();
@@ -154,10 +169,11 @@ struct BatchProjections : impl::BatchProjectionsPassBase<BatchProjections> {
       for (nn::ReduceOp reduce : loop.getBody().getOps<nn::ReduceOp>())
         if (std::optional<Projection> projection = matchProjection(reduce, loop))
           projections.push_back(*projection);
+      std::optional<int64_t> chunk = evenChunk(loop);
       if (!projections.empty())
-        splitIntoChunks(loop);
+        splitIntoChunks(loop, chunk.value_or(kChunkTrips));
       for (const Projection &projection : projections)
-        batch(projection, loop);
+        batch(projection, loop, chunk);
       batched += projections.size();
     }
   }

@@ -135,7 +135,8 @@ void eddy_rt_destroy(Context *context) {
 }
 
 const char *eddy_rt_message(const Context *context) {
-  return context ? context->message : "there is no context: it is null, or memory ran out";
+  return context ? context->message
+                 : "there is no context: it is null, or memory or an arena was lacking";
 }
 
 void eddy_rt_cancel(Context *context) {

@@ -168,7 +168,7 @@ Storage roomToGrow(Core &core, Block *owner, void *data, int64_t bytes, int64_t 
       return {owner, data};
     }
   }
-  bool doubles = newBytes >= 0 && newBytes / 2 < bytes && bytes <= Pool::kMaxBytes / 2;
+  bool doubles = newBytes > bytes && newBytes / 2 < bytes && bytes <= Pool::kMaxBytes / 2;
   Header *grown = header(eddy_rt_allocate(&core, doubles ? 2 * bytes : newBytes));
   grown->usedBytes = newBytes;
   poison(grown->data() + newBytes, grown->capacity - newBytes);

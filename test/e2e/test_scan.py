@@ -1,6 +1,7 @@
 """Scan: axes and directions."""
 
 import numpy as np
+import pytest
 
 from support.models import build, ramp
 
@@ -52,3 +53,23 @@ def test_scan_inner_and_negative_axes(check_schedules):
     check_schedules(
         model, [(ramp(n, 2), ramp(n, t, 2, seed=1), ramp(2, t)) for n, t in sizes], formula
     )
+
+
+@pytest.mark.parametrize("name", ["float", "float16", "float8e5m2", "int4", "bool", "string"])
+def test_a_fixed_length_keeps_every_element(name, compiled):
+    """Such a stack is reserved before the loop, also on each trip of an outer one."""
+    model = build(
+        f"""({name}[2, 5, 3] x) => ({name}[2, 5, 3] y) {{
+        y = Scan (x) <num_scan_inputs = 1, body = outer ({name}[5, 3] rows) => ({name}[5, 3] all) {{
+            all = Scan (rows) <num_scan_inputs = 1, scan_output_directions = [1],
+                body = inner ({name}[3] row) => ({name}[3] same) {{ same = Identity (row) }}>
+        }}>
+    }}""",
+        21,
+        10,
+    )
+    x = np.floor(ramp(2, 5, 3) * 2)
+    if "float" in name:
+        x[0, 0] = np.inf, -np.inf, np.nan
+    x = x.astype(str).astype(object) if name == "string" else x
+    compiled(model).check([(x,)], lambda x: (x[:, ::-1],), rtol=0, atol=0)

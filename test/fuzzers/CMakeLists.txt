@@ -6,7 +6,7 @@ function(eddy_add_fuzzer name)
   add_executable(${name} EXCLUDE_FROM_ALL ${ARGN}
     "$<FILTER:$<TARGET_OBJECTS:eddyc>,INCLUDE,/(data/[^I]|render/|Arguments)>")
   eddy_use_mlir(${name})
-  target_link_libraries(${name} PRIVATE eddy_compiler_driver eddy_runtime libminizip.a)
+  target_link_libraries(${name} PRIVATE eddy_compiler_driver eddy_runtime)
   target_link_options(${name} PRIVATE -fsanitize=fuzzer -static-libsan)
 endfunction()
 

@@ -5,7 +5,7 @@ import os
 import sys
 from pathlib import Path
 
-from bench import chart, floor, half, report, scaling
+from bench import chart, floor, half, portable, report, scaling
 from bench.data import data_sets
 from bench.measure import Eddyc, Engine, Peer, measure
 from bench.peers import OPENERS
@@ -36,6 +36,7 @@ def make_parser() -> argparse.ArgumentParser:
     add("--json", type=Path, default=BUILD / "bench.json", help="default: build/bench.json")
     add("--chart", type=Path, help="an SVG file for the speed-ups over the first peer")
     add("--half", action="store_true", help="compare instead `--precision fp16` with the default")
+    add("--portable", action="store_true", help="compare instead the default with `--cpu native`")
     add("--scaling", action="store_true", help="measure instead how costs grow with a model's size")
     add("--overhead", action="store_true", help="measure instead the cost of a call from Python")
     add("--export-only", action="store_true", help="stop after writing build/workloads")
@@ -77,8 +78,8 @@ def main() -> int:
     if args.export_only:
         return 0
 
-    if args.half:
-        print(half.to_markdown(EDDYC, cases, args.rounds))
+    if args.half or args.portable:
+        print((half if args.half else portable).to_markdown(EDDYC, cases, args.rounds))
         return 0
     engines: list[Engine] = [Eddyc(EDDYC), *map(Peer, dict.fromkeys(args.peers))]
     thread_counts = sorted(set(args.threads))

@@ -71,9 +71,9 @@ class Engine(ABC):
     name: str
     ahead_of_time: bool
 
-    @abstractmethod
     def compile(self, model: Path, artifact: Path) -> None:
         """Called only if `ahead_of_time`."""
+        raise NotImplementedError
 
     @abstractmethod
     def bench(self, artifact: Path, case: Path, threads: int) -> str:

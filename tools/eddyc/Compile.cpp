@@ -1,5 +1,6 @@
 #include "compiler/artifact/Description.h"
 #include "compiler/artifact/PendingFile.h"
+#include "compiler/target/Platform.h"
 #include "dialects/support/Text.h"
 #include "tools/eddyc/Commands.h"
 #include "tools/eddyc/Terminal.h"
@@ -36,7 +37,8 @@ void CompileCommand::execute(const Source &source) const {
     throw UsageError("the library's name must end in .so, .a, .o, .dll or .wasm, unlike '{}'",
                      output.string());
   if (soname && artifact::formatOf(output) != artifact::Format::Shared)
-    throw UsageError("--soname is for a shared library on Linux, unlike '{}'", output.string());
+    throw UsageError("--soname is for a shared library on Linux, unlike '{}' for {}",
+                     output.string(), Platform::lookup(source.options.triple).name);
   if (llvm::sys::fs::equivalent(model, output.string()))
     throw UsageError("-o would overwrite the model '{}'", model);
   if (source.isLibrary())

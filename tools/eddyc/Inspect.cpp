@@ -28,7 +28,7 @@ void InspectCommand::execute(const Source &source) const {
       source.isLibrary() ? artifact::readDescription(source.options.model)
                          : compileToDescription(source.withProgress()));
   // Only a library has these, and they are no part of the plan.
-  for (llvm::StringRef field : {"prefix", "profile", "target"})
+  for (llvm::StringRef field : {"prefix", "profile"})
     description.getAsObject()->erase(field);
   if (format == "json")
     fmt::print("{}\n", llvm::formatv("{0:2}", description).str());

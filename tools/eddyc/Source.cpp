@@ -24,7 +24,7 @@ bool Source::isLibrary() const {
   if (magic != elf_shared_object && magic != pecoff_executable && magic != wasm_object)
     return false;
   if (!compileFlag.empty())
-    throw UsageError("{} applies to a model, but '{}' is compiled already", compileFlag,
+    throw UsageError("{} applies to a model, but '{}' is a library, compiled already", compileFlag,
                      options.model.string());
   return true;
 }

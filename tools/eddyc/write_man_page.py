@@ -73,7 +73,7 @@ def subcommand(name: str, summary: str, help_text: str) -> Iterator[str]:
     for heading, lines in groups(help_text).items():
         if heading != "Positionals":
             yield f".SS {heading}"
-        if heading == "Examples":
+        if heading in ("Examples", "Targets"):
             yield from (".EX", *(escaped(line.strip()) for line in lines.splitlines()), ".EE")
         else:
             yield from tagged(lines)

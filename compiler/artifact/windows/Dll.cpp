@@ -21,16 +21,24 @@ std::string descriptionObject(const Link &link) {
   return codegen::compileToObject(module, link.artifact.variants.back()).bytes;
 }
 
+/// LLD gives a DLL the name of the file that it writes. MinGW's linker believes that.
+void writeWithName(const Linker &linker, PendingFile &output, std::string name) {
+  std::unique_ptr<llvm::MemoryBuffer> image = linker.read(linker.outputPath());
+  std::string temporary = std::filesystem::path(linker.outputPath()).filename();
+  auto [before, after] = image->getBuffer().split(temporary);
+  name.resize(temporary.size());
+  output.write([&](llvm::raw_ostream &out) { out << before << name << after; });
+}
+
 } // namespace
 
 void linkDll(const Link &link) {
-  Linker linker(link);
+  std::string name = link.files.library.filename();
+  Linker linker(link, name.size());
   linker.addCode();
   linker.add(descriptionObject(link));
   linker.addPlainWeights();
   linker.addSystemLibraries();
-  // The name in this file goes into both outputs, in place of the temporary one.
-  std::string name = link.files.library.filename();
   PendingFile exports(Linker::scratchPath()), importLibrary(Linker::scratchPath());
   exports.write(fmt::format("LIBRARY \"{}\"\nEXPORTS\n{}\n", name,
                             fmt::join(entryPointNames(link.artifact), "\n")));
@@ -39,7 +47,7 @@ void linkDll(const Link &link) {
               "-opt:ref", "-include:eddy_plan", "-auto-import:no", "-runtime-pseudo-reloc:no",
               "-timestamp:0", "-threads:1", "-def:" + exports.temporaryPath(),
               "-implib:" + importLibrary.temporaryPath(), "-out:" + linker.outputPath()});
-  linker.copyOutput();
+  writeWithName(linker, link.outputs.front(), name);
   linker.copyPermissions();
   link.outputs.emplace_back(link.files.beside(".lib"))
       .write(linker.read(importLibrary.temporaryPath())->getBuffer());

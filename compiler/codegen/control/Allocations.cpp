@@ -29,7 +29,10 @@ uint64_t footprintOf(Value value) {
 bool takesUnknownMemory(Operation *op) {
   if (auto empty = dyn_cast<nn::EmptyOp>(op))
     return !empty.getType().hasStaticShape();
-  return isa<nn::GrowOp, plan::InvokeOp, plan::PushOp>(op) ||
+  // With the same size, it copies a tensor that others hold.
+  if (auto grow = dyn_cast<nn::GrowOp>(op))
+    return !grow.getType().hasStaticShape() || grow.getType() != grow.getSource().getType();
+  return isa<plan::InvokeOp, plan::PushOp>(op) ||
          llvm::any_of(op->getResultTypes(), llvm::IsaPred<nn::SequenceType, ctl::PartialType>);
 }
 
@@ -87,6 +90,9 @@ private:
   void follow(Operation *op) {
     if (isa<nn::EmptyOp>(op)) {
       allocated.push_back(op->getResult(0));
+    } else if (auto grow = dyn_cast<nn::GrowOp>(op)) {
+      allocated.push_back(grow);
+      sharing.unionSets(grow.getSource(), grow);
     } else if (isa<plan::SlotOp, arith::ConstantOp>(op)) {
       ownerless.push_back(op->getResult(0));
     } else if (auto writer = dyn_cast<DestinationStyleOpInterface>(op)) {

@@ -1,6 +1,7 @@
 """Compiles for each target, and runs the library there or in an emulator."""
 
 import io
+import json
 import os
 import platform
 import re
@@ -132,6 +133,10 @@ def stated(library, figure, default=None):
     """One of the constants in a library's header."""
     found = re.search(rf"_{figure} (?:= )?(\d+)", library.with_suffix(".h").read_text())
     return int(found[1]) if found else default
+
+
+def description(library):
+    return json.loads(eddyc("inspect", library, "--format", "json"))
 
 
 def load_inputs(folder, infos):

@@ -1,4 +1,4 @@
-"""The stored cases and Silero VAD on each target. The short form gives each a share of the cases."""
+"""The stored cases and Silero VAD on each target. The short form gives each a share of them."""
 
 import pytest
 

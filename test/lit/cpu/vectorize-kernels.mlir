@@ -189,7 +189,7 @@ func.func @maximum_and_place(%in: !flat, %values: !flat, %places: !kernel.buffer
 
 // Eight rows are a tile of six and a tile of two.
 // CHECK-LABEL: func @product
-// CHECK:       call @[[SIX:eddy.tile.f32.f32xf32.by1.6x[.0-9n]*]](
+// CHECK:       call @[[SIX:eddy.tile.f32.f32xf32.by1.6x[.0-9nof]*]](
 // CHECK:       call @eddy.tile.f32.f32xf32.by1.2x
 // CHECK:       func @[[SIX]](
 // CHECK:         scf.for {{.*}} -> (i64, !llvm.ptr, !llvm.ptr{{(, vector<8xf32>){12}\)}}

@@ -21,7 +21,6 @@ public:
 
 private:
   std::unique_ptr<llvm::MemoryBuffer> file;
-  std::unique_ptr<void, int (*)(void *)> archive;
   std::map<std::string, uint64_t> places;
 };
 

@@ -33,7 +33,7 @@ def compile(
 ) -> Model:
     """Compiles a model, or a generator's folder, and loads it.
 
-    With `output`, the library and its header are kept there, by default with code for any processor.
+    With `output`, the library and its header are kept there, by default with portable code.
     Without `output` and `weights`, the library comes from the compile cache if it is there.
 
     The options are those of `load`, and the flags of `eddyc compile` with `_` for `-`:

@@ -64,12 +64,21 @@ void requireStackable(const Datum &scanned) {
     reject("a scan output must be a tensor, but one is {}", scanned.typeName());
 }
 
-/// Collects one scanned value. If its shape is known before the loop, the stack is a carried tensor
-/// that grows in place; otherwise the values wait in a sequence.
+/// A loop with more to stack may be meant to end by a limit or a cancellation.
+bool isWorthReserving(Scalars shape) {
+  constexpr double kMostElements = 1 << 24;
+  std::optional<SmallVector<int64_t>> sizes = constantsOf(shape);
+  double elements = sizes ? llvm::product_of(*sizes, 1.0) : 0;
+  return elements > 0 && elements <= kMostElements;
+}
+
+/// Collects one scanned value. If its shape is known before the loop, the stack is a carried
+/// tensor, which grows in place unless all its sizes are constants. Otherwise the values wait in a
+/// sequence.
 class Stack {
 public:
-  Stack(const Datum &sample, Scope &body, bool staysSequence)
-      : sample(sample), staysSequence(staysSequence) {
+  Stack(const Datum &sample, Scope &body, bool staysSequence, const Scalar &knownTrips)
+      : sample(sample), staysSequence(staysSequence), knownTrips(knownTrips) {
     requireStackable(sample);
     Form seen = Form::join(Form::of(sample), body, Form::of(sample), body);
     Scalars item = seen.shapes[0];
@@ -79,20 +88,33 @@ public:
     emptyShape = {0};
     for (const Scalar &size : item)
       emptyShape.push_back(size.exists() ? clamp(size, 0, kMaxSize) : Scalar(0));
-    form = {sample.element, !isDense, false,
-            isDense ? ShapeSet{replaced(emptyShape, 0, Scalar())} : seen.shapes};
+    isReserved =
+        isDense && knownTrips.exists() && isWorthReserving(replaced(emptyShape, 0, knownTrips));
+    Shape carried = replaced(emptyShape, 0, isReserved ? knownTrips : Scalar());
+    form = {sample.element, !isDense, false, isDense ? ShapeSet{carried} : seen.shapes};
   }
 
-  Datum empty() const { return isDense ? Datum(noRows()) : emptySequence(sample.element); }
+  Datum empty() const {
+    if (isReserved)
+      return uninitialised(form.shapes[0], sample.element);
+    return isDense ? Datum(noRows()) : emptySequence(sample.element);
+  }
 
-  Datum push(const Datum &stack) const {
+  Datum push(const Datum &stack, const Scalar &counter) const {
     if (!isDense)
       return appendItem(stack, sample);
+    if (isReserved) {
+      const Tensor &item = sample.versions[0];
+      return scatter(stack.versions[0], item.shape(), item.rank(),
+                     [&](Scalars i, const Destination &rows) {
+                       rows.store(joined({counter}, i), item(i).to(sample.element));
+                     });
+    }
     Tensor row = reshape(rounded(sample.versions[0]), replaced(emptyShape, 0, 1));
     return concat({stack.versions[0], row}, 0);
   }
 
-  Datum finish(const Datum &stack, const Scalar &knownTrips) const {
+  Datum finish(const Datum &stack) const {
     if (isDense && knownTrips.exists())
       return reshape(stack.versions[0], replaced(emptyShape, 0, knownTrips));
     if (isDense || staysSequence)
@@ -111,14 +133,14 @@ private:
 
   Datum sample;
   bool staysSequence;
+  Scalar knownTrips;
   Shape emptyShape;
-  bool isDense;
+  bool isDense, isReserved;
 };
 
-Trip buildTrip(Scope &scope, const Loop &loop, ArrayRef<Form> forms,
+Trip buildTrip(Scope &scope, const Loop &loop, const Scalar &counter, ArrayRef<Form> forms,
                function_ref<Trip(const Scalar &, const Data &)> body) {
   Scope::Entry entry(scope);
-  Scalar counter(scope.addArgument(loop.limit.value().getType()), ElementType::Int64);
   assumeWithin(counter, 0, INT64_MAX - 1);
   scope.assume((counter < loop.limit).value(), true);
   Trip trip = body(counter, addArguments(scope, forms));
@@ -143,22 +165,22 @@ Value unlessTrue(const Scalar &condition) {
 }
 
 /// Adds the stacks to a body whose carried forms have settled, and creates the op.
-Data finishLoop(const Loop &loop, Forms forms, Trip trip, Scope &body) {
+Data finishLoop(const Loop &loop, Forms forms, Trip trip, Scope &body, const Scalar &counter) {
   Scalar knownTrips;
   if (trip.goOn.isTrue())
     knownTrips = select(loop.condition, max(loop.limit, 0), 0);
   Data initial = loop.initial;
   SmallVector<Stack, 0> stacks;
   for (const Datum &sample : trip.scanned)
-    stacks.emplace_back(sample, body, /*staysSequence=*/false);
+    stacks.emplace_back(sample, body, /*staysSequence=*/false, knownTrips);
   for (const Datum &sample : trip.listed)
-    stacks.emplace_back(sample, body, /*staysSequence=*/true);
+    stacks.emplace_back(sample, body, /*staysSequence=*/true, knownTrips);
   for (const Stack &stack : stacks) {
     forms.push_back(stack.form);
     initial.push_back(stack.empty());
     Datum sofar = addArguments(body, stack.form)[0];
     Scope::Entry entry(body);
-    trip.carried.push_back(stack.push(sofar));
+    trip.carried.push_back(stack.push(sofar, counter));
   }
   {
     Scope::Entry entry(body);
@@ -173,7 +195,7 @@ Data finishLoop(const Loop &loop, Forms forms, Trip trip, Scope &body) {
   Data results = unpack(forms, op.getResults());
   for (auto [stack, result] :
        llvm::zip_equal(stacks, llvm::drop_begin(results, loop.initial.size())))
-    result = stack.finish(result, knownTrips);
+    result = stack.finish(result);
   return results;
 }
 
@@ -222,9 +244,10 @@ std::optional<Data> Loop::run(function_ref<Trip(const Scalar &, const Data &)> b
 
   while (true) {
     Scope scope(outer, Scope::Kind::Control);
+    Scalar counter(scope.addArgument(limit.value().getType()), ElementType::Int64);
     Trip trip;
     try {
-      trip = buildTrip(scope, *this, forms, body);
+      trip = buildTrip(scope, *this, counter, forms, body);
     } catch (const Fault &fault) {
       Origin culprit(fault.origin);
       require(!condition || limit <= 0, fault.what());
@@ -235,7 +258,7 @@ std::optional<Data> Loop::run(function_ref<Trip(const Scalar &, const Data &)> b
     remembered.clear();
     for (auto [form, initialForm] : llvm::zip_equal(forms, initialForms))
       remembered.push_back(remember(form, initialForm));
-    return finishLoop(*this, forms, std::move(trip), scope);
+    return finishLoop(*this, forms, std::move(trip), scope, counter);
   }
 }
 
