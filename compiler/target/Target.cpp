@@ -125,6 +125,9 @@ Target Target::lookup(const std::string &triple, const std::string &cpu) {
     target.vectorRegisters = 8;
     target.l2Bytes = 64 << 10;
     target.stackThrift = 4;
+  } else if (parsed.isWasm()) {
+    // On x86, V8 has 14, and wants one for each row's factor too.
+    target.vectorRegisters = 9;
   } else if (target.hasFeature("avx512vl")) {
     target.vectorBits = 512;
     target.vectorRegisters = 32;

@@ -6,6 +6,8 @@ from pathlib import Path
 from bench.measure import Eddyc, call, measure
 from bench.report import table
 
+COLUMNS = "Speed", "Seconds to compile: portable, native"
+
 
 class NativeEddyc(Eddyc):
     name = "native"
@@ -15,13 +17,16 @@ class NativeEddyc(Eddyc):
 
 
 def row(eddyc: Path, case: Path, rounds: int) -> dict[str, str]:
-    portable, native = measure(case, [Eddyc(eddyc), NativeEddyc(eddyc)], [1], rounds).values()
-    if failure := portable.failure or native.failure:
-        return {"Speed": failure, "Seconds to compile: portable, native": ""}
-    return {
-        "Speed": f"{min(native.rounds_us[1]) / min(portable.rounds_us[1]):.2f}x",
-        "Seconds to compile: portable, native": f"{portable.compile_s:.1f}, {native.compile_s:.1f}",
-    }
+    """Each round compiles anew, as the pages that a file happens to get can cost it a fifth."""
+    engines = [Eddyc(eddyc), NativeEddyc(eddyc)]
+    turns = [measure(case, engines, [1], 1).values() for _ in range(rounds)]
+    failures = [result.failure for turn in turns for result in turn if result.failure]
+    if failures:
+        return dict(zip(COLUMNS, [failures[0], ""], strict=True))
+    by_engine = list(zip(*turns, strict=True))
+    portable, native = (min(result.median_us(1) for result in own) for own in by_engine)
+    seconds = ", ".join(f"{min(result.compile_s for result in own):.1f}" for own in by_engine)
+    return dict(zip(COLUMNS, [f"{native / portable:.2f}x", seconds], strict=True))
 
 
 def to_markdown(eddyc: Path, cases: Sequence[Path], rounds: int) -> str:

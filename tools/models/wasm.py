@@ -75,7 +75,7 @@ def main() -> int:
     if unknown := [name for name in args.names if name not in ("silero", *MODELS)]:
         parser.error(f"{unknown[0]} is not one of: silero, {', '.join(MODELS)}")
     if args.peer == PEER and not PEER.exists():
-        call("npm", "install", "--prefix", BUILD / "web", "onnxruntime-web@1.22.0")
+        call("npm", "install", "--prefix", BUILD / "web", "onnxruntime-web")
 
     results: report.Results = {}
     for name in args.names:

@@ -29,6 +29,8 @@ Value ByteProducts::zero() const {
 }
 
 Value ByteProducts::multiplyAdd(Value partial, Value left, Value right) const {
+  if (kind == ByteProduct::None)
+    return multiplyAddInHalves(partial ? partial : zero(), left, right);
   for (Value *factor : {&left, &right})
     *factor = LLVM::BitcastOp::create(
         emitter, VectorType::get(4 * lanes.count, emitter.getI8Type()), *factor);
@@ -38,6 +40,23 @@ Value ByteProducts::multiplyAdd(Value partial, Value left, Value right) const {
     return call(intrinsic, none.getType(), {partial ? partial : none, left, right});
   Value pairs = call(intrinsic, none.getType(), {left, right});
   return partial ? arith::AddIOp::create(emitter, partial, pairs) : pairs;
+}
+
+Value ByteProducts::multiplyAddInHalves(Value sums, Value left, Value right) const {
+  auto halves = VectorType::get(2 * lanes.count, emitter.getI16Type());
+  Value byteBits = emitter.constant(emitter.getI16IntegerAttr(8), 2 * lanes.count);
+  right = LLVM::BitcastOp::create(emitter, halves, right);
+  for (uint32_t odd : {0, 1}) {
+    Value unsignedBytes = arith::AndIOp::create(
+        emitter, emitter.createOrFold<arith::ShRUIOp>(left, repeat(8 * odd)), repeat(0x00ff00ff));
+    Value signedBytes = arith::ShRSIOp::create(
+        emitter, odd ? right : arith::ShLIOp::create(emitter, right, byteBits), byteBits);
+    sums = arith::AddIOp::create(
+        emitter, sums,
+        call(target.pairProduct(), sums.getType(),
+             {LLVM::BitcastOp::create(emitter, halves, unsignedBytes), signedBytes}));
+  }
+  return sums;
 }
 
 Value ByteProducts::widen(Value partial, int16_t factor) const {

@@ -29,6 +29,8 @@ public:
   const ByteProduct::Kind kind;
 
 private:
+  /// Where there are only products of 16-bit pairs.
+  mlir::Value multiplyAddInHalves(mlir::Value sums, mlir::Value left, mlir::Value right) const;
   mlir::Value call(std::string_view intrinsic, mlir::Type result, mlir::ValueRange operands) const;
 
   Emitter &emitter;

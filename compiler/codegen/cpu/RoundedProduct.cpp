@@ -97,8 +97,9 @@ private:
 } // namespace
 
 bool canRound(const Contraction &contraction) {
+  const Target &target = contraction.target;
   return contraction.right.encoding.getRounds() &&
-         contraction.target.byteProduct().kind != ByteProduct::None &&
+         (target.byteProduct().kind != ByteProduct::None || !target.pairProduct().empty()) &&
          contraction.left.strides.back().is(1) &&
          rowsOf(contraction).unitTerms % contraction.right.encoding.getGroup() == 0 &&
          rowsOf(contraction).rowBytes().constant() <= kRowBytes;

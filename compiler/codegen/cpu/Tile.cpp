@@ -80,11 +80,12 @@ TileEmitter::State TileEmitter::repeat(Index count, const State &initial,
 
 void TileEmitter::addRun(State &run) const {
   Index nextRun = run.term + terms.runStride;
-  run = repeat(terms.trips, run, [&](State &state) {
+  int64_t unrolled = target.isVirtual() ? terms.group : kUnrolledDepth;
+  run = repeat(terms.trips * (kUnrolledDepth / unrolled), run, [&](State &state) {
     if (!terms.aheadStep.is(0))
       emitter.prefetch(state.ahead, Emitter::Purpose::ReadLater);
     state.ahead = emitter.advance(state.ahead, terms.aheadStep);
-    for (int64_t step = 0; step < kUnrolledDepth; step += terms.group)
+    for (int64_t step = 0; step < unrolled; step += terms.group)
       addTerms(state, 1);
   });
   run = repeat(terms.singles / terms.group, run,

@@ -98,7 +98,8 @@ private:
     Terms terms{.runs = 1, .panels = panel, .width = width, .ahead = panel};
     terms.setRun(depth, depthStride);
     int64_t vectors = width / one.count;
-    sweep(count, 0, count, {kTileRows, 2}, [&](Index first, Lanes height) {
+    int64_t highest = TileShape(target, staged.element, width).mostRows();
+    sweep(count, 0, count, {highest, std::gcd(highest, 2)}, [&](Index first, Lanes height) {
       auto rows = llvm::map_to_vector(llvm::seq(height.count), [&](int64_t row) {
         return emitter.advance(staged, (first + row) * rowStride);
       });
