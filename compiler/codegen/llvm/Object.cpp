@@ -1,5 +1,8 @@
 #include "compiler/codegen/llvm/Object.h"
 
+#include "compiler/codegen/llvm/Helium.h"
+#include "compiler/codegen/llvm/IntegerHalves.h"
+
 #include <llvm/ADT/PostOrderIterator.h>
 #include <llvm/Analysis/TargetLibraryInfo.h>
 #include <llvm/Bitcode/BitcodeReader.h>
@@ -76,7 +79,12 @@ Object compile(llvm::Module &module, const Target &target, llvm::StringRef pipel
   std::unique_ptr<llvm::TargetMachine> machine = target.createMachine();
   module.setTargetTriple(machine->getTargetTriple());
   module.setDataLayout(machine->createDataLayout());
+  if (!target.platform->isHosted())
+    for (llvm::Function &function : module)
+      convertHalvesAsIntegers(function, /*onlyBf16=*/!target.isVirtual());
   optimise(module, *machine, pipeline);
+  if (target.hasFeature("mve.fp"))
+    llvm::for_each(module, guardHeliumFloats);
   if (target.sanitizer != Sanitizer::None)
     sanitize(module, target);
   for (llvm::Function &function : module)

@@ -2,7 +2,7 @@
 //!
 //!     eddyc compile ../project/score.onnxtxt --name score -o libscore.a
 //!     bindgen libscore.h --allowlist-function 'score_.*' --allowlist-var 'EDDY_.*' \
-//!         --with-derive-default --no-prepend-enum-name -o score.rs
+//!         --with-derive-default --no-prepend-enum-name --no-rustfmt-bindings -o score.rs
 //!     rustc --edition 2021 main.rs -L . -l static=score && ./main
 
 #[allow(dead_code, non_camel_case_types)]

@@ -123,7 +123,8 @@ int main(void) {
 #ifdef model_arena_bytes
   options.arena_bytes = model_arena_bytes;
 #else
-  options.arena_bytes = 8 << 20;
+  extern char end[], stack_top[];
+  options.arena_bytes = (size_t)(stack_top - end) / 2;
 #endif
   options.arena = malloc(options.arena_bytes);
 #else

@@ -91,7 +91,9 @@ class Target:
     def run_all(self, library, data_sets):
         """Gives the outputs of all runs in one list, or raises `RunError`."""
         folder = library.parent
-        if self.name == M7.name and stated(library, "arena_bytes", 0) > M7_ARENA_BYTES:
+        request = b"".join(words(0) + b"".join(map(encode, inputs)) for inputs in data_sets)
+        needed = stated(library, "arena_bytes", 4 * len(request)) if self.name == M7.name else 0
+        if needed > M7_ARENA_BYTES:
             return M55.run_all(library, data_sets)
         program = folder / "run.exe"
         if self.link:
@@ -99,8 +101,7 @@ class Target:
         else:
             program.write_bytes((PROGRAMS / "run_module.mjs").read_bytes())
             program = program.rename(folder / "run.mjs")
-        sets = (words(0) + b"".join(map(encode, inputs)) for inputs in data_sets)
-        (folder / "request").write_bytes(b"".join(sets))
+        (folder / "request").write_bytes(request)
         (folder / "message").unlink(missing_ok=True)
         status, printed = self.execute(program)
         assert 0 <= status < BROKEN, f"exit {status}\n{printed}"

@@ -10,11 +10,14 @@ namespace {
 /// NaN stays as it is, and adding zero takes the sign off a zero.
 Scalar sign(const Scalar &x) { return select(x > 0, 1, select(x < 0, -1, x + 0)); }
 
+/// musl gives numbers for some that are far below 1.
+Scalar acosh(const Scalar &x) { return apply<mlir::math::AcoshOp>(select(x < 0, 0, x)); }
+
 } // namespace
 
 void addMathOperators(Registry &registry) {
   registry.add("Acos", unary(apply<mlir::math::AcosOp>));
-  registry.add("Acosh", unary(apply<mlir::math::AcoshOp>));
+  registry.add("Acosh", unary(acosh));
   registry.add("Asin", unary(apply<mlir::math::AsinOp>));
   registry.add("Asinh", unary(apply<mlir::math::AsinhOp>));
   registry.add("Atan", unary(apply<mlir::math::AtanOp>));
