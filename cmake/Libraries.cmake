@@ -16,7 +16,7 @@ list(FILTER archives INCLUDE REGEX "/lib(LLVM|MLIR|Polly|lld)[^/]*$")
 list(FILTER archives EXCLUDE REGEX "CAPI|Test|Exegesis|WindowsManifest")
 add_library(eddy_llvm INTERFACE)
 target_link_libraries(eddy_llvm INTERFACE ${archives} libz.a libzstd.a eddy_fmt)
-target_link_options(eddy_llvm INTERFACE -static-libstdc++ -static-libgcc LINKER:--gc-sections)
+target_link_options(eddy_llvm INTERFACE -static-libstdc++ LINKER:--gc-sections)
 
 file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/pch.cpp CONTENT "")
 add_library(eddy_pch OBJECT ${PROJECT_BINARY_DIR}/pch.cpp)

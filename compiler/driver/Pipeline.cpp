@@ -36,7 +36,7 @@ using namespace mlir;
 namespace eddy {
 namespace {
 
-constexpr StringLiteral kPtxStage = "ptx";
+constexpr StringLiteral kPtxStage = "ptx", kResidentStage = "resident-ptx";
 
 struct Settings {
   const CompileOptions &options;
@@ -53,6 +53,7 @@ artifact::InProcess loadModule(StringRef text, const Signature &signature);
 PackWeightsPassOptions packingFor(const Settings &settings) {
   PackWeightsPassOptions packing{.panelBits = codegen::gpu::kPanelBits,
                                  .half = settings.options.halfWeights};
+  packing.bytes = settings.options.gpu.has_value();
   if (settings.options.gpu)
     return packing;
   packing.panelBits = settings.processors.panelBits();
@@ -82,7 +83,7 @@ const std::array kStages{
     Stage{"fusion",
           [](OpPassManager &passes, const Settings &settings) {
             bool onGpu = settings.options.gpu.has_value();
-            if (!onGpu)
+            if (!onGpu || settings.options.gpu->uses(codegen::gpu::Technique::Attention))
               passes.addPass(createFormAttentionPass());
             passes.addPass(createChooseLayoutsPass());
             // Copies come before fusion so that their producers can write the wanted order.
@@ -95,7 +96,7 @@ const std::array kStages{
             passes.addPass(createPackWeightsPass(packingFor(settings)));
             if (!onGpu)
               passes.addPass(createWinogradPass());
-            passes.addPass(createExpandBlocksPass({.all = onGpu}));
+            passes.addPass(createExpandBlocksPass({.levels = onGpu}));
           }},
     Stage{"kernels",
           [](OpPassManager &passes, const Settings &settings) {
@@ -138,13 +139,15 @@ bool isFolder(const std::filesystem::path &model) {
 }
 
 ImportedModel runFrontEnd(const CompileOptions &options, MLIRContext &context) {
+  InputOptions inputs = options.inputs;
+  inputs.parallelScans = options.gpu && options.gpu->uses(codegen::gpu::Technique::Scans);
   if (isFolder(options.model))
-    return importGenerator(options.model, options.inputs, options.customOperators, context);
+    return importGenerator(options.model, inputs, options.customOperators, context);
   if (!options.inputs.variant.empty())
     throw Error("--variant applies to a folder, unlike '{}'", options.model.string());
   if (StringRef(options.model.extension().string()).equals_insensitive(".mlir"))
     return readMlir(options.model, options.inputs, context);
-  return importOnnx(options.model, options.inputs, options.customOperators, context);
+  return importOnnx(options.model, inputs, options.customOperators, context);
 }
 
 void checkOptions(const CompileOptions &options, const Platform &platform) {
@@ -216,7 +219,7 @@ public:
     if (!settings.options.gpu)
       throw Error("only a model that is compiled with --device cuda has PTX");
     return codegen::gpu::generateCode(runThrough("link"), *settings.options.gpu,
-                                      settings.options.halfWeights, settings.processors.back());
+                                      settings.processors.back());
   }
 
   const Signature &signature() const { return model.signature; }
@@ -319,10 +322,11 @@ DialectRegistry allDialects() {
 
 std::vector<std::string> stageNames() {
   std::vector<std::string> names;
-  names.reserve(kStages.size() + 1);
+  names.reserve(kStages.size() + 2);
   for (const Stage &stage : kStages)
     names.push_back(stage.name.str());
   names.emplace_back(kPtxStage);
+  names.emplace_back(kResidentStage);
   return names;
 }
 
@@ -351,6 +355,8 @@ std::string compileToLibrary(const CompileOptions &options, const artifact::Outp
 std::string compileToText(const CompileOptions &options, const std::string &stage) {
   if (stage == kPtxStage)
     return Compilation(options).generateGpuCode().ptx;
+  if (stage == kResidentStage)
+    return Compilation(options).generateGpuCode().residentPtx;
   std::string text;
   llvm::raw_string_ostream stream(text);
   Compilation(options).runThrough(stage).print(stream);

@@ -25,6 +25,9 @@ inline constexpr llvm::StringLiteral kArenaBytes = "plan.arena_bytes";
 inline constexpr llvm::StringLiteral kOnGpu = "plan.on_gpu";
 /// The attribute of a step of such a module that runs on the CPU, which says why.
 inline constexpr llvm::StringLiteral kOnCpu = "on_cpu";
+/// The attribute of a launch on a GPU that need not wait for the one before it to end, nor for what
+/// that one did not wait for.
+inline constexpr llvm::StringLiteral kOverlaps = "overlaps";
 /// Waking other threads costs about as much as this many scalar operations in vector code.
 inline constexpr int64_t kParallelWork = 48'000;
 

@@ -39,7 +39,7 @@ struct ExpandBlocks : impl::ExpandBlocksPassBase<ExpandBlocks> {
         continue;
       for (Operation *user : llvm::make_early_inc_range(op->getUsers())) {
         auto read = cast<nn::ExtractOp>(user);
-        if (!all && isRightFactor(read))
+        if (!(levels && weight.getEncoding().getLevels()) && isRightFactor(read))
           continue;
         ImplicitLocOpBuilder builder(read.getLoc(), read);
         read.replaceAllUsesWith(kernel::decodeElement(builder, weight.getEncoding(),

@@ -14,7 +14,9 @@ namespace eddy {
 
 namespace {
 
-bool hasDeviceCode(plan::InvokeOp invoke) { return invoke.getRoutine().starts_with("top_k_"); }
+bool hasDeviceCode(plan::InvokeOp invoke) {
+  return invoke.getRoutine().starts_with("top_k_") || invoke.getRoutine() == "is_watched";
+}
 
 std::string reasonFor(plan::InvokeOp invoke) {
   auto [routine, function] = invoke.getRoutine().split(':');

@@ -129,6 +129,76 @@ private:
   uint64_t batches = 0;
 };
 
+/// Finds the launches that touch nothing which those just before them write, and the reverse.
+class OverlapFinder {
+public:
+  void mark(Block &block) {
+    for (Operation &step : block) {
+      if (auto launch = dyn_cast<plan::LaunchOp>(step))
+        add(launch);
+      else if (isa<plan::ReleaseOp>(step))
+        hasReleased = true;
+      else if (!isa<plan::AliasOp, plan::SlotOp, plan::RetainOp, nn::EmptyOp, arith::ConstantOp>(
+                   step) &&
+               (!llvm::all_of(step.getResultTypes(), std::mem_fn(&Type::isIntOrFloat)) ||
+                isa<plan::WaitOp>(step)))
+        running.clear();
+    }
+    running.clear();
+  }
+
+private:
+  /// Any more would be too many to compare, and gain little.
+  static constexpr size_t kMostTogether = 8;
+
+  void add(plan::LaunchOp launch) {
+    auto allows = [&](plan::LaunchOp earlier) {
+      return isPrivate(earlier, launch) && isPrivate(launch, earlier);
+    };
+    if (!running.empty() && running.size() < kMostTogether && llvm::all_of(running, allows)) {
+      launch->setAttr(plan::kOverlaps, UnitAttr::get(launch.getContext()));
+    } else {
+      running.clear();
+      hasReleased = false;
+    }
+    running.push_back(launch);
+  }
+
+  bool isPrivate(plan::LaunchOp writer, plan::LaunchOp other) {
+    for (Value written : writer.getDestinations())
+      for (Value touched : other->getOperands())
+        if (isa<RankedTensorType>(touched.getType()) &&
+            mayShare(roots.of(written), roots.of(touched)))
+          return false;
+    return true;
+  }
+
+  bool mayShare(Value written, Value touched) const {
+    if (written == touched)
+      return true;
+    auto argument = dyn_cast<BlockArgument>(touched);
+    if (touched.getDefiningOp<arith::ConstantOp>())
+      return false;
+    auto slot = written.getDefiningOp<plan::SlotOp>();
+    if (auto other = touched.getDefiningOp<plan::SlotOp>(); slot && other)
+      return slot.getOffset() < other.getOffset() + plan::staticBytes(other) &&
+             other.getOffset() < slot.getOffset() + plan::staticBytes(slot);
+    // What another block hands on may lie in any slot.
+    if (slot)
+      return !touched.getDefiningOp<nn::EmptyOp>() &&
+             !(argument && argument.getOwner()->isEntryBlock());
+    // The pool gives out again what has been released.
+    auto fresh = written.getDefiningOp<nn::EmptyOp>();
+    return !fresh || fresh->getBlock() != running.front()->getBlock() || hasReleased ||
+           !(argument || touched.getDefiningOp<nn::EmptyOp>() ||
+             touched.getDefiningOp<plan::SlotOp>());
+  }
+
+  plan::Roots roots;
+  SmallVector<plan::LaunchOp> running;
+  bool hasReleased = false;
+};
+
 struct CutBatches : impl::CutBatchesPassBase<CutBatches> {
   void runOnOperation() override {
     SymbolTable functions(getOperation());
@@ -143,8 +213,11 @@ struct CutBatches : impl::CutBatchesPassBase<CutBatches> {
     joinStraightBlocks(main.getBody());
     orderBlocks(main.getBody());
     BatchCutter cutter;
-    for (Block &block : main.getBody())
+    OverlapFinder overlaps;
+    for (Block &block : main.getBody()) {
       cutter.cut(block);
+      overlaps.mark(block);
+    }
   }
 };
 

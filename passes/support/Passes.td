@@ -191,7 +191,8 @@ def ExpandBlocksPass : ModulePass<"expand-blocks"> {
     Such a read computes its element from the code, the zero point and the scale. The weight keeps its
     size either way.
   }];
-  let options = [Option<"all", "all", "bool", "false", "Also spell out the reads of contractions">];
+  let options = [Option<"levels", "levels", "bool", "false",
+                        "Also spell out the reads of contractions whose codes stand for levels">];
 }
 
 def OutlineKernelsPass : ModulePass<"outline-kernels"> {
@@ -345,6 +346,9 @@ def CutBatchesPass : ModulePass<"cut-batches"> {
     Control code runs ahead of the launches and copies that it asks for. They run as a batch at the
     next `plan.wait`, which comes before a jump, a read of what they write, a change to a sequence,
     a partial or the stack, and a command for the other device.
+
+    A launch that shares no written memory with those just before it is marked `overlaps`, and needs no
+    barrier.
 
     Calls are inlined first. Blocks, and so batches, are put in an order in which the body of a loop
     or of a branch is consecutive.

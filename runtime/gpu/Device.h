@@ -28,15 +28,31 @@ struct Staging {
   int64_t used;
 };
 
+/// The part of the heap where the last run's outputs lay. It is copied along with the state that is
+/// likely to end a run, which saves waiting a second time.
+struct Window {
+  static constexpr int64_t kMostBytes = 1 << 20, kFirstBytes = 64 << 10;
+
+  /// From the start of the device's `memory`.
+  int64_t begin, end;
+  char *copy;
+  /// How often this run has read the state, and how often the last one did.
+  int64_t reads, lastReads;
+};
+
 /// It starts as zeros.
 struct Device : cuda::Driver {
   Context *owner;
   int driverVersion;
   int id;
   int multiprocessors;
+  bool cooperates;
   Handle context;
   bool isCurrent;
   Handle stream;
+  /// Null where the resident kernel is not used.
+  Handle residentModule, resident;
+  /// Beside that one, the others are loaded only once a batch needs them.
   Handle module;
   Handle control;
   /// One for each of the program's kernels.
@@ -45,11 +61,13 @@ struct Device : cuda::Driver {
   /// Null in the host mode.
   Handle executable;
 
+  /// Shared with the other contexts on this GPU.
   Address weights;
   /// The state and its mailbox, then the arguments and the frame.
   Address state;
   /// The host's copy of the state and its mailbox.
   DeviceState *mirror;
+  Window window;
   /// The arena, and then the heap.
   Address memory;
   int64_t heapBytes;
@@ -84,6 +102,16 @@ struct Device : cuda::Driver {
 /// Loads the driver and takes a device's primary context, or fails with the reason.
 void connect(Device &device);
 
+// Modules.cpp
+/// Loads what a run starts with, and builds any graph.
+void loadFirstKernels(Device &device);
+/// Does nothing if they are loaded.
+void loadLaunchedKernels(Device &device);
+
+// Weights.cpp
+void holdWeights(Device &device);
+void releaseWeights(Device &device);
+
 // Memory.cpp
 Address allocate(Device &device, int64_t bytes);
 /// Replaces the heap by one that has room to spare beyond `wantedBytes`. Its contents are lost.
@@ -95,12 +123,13 @@ void releaseMemory(Device &device);
 // Schedule.cpp
 /// Returns null, or the function that failed with `result`.
 const char *buildGraph(Device &device, cuda::Result &result);
-/// Puts on the stream what takes the run to its next request.
-void launchSchedule(Device &device);
+/// Takes the run to its next request, and brings the mirror up to date.
+void runToRequest(Device &device);
 
 // Transfers.cpp
 bool holds(Context &context, const void *data);
 Block *fetch(Context &context, const void *data, int64_t bytes);
+void readState(Device &device);
 /// Makes the context's input slots refer to the device, and returns a block to release afterwards.
 Block *uploadInputs(Device &device);
 /// Fills the context's output slots from those in the mirror.

@@ -67,6 +67,7 @@ void chooseDevice(Device &device) {
          "this model was compiled for sm_{} or later, but GPU {} is sm_{}",
          eddy_model_gpu.capability, context.options.gpu, capability);
   device.multiprocessors = attribute(device, cuda::kMultiprocessorCount);
+  device.cooperates = attribute(device, cuda::kCooperativeLaunch) != 0;
 }
 
 } // namespace

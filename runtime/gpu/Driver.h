@@ -21,6 +21,7 @@ inline constexpr Result kUnsupportedPtxVersion = 222;
 inline constexpr int kMultiprocessorCount = 16;
 inline constexpr int kCapabilityMajor = 75;
 inline constexpr int kCapabilityMinor = 76;
+inline constexpr int kCooperativeLaunch = 95;
 inline constexpr int kErrorLogBuffer = 5;
 inline constexpr int kErrorLogBufferBytes = 6;
 inline constexpr int kPointerMemoryType = 2;
@@ -91,7 +92,9 @@ struct NodeParameters {
   X(destroyStream, cuStreamDestroy_v2, Handle) \
   X(synchronize, cuStreamSynchronize, Handle) \
   X(launch, cuLaunchKernel, Handle, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, \
-    unsigned, Handle, void **, void **)
+    unsigned, Handle, void **, void **) \
+  X(launchTogether, cuLaunchCooperativeKernel, Handle, unsigned, unsigned, unsigned, unsigned, \
+    unsigned, unsigned, unsigned, Handle, void **)
 
 #define EDDY_CUDA_GRAPH_FUNCTIONS(X) \
   X(createGraph, cuGraphCreate, Handle *, unsigned) \

@@ -85,7 +85,7 @@ void reset(Device &device, Staging &staging) {
 }
 
 void releaseMemory(Device &device) {
-  release(device, device.weights);
+  releaseWeights(device);
   release(device, device.state);
   release(device, device.memory);
   release(device, device.inputs);

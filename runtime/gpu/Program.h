@@ -19,6 +19,10 @@ inline constexpr int64_t kQuantum = int64_t{1} << 36;
 inline constexpr int64_t kLaunchCost = int64_t{1} << 22;
 inline constexpr int64_t kTripCost = int64_t{1} << 16;
 
+/// A batch whose commands have more work than this each is worth launches of its own, which put
+/// more threads on a multiprocessor than the resident kernel has.
+inline constexpr int64_t kLargeWork = int64_t{1} << 26;
+
 /// Why the device is idle.
 enum class Request : int64_t { Done, Failed, Exhausted, Pause, HostBatch }; // NOLINT: a field
 
@@ -35,6 +39,8 @@ struct Condition {
 struct Progress {
   /// The batch whose kernels run. Those of any other return at once.
   int64_t due;
+  /// Whether the resident kernel leaves that batch to the host.
+  int64_t isLarge;
   Request request;
   /// The host's batch, or the bytes that the heap would have needed.
   int64_t detail;
@@ -46,6 +52,10 @@ struct Progress {
   int64_t heapBytes;
   int64_t heapUsed;
   Condition condition;
+  /// How often a block of the resident kernel has reached a barrier of the grid.
+  uint64_t arrivals;
+  /// Whether a generator's caller wants to see each token.
+  int64_t isWatched;
 };
 
 /// A mailbox follows it, for the input slots, a host batch's arguments and the output slots.
@@ -62,7 +72,23 @@ struct Kernel {
   const char *name;
   /// The most that have work, or 0 if that is not known. Any smaller number is right too.
   int64_t blocks;
-  int64_t threads;
+};
+
+/// A batch is a list of these to the resident kernel.
+struct Step {
+  int32_t kernel;
+  /// In the state.
+  int32_t argumentOffset;
+  /// Whether all blocks must have ended it before the next step starts.
+  int32_t isAwaited;
+  int32_t isLast;
+};
+
+/// A module, as the driver loads it.
+struct Image {
+  const char *ptx;
+  /// Machine code for one architecture, or null.
+  const void *cubin;
 };
 
 /// The schedule is a list of these, in which a conditional is followed by its body.
@@ -84,9 +110,14 @@ using HostBatch = void (*)(State *state, const void *arguments);
 
 /// compiler/codegen/gpu/HostCode.cpp emits it field by field.
 struct Program {
-  const char *ptx;
-  /// The same, but it sets the conditions of graph nodes. Null in the host mode.
-  const char *graphPtx;
+  /// The control kernel, and one for each command.
+  Image launched;
+  /// The same, but it sets the conditions of graph nodes. Empty in the host mode.
+  Image graph;
+  /// One kernel that runs both, or empty.
+  Image resident;
+  /// As `Kernel::blocks`.
+  int64_t residentBlocks;
   /// The least compute capability, times ten.
   int64_t capability;
   int64_t weightBytes;

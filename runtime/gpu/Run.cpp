@@ -17,6 +17,8 @@ void start(Device &device) {
   core.options = context.options;
   core.draws = context.draws;
   progress.due = kIdle;
+  progress.isWatched = context.audience.callback != nullptr;
+  device.window.reads = 0;
   progress.heap = device.memory + program.arenaBytes;
   progress.heapBytes = device.heapBytes;
   size_t slotBytes = inputSlotCount(*context.model) * sizeof(Slot);
@@ -35,9 +37,7 @@ Request serve(Device &device) {
   Context &context = *device.owner;
   auto &[core, progress] = *device.mirror;
   for (;;) {
-    launchSchedule(device);
-    device.must(device.download, device.mirror, device.state, device.mirrorBytes(), device.stream);
-    device.finishStream();
+    runToRequest(device);
     if (progress.due != kIdle)
       fail(context, EDDY_SYSTEM_ERROR, "the GPU ended without running batch {}", progress.due);
     if (progress.request == Request::HostBatch)

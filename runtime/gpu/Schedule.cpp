@@ -1,4 +1,5 @@
-// The two ways through a program's nodes: the host walks them, or they become a graph.
+// The ways through a program's nodes: the host walks them, or they become a graph, or the resident
+// kernel leaves only some batches to either.
 #include "runtime/gpu/Device.h"
 
 namespace eddy::runtime::gpu {
@@ -7,6 +8,10 @@ namespace {
 /// As many as a multiprocessor is sure to hold at once, if registers allow.
 constexpr int64_t kBlocksPerMultiprocessor = 6;
 
+unsigned blocksFor(int64_t wanted, int64_t most) {
+  return static_cast<unsigned>(wanted > 0 && wanted < most ? wanted : most);
+}
+
 /// One run of a kernel. It points into itself, and the driver copies what it points to.
 struct Launch {
   /// Of one of the program's kernels.
@@ -14,11 +19,9 @@ struct Launch {
       : function(device.functions[node.kernel]), state(device.state), batch(node.batch),
         arguments(device.arguments() + node.argumentOffset),
         parameters{&state, &batch, &arguments} {
-    const Kernel &kernel = eddy_model_gpu.kernels[node.kernel];
-    int64_t most = kBlocksPerMultiprocessor * device.multiprocessors;
-    blocks =
-        static_cast<unsigned>(kernel.blocks > 0 && kernel.blocks < most ? kernel.blocks : most);
-    threads = static_cast<unsigned>(kernel.threads);
+    blocks = blocksFor(eddy_model_gpu.kernels[node.kernel].blocks,
+                       kBlocksPerMultiprocessor * device.multiprocessors);
+    threads = kBlockThreads;
   }
 
   /// Of the control code, which goes on if `follows` was due, and then sets a condition.
@@ -27,6 +30,11 @@ struct Launch {
         parameters{&state, &batch, &condition.handle, &condition.first, &condition.last} {}
 
   Launch(const Launch &) = delete;
+
+  void start(Device &device) {
+    device.must(device.launch, function, blocks, 1U, 1U, threads, 1U, 1U, 0U, device.stream,
+                parameters, nullptr);
+  }
 
   Handle function;
   unsigned blocks = 1;
@@ -71,8 +79,7 @@ private:
   void launch(const Node &node) {
     bool isControl = node.kind == Node::Control;
     Launch run = isControl ? Launch(device, node.batch, {}) : Launch(device, node);
-    device.must(device.launch, run.function, run.blocks, 1U, 1U, run.threads, 1U, 1U, 0U,
-                device.stream, run.parameters, nullptr);
+    run.start(device);
     knowsDue = knowsDue && !isControl;
   }
 
@@ -168,17 +175,42 @@ private:
   const char *failed = nullptr;
 };
 
+/// One block on each multiprocessor always fits.
+void runResident(Device &device) {
+  void *parameters[] = {static_cast<void *>(&device.state)};
+  device.must(device.launchTogether, device.resident,
+              blocksFor(eddy_model_gpu.residentBlocks, device.multiprocessors), 1U, 1U,
+              unsigned{kBlockThreads}, 1U, 1U, 0U, device.stream, parameters);
+  readState(device);
+}
+
+void launchBatch(Device &device, int64_t batch) {
+  loadLaunchedKernels(device);
+  for (int64_t index = 0; index < eddy_model_gpu.nodeCount; ++index)
+    if (const Node &node = eddy_model_gpu.nodes[index];
+        node.kind == Node::Launch && node.batch == batch)
+      Launch(device, node).start(device);
+}
+
 } // namespace
 
 const char *buildGraph(Device &device, cuda::Result &result) {
   return GraphBuilder(device, result).build();
 }
 
-void launchSchedule(Device &device) {
+void runToRequest(Device &device) {
+  const int64_t &due = device.mirror->progress.due;
+  if (device.resident) {
+    for (runResident(device); due != kIdle && !device.executable; runResident(device))
+      launchBatch(device, due);
+    if (due == kIdle)
+      return;
+  }
   if (device.executable)
     device.must(device.launchGraph, device.executable, device.stream);
   else
     HostWalker(device).walk(eddy_model_gpu.nodes, eddy_model_gpu.nodes + eddy_model_gpu.nodeCount);
+  readState(device);
 }
 
 } // namespace eddy::runtime::gpu

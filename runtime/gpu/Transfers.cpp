@@ -42,8 +42,44 @@ Block *uploadSequence(Device &device, Slot &slot, int32_t type) {
   return memory;
 }
 
+int64_t smaller(int64_t left, int64_t right) { return left < right ? left : right; }
+
+int64_t memoryBytes(const Device &device) { return eddy_model_gpu.arenaBytes + device.heapBytes; }
+
+/// What the outputs of a run have asked for.
+struct Collection {
+  Device &device;
+  /// The next run's window.
+  int64_t begin = INT64_MAX, end = 0;
+  bool mustWait = false;
+
+  void download(char *to, Address from, int64_t bytes) {
+    const Window &window = device.window;
+    int64_t offset = from - device.memory;
+    if (offset >= 0 && offset < memoryBytes(device)) {
+      begin = smaller(begin, offset);
+      end = offset + bytes > end ? offset + bytes : end;
+    }
+    if (window.reads == window.lastReads && offset >= window.begin &&
+        offset + bytes <= window.end) {
+      memcpy(to, window.copy + (offset - window.begin), bytes);
+      return;
+    }
+    device.must(device.download, to, from, bytes, device.stream);
+    mustWait = true;
+  }
+
+  void finish() const {
+    bool fits = begin < end && end - begin <= Window::kMostBytes;
+    device.window = {fits ? begin : 0, fits ? end : 0, device.window.copy, 0, device.window.reads};
+    if (mustWait)
+      device.finishStream();
+  }
+};
+
 /// Gives a tensor that lies on the device an owner here, and its elements where `target` says.
-void collectTensor(Device &device, Slot &tensor, int32_t type, int32_t target) {
+void collectTensor(Collection &all, Slot &tensor, int32_t type, int32_t target) {
+  Device &device = all.device;
   int64_t bytes = bytesOf(tensor, type);
   auto source = static_cast<Address>(tensor.data);
   tensor.owner = eddy_rt_allocate(device.owner, target == EDDY_DEVICE_HOST ? bytes : 0);
@@ -51,14 +87,16 @@ void collectTensor(Device &device, Slot &tensor, int32_t type, int32_t target) {
                           ? header(tensor.owner)->data()
                           : take(device, device.outputs[device.nextOutputs], bytes);
   tensor.data = destination;
-  if (bytes > 0 && target == EDDY_DEVICE_HOST)
-    device.must(device.download, destination, source, bytes, device.stream);
-  else if (bytes > 0)
+  if (bytes > 0 && target == EDDY_DEVICE_HOST) {
+    all.download(destination, source, bytes);
+  } else if (bytes > 0) {
     device.must(device.copy, destination, source, bytes, device.stream);
+    all.mustWait = true;
+  }
 }
 
-Block *collectSequence(Device &device, Block *remote, int32_t type, int32_t target) {
-  Context &context = *device.owner;
+Block *collectSequence(Collection &all, Block *remote, int32_t type, int32_t target) {
+  Context &context = *all.device.owner;
   Block *start = fetch(context, remote, kBlockHeaderBytes);
   const auto *layout = reinterpret_cast<const Header *>(header(start)->data());
   int64_t length = layout->length, stride = layout->stride;
@@ -67,7 +105,7 @@ Block *collectSequence(Device &device, Block *remote, int32_t type, int32_t targ
   for (int64_t position = 0; position < length; ++position) {
     Slot item;
     memcpy(&item, header(slots)->data() + position * stride, stride);
-    collectTensor(device, item, type, target);
+    collectTensor(all, item, type, target);
     sequence = eddy_rt_sequence_insert(&context, sequence, position, &item);
   }
   context.pool.release(start);
@@ -100,6 +138,16 @@ Block *fetch(Context &context, const void *data, int64_t bytes) {
   return block;
 }
 
+void readState(Device &device) {
+  Window &window = device.window;
+  device.must(device.download, device.mirror, device.state, device.mirrorBytes(), device.stream);
+  window.end = smaller(window.end, memoryBytes(device));
+  if (++window.reads == window.lastReads && window.begin < window.end)
+    device.must(device.download, window.copy, device.memory + window.begin,
+                window.end - window.begin, device.stream);
+  device.finishStream();
+}
+
 Block *uploadInputs(Device &device) {
   Context &context = *device.owner;
   const eddy_signature &signature = context.model->signature;
@@ -127,21 +175,22 @@ void collectOutputs(Device &device) {
   Context &context = *device.owner;
   const eddy_signature &signature = context.model->signature;
   reset(device, device.outputs[device.nextOutputs]);
+  Collection all{device};
   Slot *slot = context.outputSlots;
   memcpy(slot, device.mirror->mailbox(), outputSlotCount(*context.model) * sizeof(Slot));
   for (size_t index = 0; index < signature.output_count; ++index, ++slot) {
     const eddy_port &port = signature.outputs[index];
     int32_t target = outputDevice(context, port.type);
     if (hasFlagSlot(port))
-      collectTensor(device, *slot++, EDDY_BOOL, EDDY_DEVICE_HOST);
+      collectTensor(all, *slot++, EDDY_BOOL, EDDY_DEVICE_HOST);
     if (isPlainTensor(*context.model, index))
-      collectTensor(device, *slot, port.type, target);
+      collectTensor(all, *slot, port.type, target);
     else
-      slot->owner = collectSequence(device, slot->owner, port.type, target);
+      slot->owner = collectSequence(all, slot->owner, port.type, target);
   }
   for (size_t state = 0; state < stateCount(*context.model); ++state, ++slot)
-    collectTensor(device, *slot, context.model->states->listed.ports[state].type, EDDY_DEVICE_HOST);
-  device.finishStream();
+    collectTensor(all, *slot, context.model->states->listed.ports[state].type, EDDY_DEVICE_HOST);
+  all.finish();
 }
 
 } // namespace eddy::runtime::gpu

@@ -11,6 +11,10 @@ extern "C" void eddy_rt_on_token(Context *context, eddy_token_callback *callback
 }
 
 /// The run's tokens are numbered from zero. Clears `goesOn` if the caller has asked to stop there.
+extern "C" void eddy_rt_is_watched(State *state, int64_t *result) {
+  *result = contextOf(state).audience.callback != nullptr;
+}
+
 extern "C" void eddy_rt_show_token(State *state, int64_t number, int64_t token, int64_t mayGoOn,
                                    int64_t *goesOn) {
   Audience &audience = contextOf(state).audience;

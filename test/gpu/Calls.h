@@ -17,6 +17,8 @@ int64_t setting(const char *name, int64_t otherwise);
 /// What tests can read, through `emulatedCounters`.
 struct Counters {
   uint64_t calls, launches, graphLaunches, synchronizations, uploadedBytes, allocations;
+  /// Of PTX, and of machine code, which is always refused.
+  uint64_t modules, cubins;
   /// Contexts, streams, modules, graphs and allocations that have not been given back.
   int64_t held;
 };

@@ -10,7 +10,10 @@ namespace {
 
 using namespace runtime::cuda;
 
-constexpr Result kInvalidValue = 1, kNotFound = 500, kUnknown = 999;
+constexpr Result kInvalidValue = 1, kNoBinaryForGpu = 209, kNotFound = 500, kUnknown = 999;
+
+/// With so few blocks, kernels must stride over their grid.
+int multiprocessors() { return static_cast<int>(setting("MULTIPROCESSORS", 2)); }
 
 using Stream = std::deque<std::function<void()>>;
 
@@ -97,8 +100,8 @@ Result cuDeviceGet(int *device, int ordinal) {
 
 Result cuDeviceGetAttribute(int *value, int attribute, int) {
   auto capability = static_cast<int>(setting("CAPABILITY", 90));
-  // With so few blocks, kernels must stride over their grid.
-  *value = std::map{std::pair{kMultiprocessorCount, 1},
+  *value = std::map{std::pair{kMultiprocessorCount, multiprocessors()},
+                    {kCooperativeLaunch, static_cast<int>(setting("COOPERATES", 1))},
                     {kCapabilityMajor, capability / 10},
                     {kCapabilityMinor, capability % 10}}
                .at(attribute);
@@ -134,6 +137,11 @@ Result cuCtxPopCurrent_v2(Handle *context) {
 Result cuModuleLoadDataEx(Handle *module, const void *image, unsigned, int *, void **) {
   EDDY_CALL();
   const auto *ptx = static_cast<const char *>(image);
+  if (std::strncmp(ptx, "\177ELF", 4) == 0) {
+    ++counters.cubins;
+    return kNoBinaryForGpu;
+  }
+  ++counters.modules;
   if (std::strstr(ptx, ".extern .func") && setting("RESOLVES_EXTERNALS", 1) == 0)
     return kNotFound;
   return hold(module, loadModule(ptx).release());
@@ -228,6 +236,18 @@ Result cuLaunchKernel(Handle function, unsigned gridX, unsigned gridY, unsigned 
   EDDY_CALL();
   ++counters.launches;
   Launch launch(function, {gridX, gridY, gridZ}, {blockX, blockY, blockZ}, parameters);
+  enqueue(stream, [=] { launch.run(); });
+  return kSuccess;
+}
+
+Result cuLaunchCooperativeKernel(Handle function, unsigned gridX, unsigned gridY, unsigned gridZ,
+                                 unsigned blockX, unsigned blockY, unsigned blockZ, unsigned,
+                                 Handle stream, void **parameters) {
+  EDDY_CALL();
+  require(std::cmp_less_equal(gridX, multiprocessors()), "a cooperative grid may not fit at once");
+  ++counters.launches;
+  Launch launch(function, {gridX, gridY, gridZ}, {blockX, blockY, blockZ}, parameters);
+  launch.isCooperative = true;
   enqueue(stream, [=] { launch.run(); });
   return kSuccess;
 }

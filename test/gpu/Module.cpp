@@ -42,12 +42,22 @@ private:
   void adapt(llvm::Instruction &step) {
     if (isa<llvm::LoadInst, llvm::StoreInst>(step)) {
       uint64_t bytes = step.getDataLayout().getTypeStoreSize(getLoadStoreType(&step));
-      check(step.getOperandUse(isa<llvm::StoreInst>(step)), builder.getInt64(bytes),
-            getLoadStoreAlignment(&step));
+      bool writes = isa<llvm::StoreInst>(step);
+      bool polls = !writes && step.isAtomic();
+      check(step.getOperandUse(writes), builder.getInt64(bytes), getLoadStoreAlignment(&step),
+            writes  ? Use::Write
+            : polls ? Use::AtomicRead
+                    : Use::Read);
+    } else if (auto *update = dyn_cast<llvm::AtomicRMWInst>(&step)) {
+      check(update->getOperandUse(0),
+            builder.getInt64(step.getDataLayout().getTypeStoreSize(step.getType())),
+            update->getAlign(), Use::AtomicWrite);
     } else if (auto *bulk = dyn_cast<llvm::MemIntrinsic>(&step)) {
-      check(bulk->getRawDestUse(), bulk->getLength(), bulk->getDestAlign().valueOrOne());
+      check(bulk->getRawDestUse(), bulk->getLength(), bulk->getDestAlign().valueOrOne(),
+            Use::Write);
       if (auto *copy = dyn_cast<llvm::MemTransferInst>(bulk))
-        check(copy->getRawSourceUse(), copy->getLength(), copy->getSourceAlign().valueOrOne());
+        check(copy->getRawSourceUse(), copy->getLength(), copy->getSourceAlign().valueOrOne(),
+              Use::Read);
     } else if (auto *call = dyn_cast<llvm::CallInst>(&step);
                call && call->getCalledOperand()->getName().starts_with("llvm.nvvm.")) {
       emulate(*call);
@@ -62,10 +72,11 @@ private:
     return builder.CreateCall(type, builder.CreateIntToPtr(address, builder.getPtrTy()), arguments);
   }
 
-  void check(llvm::Use &address, Value *bytes, llvm::Align alignment) {
+  void check(llvm::Use &address, Value *bytes, llvm::Align alignment, Use use) {
     address.set(callHost(&access, address->getType(),
                          {address, builder.CreateZExt(bytes, builder.getInt64Ty()),
-                          builder.getInt64(alignment.value())}));
+                          builder.getInt64(alignment.value()),
+                          builder.getInt32(llvm::to_underlying(use))}));
   }
 
   void emulate(llvm::CallInst &call) {
@@ -138,10 +149,14 @@ public:
       function.run = cantFail(jit->lookup(name)).toPtr<void(const uint64_t *)>();
     for (const Variable &variable : found) {
       permit(variables.emplace_back(cantFail(jit->lookup(variable.name)).toPtr<char *>(),
-                                    variable.bytes));
-      for (const std::string &user : variable.sharedBy)
-        if (Function *function = JitModule::find(user))
-          function->sharedMemory.push_back(variables.back());
+                                    variable.bytes),
+             variable.sharedBy.empty() ? Space::Global : Space::Shared);
+      // What a device function uses, any kernel may.
+      bool isForAll = llvm::any_of(
+          variable.sharedBy, [&](const std::string &user) { return !functions.contains(user); });
+      for (auto &[name, function] : functions)
+        if (isForAll || variable.sharedBy.contains(name))
+          function.sharedMemory.push_back(variables.back());
     }
   }
 

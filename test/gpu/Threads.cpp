@@ -2,22 +2,19 @@
 #include "test/gpu/Emulator.h"
 
 #include <algorithm>
+#include <array>
 #include <csetjmp>
 #include <cstring>
-#include <map>
 #include <ucontext.h>
 
 namespace eddy::emulator {
 namespace {
 
 constexpr unsigned kMostThreads = 1024;
-constexpr unsigned kWarpThreads = 32;
 constexpr size_t kStackBytes = 256 << 10;
 
-enum class Waits : uint8_t { ForNothing, ForBlock, ForWarp, ForNextBlock };
-
-struct Fiber;
-using Warp = std::span<Fiber>;
+/// A thread that has `Exited` before the end of its kernel holds up no barrier.
+enum class Waits : uint8_t { ForNothing, ForGrid, ForBlock, ForWarp, ForNextBlock, Exited };
 
 struct Fiber {
   /// `swapcontext` would make a system call at every switch.
@@ -25,7 +22,7 @@ struct Fiber {
   bool exists = false;
   Waits waits = Waits::ForNextBlock;
   /// What it waits for its warp to do, and with which fields.
-  void (*collective)(Warp) = nullptr;
+  void (*collective)(Lanes) = nullptr;
   uint64_t *fields = nullptr;
 };
 
@@ -33,12 +30,13 @@ Fiber fibers[kMostThreads];
 alignas(64) char stacks[kMostThreads][kStackBytes];
 jmp_buf scheduler;
 const Launch *launch = nullptr;
-unsigned block = 0, thread = 0;
+Fiber *running = nullptr;
+Place here;
 
 // NOLINTBEGIN(modernize-avoid-setjmp-longjmp)
 void wait(Waits waits) {
-  fibers[thread].waits = waits;
-  if (_setjmp(fibers[thread].resume) == 0)
+  running->waits = waits;
+  if (_setjmp(running->resume) == 0)
     _longjmp(scheduler, 1);
 }
 
@@ -51,119 +49,157 @@ void wait(Waits waits) {
 
 void fiberMain() {
   for (;;) {
-    if (thread == 0)
+    if (here.block == 0 && here.thread + 1 == launch->threads)
       spoilStack();
-    if (_setjmp(fibers[thread].idle) == 0)
+    if (_setjmp(running->idle) == 0) {
       launch->function.run(launch->parameters.data());
-    wait(Waits::ForNextBlock);
+      checkCopiesEnded();
+      wait(Waits::ForNextBlock);
+    } else {
+      wait(Waits::Exited);
+    }
   }
 }
 
-[[noreturn]] void exitThread(uint64_t *) { _longjmp(fibers[thread].idle, 1); }
-
 void resume(Fiber &fiber) {
-  thread = static_cast<unsigned>(&fiber - fibers);
+  running = &fiber;
   if (_setjmp(scheduler) != 0)
     return;
   if (std::exchange(fiber.exists, true))
     _longjmp(fiber.resume, 1);
-  permit(stacks[thread]);
+  std::span<char> stack = stacks[&fiber - fibers];
+  permit(stack, Space::Stack);
   ucontext_t start;
   getcontext(&start);
-  start.uc_stack = {.ss_sp = stacks[thread], .ss_size = kStackBytes};
+  start.uc_stack = {.ss_sp = stack.data(), .ss_size = stack.size()};
   makecontext(&start, fiberMain, 0);
   setcontext(&start);
 }
 // NOLINTEND(modernize-avoid-setjmp-longjmp)
 
-bool waitAlike(std::span<Fiber> threads) {
-  return std::ranges::all_of(threads,
-                             [&](Fiber &other) { return other.waits == threads[0].waits; });
-}
-
-void runWarp(Warp warp) {
-  for (;;) {
-    std::ranges::for_each(warp, resume);
-    require(waitAlike(warp), "the threads of a warp do not reach the same collective operation");
-    if (warp[0].waits != Waits::ForWarp)
-      return;
-    require(warp.size() == kWarpThreads, "a collective operation needs a whole warp");
-    warp[0].collective(warp);
+/// What all the threads wait for that have not exited.
+Waits commonWait(std::span<Fiber> threads, const char *rule) {
+  Waits common = Waits::Exited;
+  for (const Fiber &fiber : threads) {
+    common = common == Waits::Exited ? fiber.waits : common;
+    require(fiber.waits == common || fiber.waits == Waits::Exited, rule);
   }
+  return common;
 }
 
-/// Each warp runs as far as it can before the next starts, so a missing barrier shows.
-void runBlock(bool backwards) {
-  for (std::span<char> memory : launch->function.sharedMemory)
-    std::memset(memory.data(), 0xff, memory.size());
-  std::span<Fiber> threads(fibers, launch->threads);
-  size_t warps = (threads.size() + kWarpThreads - 1) / kWarpThreads;
-  do {
+void letGo(std::span<Fiber> threads) {
+  for (Fiber &fiber : threads)
+    fiber.waits = fiber.waits == Waits::Exited ? Waits::Exited : Waits::ForNothing;
+}
+
+class Block {
+public:
+  Block(unsigned number, std::span<Fiber> threads, bool backwards)
+      : number(number), threads(threads), backwards(backwards) {}
+
+  /// Returns whether it has ended, and otherwise waits for another block.
+  bool run() {
+    here.block = number;
+    if (!std::exchange(hasStarted, true))
+      start();
+    else if (!hasEnded)
+      swapShared();
+    while (!hasEnded) {
+      if (!runWarps()) {
+        swapShared();
+        return false;
+      }
+      hasEnded =
+          commonWait(threads, "only some threads of a block reach a barrier") != Waits::ForBlock;
+      order::passBarrier();
+      letGo(hasEnded ? threads.first(0) : threads);
+    }
+    return true;
+  }
+
+private:
+  void start() {
+    for (std::span<char> memory : launch->function.sharedMemory)
+      std::memset(memory.data(), 0xff, memory.size());
+    for (Fiber &fiber : threads)
+      fiber.waits = Waits::ForNothing;
+    order::passBarrier();
+  }
+
+  /// The blocks take turns with the module's one array.
+  void swapShared() {
+    saved.resize(launch->function.sharedMemory.size());
+    for (size_t index = 0; index < saved.size(); ++index) {
+      std::span<char> memory = launch->function.sharedMemory[index];
+      saved[index].resize(memory.size());
+      std::ranges::swap_ranges(memory, saved[index]);
+    }
+  }
+
+  /// Each warp runs as far as it can before the next starts.
+  bool runWarps() {
+    size_t warps = (threads.size() + kWarpThreads - 1) / kWarpThreads;
+    bool haveAllArrived = true;
     for (size_t step = 0; step < warps; ++step) {
       size_t first = (backwards ? warps - 1 - step : step) * kWarpThreads;
-      runWarp(threads.subspan(first, std::min<size_t>(kWarpThreads, threads.size() - first)));
+      haveAllArrived &=
+          runWarp(threads.subspan(first, std::min<size_t>(kWarpThreads, threads.size() - first)));
     }
-    require(waitAlike(threads), "only some threads of a block reach a barrier");
-  } while (threads[0].waits == Waits::ForBlock);
-}
-
-template <void (*Collective)(Warp)>
-void withWarp(uint64_t *fields) {
-  fibers[thread].collective = Collective;
-  fibers[thread].fields = fields;
-  wait(Waits::ForWarp);
-}
-
-/// Takes the mask, the value, the distance and the last lane.
-void shuffleButterfly(Warp warp) {
-  for (unsigned lane = 0; lane < kWarpThreads; ++lane) {
-    uint64_t *own = warp[lane].fields;
-    require(static_cast<uint32_t>(own[0]) == ~0U &&
-                static_cast<uint32_t>(own[3]) == kWarpThreads - 1,
-            "only shuffles of whole warps are emulated");
-    own[0] = warp[(lane ^ own[2]) % kWarpThreads].fields[1];
+    return haveAllArrived;
   }
-}
 
-/// Takes four registers of A, two of B and four of C, laid out as in the PTX manual.
-void multiplyMatrices(Warp warp) {
-  float a[16][16], b[16][8];
-  for (unsigned lane = 0; lane < kWarpThreads; ++lane)
-    for (unsigned i = 0; i < 8; ++i) {
-      auto half = [&](unsigned first) {
-        return std::bit_cast<std::array<_Float16, 4>>(warp[lane].fields[first + i / 2])[i % 2];
-      };
-      unsigned group = lane >> 2, term = lane % 4 * 2 + (i & 1);
-      a[group + (i < 2 || (4 <= i && i < 6) ? 0 : 8)][term + (i >= 4 ? 8 : 0)] = half(0);
-      if (i < 4)
-        b[term + (i >= 2 ? 8 : 0)][group] = half(4);
+  bool runWarp(std::span<Fiber> warp) {
+    for (;; letGo(warp)) {
+      for (Fiber &fiber : warp)
+        if (fiber.waits == Waits::ForNothing || fiber.waits == Waits::ForGrid) {
+          here.thread = static_cast<unsigned>(&fiber - threads.data());
+          resume(fiber);
+        }
+      if (std::ranges::count(warp, Waits::ForGrid, &Fiber::waits) > 0)
+        return false;
+      if (commonWait(warp, "the threads of a warp do not reach the same collective operation") !=
+          Waits::ForWarp)
+        return true;
+      require(std::ranges::count(warp, Waits::ForWarp, &Fiber::waits) == kWarpThreads,
+              "a collective operation needs a whole warp");
+      std::array<uint64_t *, kWarpThreads> lanes{};
+      std::ranges::transform(warp, lanes.begin(), &Fiber::fields);
+      warp[0].collective(lanes);
     }
-  for (unsigned lane = 0; lane < kWarpThreads; ++lane) {
-    float sums[4];
-    for (unsigned i = 0; i < 4; ++i) {
-      sums[i] = std::bit_cast<float>(static_cast<uint32_t>(warp[lane].fields[6 + i]));
-      for (unsigned k = 0; k < 16; ++k)
-        sums[i] += a[(lane >> 2) + (i >= 2 ? 8 : 0)][k] * b[k][lane % 4 * 2 + (i & 1)];
-    }
-    std::memcpy(warp[lane].fields, sums, sizeof sums);
+  }
+
+  unsigned number;
+  std::span<Fiber> threads;
+  bool backwards, hasStarted = false, hasEnded = false;
+  std::vector<std::vector<char>> saved;
+};
+
+void runTogether(std::span<Block> blocks) {
+  constexpr int kMostIdleRounds = 3;
+  for (int idle = 0;;) {
+    uint64_t writes = order::atomicWrites();
+    if (std::ranges::count_if(blocks, &Block::run) == std::ssize(blocks))
+      return;
+    idle = writes == order::atomicWrites() ? idle + 1 : 0;
+    require(idle < kMostIdleRounds, "a block waits for ever for another");
   }
 }
 
 } // namespace
 
-Intrinsic findIntrinsic(const std::string &name) {
-  static const std::map<std::string, Intrinsic> kIntrinsics = {
-      {"llvm.nvvm.read.ptx.sreg.tid.x", [](uint64_t *result) { *result = thread; }},
-      {"llvm.nvvm.read.ptx.sreg.ctaid.x", [](uint64_t *result) { *result = block; }},
-      {"llvm.nvvm.read.ptx.sreg.nctaid.x", [](uint64_t *result) { *result = launch->blocks; }},
-      {"llvm.nvvm.barrier.cta.sync.aligned.all", [](uint64_t *) { wait(Waits::ForBlock); }},
-      {"llvm.nvvm.shfl.sync.bfly.i32", withWarp<shuffleButterfly>},
-      {"llvm.nvvm.mma.m16n8k16.row.col.f32.f32", withWarp<multiplyMatrices>},
-      {"llvm.nvvm.exit", exitThread},
-  };
-  auto found = kIntrinsics.find(name);
-  return found == kIntrinsics.end() ? nullptr : found->second;
+const Place &place() { return here; }
+
+void waitForBlock() { wait(Waits::ForBlock); }
+
+void waitForWarp(void (*collective)(Lanes), uint64_t *fields) {
+  running->collective = collective;
+  running->fields = fields;
+  wait(Waits::ForWarp);
 }
+
+void yieldToGrid() { wait(Waits::ForGrid); }
+
+void exitThread() { _longjmp(running->idle, 1); } // NOLINT(modernize-avoid-setjmp-longjmp)
 
 Launch::Launch(Handle function, const unsigned (&grid)[3], const unsigned (&block)[3], void **given)
     : function(*static_cast<Function *>(function)), blocks(grid[0]), threads(block[0]) {
@@ -179,10 +215,18 @@ void Launch::run() const {
   static bool backwards = false;
   backwards = !backwards;
   launch = this;
-  for (unsigned step = 0; step < blocks; ++step) {
-    block = backwards ? blocks - 1 - step : step;
-    runBlock(backwards == (step % 2 == 0));
-  }
+  here.blocks = blocks;
+  order::startLaunch(blocks);
+  require(!isCooperative || blocks * threads <= kMostThreads,
+          "a cooperative grid is too large to emulate");
+  std::vector<Block> all;
+  all.reserve(blocks);
+  for (unsigned step = 0; step < blocks; ++step)
+    all.emplace_back(backwards ? blocks - 1 - step : step,
+                     std::span(fibers).subspan(isCooperative ? step * threads : 0, threads),
+                     backwards == (step % 2 == 0));
+  for (size_t first = 0, count = isCooperative ? blocks : 1; first < blocks; first += count)
+    runTogether(std::span(all).subspan(first, count));
 }
 
 } // namespace eddy::emulator

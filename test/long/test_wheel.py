@@ -76,7 +76,7 @@ def test_package(run, decode):
 @pytest.mark.parametrize("origin", ["wheel", "tarball"])
 def test_program(run, tmp_path):
     assert run("sh", "-c", "cat /usr/lib/*/libLLVM* 2>/dev/null | wc -c") == "0\n"
-    assert run("eddyc", "run", "decoder.onnxtxt").startswith("text: int64[")
+    assert "\ntext: int64[" in run("eddyc", "run", "decoder.onnxtxt")
     outputs = {"wasm32": "m.wasm", "x86_64-windows": "m.dll", "aarch64-linux-musl": "m.so"}
     for target, output in (outputs | {"thumbv7em-none-eabihf": "m.a"}).items():
         flags = "compile", "decoder.onnxtxt", "--target", target, "-o", output
@@ -100,6 +100,7 @@ def test_the_wheel_is_small_and_has_its_tag():
     report = " ".join(output_of(sys.executable, "-m", "auditwheel", "show", WHEEL).split())
     tag = re.search(r'consistent with the following platform tag: "(manylinux\w+)"', report)[1]
     assert tag in WHEEL.name
+    assert tag.startswith("manylinux_2_34_"), "as for the libraries that it writes"
 
 
 def test_what_they_carry():

@@ -61,14 +61,34 @@ void addDeviceFlags(CLI::App &app, std::optional<codegen::gpu::Options> &gpu) {
       "Where the model runs; the default is cpu")
       ->check(CLI::IsMember({"cpu", "cuda"}));
   add(
-      "--gpu-arch", [=](const std::string &name) { onGpu("--gpu-arch").architecture = name; },
-      "The oldest GPU to run on; the default is sm_80")
+      "--gpu-arch",
+      [=](const std::string &name) {
+        codegen::gpu::Options &options = onGpu("--gpu-arch");
+        options.architecture = name;
+        options.assembles = true;
+      },
+      "The oldest GPU to run on, sm_80 by default; ptxas adds its code")
       ->type_name("NAME");
   add(
       "--gpu-control",
       [=](const std::string &name) { onGpu("--gpu-control").usesGraph = name == "graph"; },
       "Who decides loops and branches; the default is host")
       ->check(CLI::IsMember({"host", "graph"}));
+  std::vector<std::string> techniques(codegen::gpu::kTechniqueNames.begin(),
+                                      codegen::gpu::kTechniqueNames.end());
+  auto doWithout = [=](const std::vector<std::string> &names) {
+    for (auto [number, name] : llvm::enumerate(techniques))
+      if (llvm::is_contained(names, name) || llvm::is_contained(names, "all"))
+        onGpu("--gpu-plain").plain.insert(static_cast<codegen::gpu::Technique>(number));
+  };
+  techniques.emplace_back("all");
+  app.add_option_function<std::vector<std::string>>("--gpu-plain", doWithout,
+                                                    "Do without these of the GPU's techniques")
+      ->check(CLI::IsMember(techniques).description(""))
+      ->allow_extra_args(false)
+      ->delimiter(',')
+      ->type_name("NAME")
+      ->group(kModelFlags);
   app.add_flag_callback("--embed-ir", [=] { onGpu("--embed-ir").embedsIr = true; })->group("");
 }
 
@@ -98,9 +118,17 @@ void addModelFlags(CLI::App &app, CompileOptions &options) {
                "Time each loop, actor and node; run and bench print it")
       ->group(kModelFlags);
   app.add_option_function<std::string>(
-         "--precision", [&](const std::string &name) { options.halfWeights = name == "fp16"; },
-         "fp16 halves the operands of matrix products; the default is fp32")
-      ->check(CLI::IsMember({"fp32", "fp16"}))
+         "--precision",
+         [&](const std::string &name) {
+           using enum codegen::gpu::Rounding;
+           options.halfWeights = name == "fp16";
+           if (options.gpu && name != "fp32")
+             options.gpu->rounding = name == "tf32" ? Tf32 : Fp16;
+           else if (name == "tf32")
+             throw UsageError("--precision tf32 needs --device cuda");
+         },
+         "What products round their operands to; the default is fp32")
+      ->check(CLI::IsMember({"fp32", "tf32", "fp16"}))
       ->group(kModelFlags);
   addSettings(app, "--custom-op", "DOMAIN.OP=FUNCTION[:OUTPUTS]", options.customOperators,
               parseBinding, "Compute an operator by your own C function");

@@ -1,8 +1,8 @@
 // Products with a weight that is quantised in blocks. It is decoded to floats on every run: in
 // registers for a few rows, and in slices on the stack for many.
 
-#include "compiler/codegen/cpu/BlockReader.h"
 #include "compiler/codegen/cpu/Contraction.h"
+#include "compiler/codegen/loops/BlockReader.h"
 
 #include <mlir/Dialect/Arith/IR/Arith.h>
 #include <mlir/Dialect/LLVMIR/LLVMDialect.h>

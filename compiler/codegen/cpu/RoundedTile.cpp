@@ -1,8 +1,8 @@
 #include "compiler/codegen/cpu/RoundedTile.h"
 
-#include "compiler/codegen/cpu/BlockReader.h"
 #include "compiler/codegen/cpu/ByteProducts.h"
 #include "compiler/codegen/cpu/Microkernel.h"
+#include "compiler/codegen/loops/BlockReader.h"
 
 #include <llvm/Support/FormatVariadic.h>
 #include <mlir/Dialect/LLVMIR/LLVMDialect.h>

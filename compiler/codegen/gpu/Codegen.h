@@ -15,14 +15,14 @@ inline constexpr int64_t kPanelBits = 1024;
 struct Code {
   /// Of all kernels and the control code.
   std::string ptx;
+  /// The same as one kernel, or empty.
+  std::string residentPtx;
   /// For the host: it defines `eddy_model_main`, and holds the PTX.
   Object object;
   std::vector<Weight> weights;
 };
 
-/// Takes a linked plan whose batches are cut, and lowers its kernels in place. With `mayRound`,
-/// a product with f16 weights also rounds its other factor to f16.
-Code generateCode(mlir::ModuleOp program, const Options &options, bool mayRound,
-                  const Target &host);
+/// Takes a linked plan whose batches are cut, and lowers its kernels in place.
+Code generateCode(mlir::ModuleOp program, const Options &options, const Target &host);
 
 } // namespace eddy::codegen::gpu

@@ -78,11 +78,18 @@ Values CommandLowering::sendToHost(ValueRange values) {
 void CommandLowering::command(plan::LaunchOp op) {
   define(op.getResults(), registersOf(op.getDestinations()));
   launch(op.getKernel().getLeafReference(), argumentsOf(op));
+  pending.back().overlaps = op->hasAttr(plan::kOverlaps);
   pendingWork.push_back(first(op.getWork()));
 }
 
 void CommandLowering::command(plan::InvokeOp op) {
   define(op.getResults(), registersOf(op.getDestinations()));
+  if (op.getRoutine() == "is_watched")
+    return launch(kCopyKernel,
+                  {tensorOf(op.getResult(0)).data,
+                   emitter.advance(emitter.state(),
+                                   emitter.integer(inProgress(offsetof(Progress, isWatched)))),
+                   emitter.integer(kFieldBytes)});
   if (!op->hasAttr(plan::kOnCpu))
     return launch("eddy_device_" + op.getRoutine().str(), argumentsOf(op.getOperands()));
   Values arguments = sendToHost(argumentsOf(op.getOperands()));
@@ -155,6 +162,10 @@ void CommandLowering::wait(plan::WaitOp op) {
     for (Value more : std::exchange(pendingWork, {}))
       work = emitter.createOrFold<arith::AddIOp>(work, more);
     spend(work);
+    Value isLarge = emitter.compare(arith::CmpIPredicate::ugt, work,
+                                    std::ssize(pending) * runtime::gpu::kLargeWork);
+    emitter.store(arith::ExtUIOp::create(emitter, work.getType(), isLarge), emitter.state(),
+                  inProgress(offsetof(Progress, isLarge)));
     auto batch = static_cast<int64_t>(op.getBatch());
     batches[batch] = std::exchange(pending, {});
     setProgress(offsetof(Progress, due), batch);

@@ -3,6 +3,7 @@
 #include "compiler/codegen/control/ControlCode.h"
 #include "compiler/codegen/gpu/Commands.h"
 #include "compiler/codegen/gpu/DeviceMath.h"
+#include "compiler/codegen/gpu/Resident.h"
 #include "compiler/codegen/gpu/Resumable.h"
 #include "compiler/codegen/llvm/Object.h"
 #include "dialects/support/Error.h"
@@ -29,7 +30,6 @@ constexpr int64_t kOldestArchitecture = 80;
 /// Inlining larger parts of the runtime at every step would only slow the driver's compiler.
 constexpr unsigned kMostInlinedInstructions = 24;
 constexpr unsigned kMostInstructionsToOptimise = 30'000;
-constexpr unsigned kGlobalSpace = 1;
 
 /// The oldest PTX that has the architecture, since the driver must know it.
 StringRef ptxVersionFor(int64_t number) {
@@ -66,6 +66,27 @@ Value *loadArgument(IRBuilder<> &builder, Type *type, Value *field) {
                                        type);
   Type *stored = type->isIntegerTy(1) ? builder.getInt8Ty() : type;
   return builder.CreateTrunc(builder.CreateLoad(stored, field), type);
+}
+
+/// Calls `body` with the arguments that lie at its one parameter.
+Function *addStep(Function &body) {
+  IRBuilder<> builder(body.getContext());
+  Function *step =
+      Function::Create(FunctionType::get(builder.getVoidTy(), builder.getPtrTy(), false),
+                       GlobalValue::InternalLinkage, stepOf(body.getName()), body.getParent());
+  step->setConvergent();
+  step->addFnAttr(Attribute::NoInline);
+  body.addFnAttr(Attribute::AlwaysInline);
+  builder.SetInsertPoint(BasicBlock::Create(body.getContext(), "", step));
+  SmallVector<Value *> arguments;
+  for (Argument &parameter : body.args())
+    arguments.push_back(loadArgument(
+        builder, parameter.getType(),
+        builder.CreatePtrAdd(step->getArg(0), builder.getInt64(parameter.getArgNo() *
+                                                               control::Emitter::kFieldBytes))));
+  builder.CreateCall(&body, arguments);
+  builder.CreateRetVoid();
+  return step;
 }
 
 void prepare(Function &function) {
@@ -118,38 +139,39 @@ void DeviceModule::addControl(mlir::ModuleOp control) {
 
 std::string DeviceModule::addEntry(StringRef kernel, const Grid &grid) {
   IRBuilder<> builder(module->getContext());
-  Function *body = module->getFunction(kernel);
-  body->addFnAttr(Attribute::AlwaysInline);
+  Function *step = addStep(*module->getFunction(kernel));
   auto *type = FunctionType::get(builder.getVoidTy(),
                                  {builder.getPtrTy(), builder.getInt64Ty(), builder.getPtrTy()},
                                  /*isVarArg=*/false);
   Function *entry = Function::Create(type, GlobalValue::ExternalLinkage, "run_" + kernel, *module);
   entry->setCallingConv(CallingConv::PTX_Kernel);
   entry->setConvergent();
-  entry->addFnAttr("nvvm.maxntid", std::to_string(grid.threads));
+  entry->addFnAttr("nvvm.maxntid", std::to_string(runtime::gpu::kBlockThreads));
   // Left to itself, the assembler spills a register or two to fit one more block.
   if (grid.isTiled)
     entry->addFnAttr("nvvm.minctasm", "1");
   auto newBlock = [&] { return BasicBlock::Create(module->getContext(), "", entry); };
-  auto fieldOf = [&](unsigned parameter, int64_t offset) {
-    return builder.CreatePtrAdd(entry->getArg(parameter), builder.getInt64(offset));
-  };
   builder.SetInsertPoint(newBlock());
-  Value *due = builder.CreateLoad(builder.getInt64Ty(),
-                                  fieldOf(0, inProgress(offsetof(runtime::gpu::Progress, due))));
+  Value *due = builder.CreateLoad(
+      builder.getInt64Ty(),
+      builder.CreatePtrAdd(entry->getArg(0),
+                           builder.getInt64(inProgress(offsetof(runtime::gpu::Progress, due)))));
   BasicBlock *work = newBlock(), *done = newBlock();
   builder.CreateCondBr(builder.CreateICmpEQ(due, entry->getArg(1)), work, done);
   builder.SetInsertPoint(work);
-  SmallVector<Value *> arguments;
-  for (Argument &parameter : body->args())
-    arguments.push_back(
-        loadArgument(builder, parameter.getType(),
-                     fieldOf(2, parameter.getArgNo() * control::Emitter::kFieldBytes)));
-  builder.CreateCall(body, arguments);
+  builder.CreateCall(step, entry->getArg(2));
   builder.CreateBr(done);
   builder.SetInsertPoint(done);
   builder.CreateRetVoid();
   return entry->getName().str();
+}
+
+void DeviceModule::addSteps(const Batches &batches, const StringMap<Grid> &grids,
+                            int64_t argumentStart) {
+  if (options.uses(Technique::Resident))
+    completeResidentKernel(*module, batches, grids, argumentStart);
+  else
+    module->getFunction(kResidentKernel)->eraseFromParent();
 }
 
 int64_t DeviceModule::finish(int64_t frameStart) {
@@ -162,7 +184,16 @@ int64_t DeviceModule::finish(int64_t frameStart) {
   if (control->getInstructionCount() > kMostInstructionsToOptimise)
     control->addFnAttr(Attribute::OptimizeNone);
   optimise(*module, *machine, "globaldce");
+  // LLVM must not cut a kernel's shared array into several.
+  auto shared = to_vector(
+      make_filter_range(make_pointer_range(module->globals()), [](GlobalVariable *global) {
+        return global->getAddressSpace() == kSharedSpace;
+      }));
+  for (GlobalVariable *array : shared)
+    array->setLinkage(GlobalValue::ExternalLinkage);
   optimise(*module, *machine, "default<O2>");
+  for (GlobalVariable *array : shared)
+    array->setLinkage(GlobalValue::InternalLinkage);
 
   int64_t frameBytes = makeResumable(*control, frameStart);
   control->setLinkage(GlobalValue::InternalLinkage);
@@ -174,24 +205,43 @@ int64_t DeviceModule::finish(int64_t frameStart) {
   return frameBytes;
 }
 
-std::string DeviceModule::emitPtx() {
+std::pair<std::string, std::string> DeviceModule::emitPtx() {
+  std::string resident;
+  if (Function *kernel = module->getFunction(kResidentKernel)) {
+    std::unique_ptr<Module> alone = CloneModule(*module);
+    keepOnlyResidentKernel(*alone);
+    resident = emit(*alone);
+    kernel->eraseFromParent();
+  }
+  for (Function &function : *module)
+    if (function.getName().starts_with(stepOf(""))) {
+      function.removeFnAttr(Attribute::NoInline);
+      function.addFnAttr(Attribute::AlwaysInline);
+    }
+  return {emit(*module), resident};
+}
+
+std::string DeviceModule::emit(Module &image) {
+  optimise(image, *machine, "globaldce,always-inline,globaldce");
   std::string comment;
   if (options.embedsIr) {
     std::string bitcode;
     raw_string_ostream stream(bitcode);
-    WriteBitcodeToFile(*module, stream);
+    WriteBitcodeToFile(image, stream);
     comment = "// NVVM IR: " + encodeBase64(bitcode) + "\n";
   }
   SmallString<0> ptx;
   raw_svector_ostream stream(ptx);
   legacy::PassManager emitter;
   machine->addPassesToEmitFile(emitter, stream, nullptr, CodeGenFileType::AssemblyFile);
-  emitter.run(*module);
+  emitter.run(image);
   return std::string(ptx) + comment;
 }
 
 std::string withoutConditions(const std::string &ptx) {
   size_t start = ptx.find(".extern .func cudaGraphSetConditional");
+  if (start == std::string::npos)
+    return ptx;
   size_t name = ptx.find(".func", start), end = ptx.find(';', start);
   return ptx.substr(0, start) + ptx.substr(name, end - name) + "{\n\tret;\n}" + ptx.substr(end + 1);
 }

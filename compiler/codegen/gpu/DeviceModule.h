@@ -2,6 +2,7 @@
 #pragma once
 
 #include "compiler/codegen/gpu/Options.h"
+#include "compiler/codegen/gpu/Schedule.h"
 #include "compiler/codegen/gpu/kernels/Kernels.h"
 
 #include <llvm/IR/Module.h>
@@ -27,14 +28,19 @@ public:
   /// address of the kernel's arguments, and does nothing unless that batch is due.
   std::string addEntry(llvm::StringRef kernel, const Grid &grid);
 
+  /// Tells the resident kernel what each batch is, once all their kernels have entries.
+  void addSteps(const Batches &batches, const llvm::StringMap<Grid> &grids, int64_t argumentStart);
+
   /// Optimises it, and returns the size of the control code's frame, which starts `frameStart`
   /// bytes into the state.
   int64_t finish(int64_t frameStart);
 
-  std::string emitPtx();
+  /// Of the kernels that are launched one by one, and of the resident one if that is wanted.
+  std::pair<std::string, std::string> emitPtx();
 
 private:
   std::unique_ptr<llvm::Module> translate(mlir::ModuleOp source);
+  std::string emit(llvm::Module &image);
 
   const Options &options;
   int64_t number = 0;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "compiler/codegen/control/Emitter.h"
+#include "compiler/codegen/gpu/Assembler.h"
 #include "compiler/codegen/gpu/kernels/Kernels.h"
 #include "compiler/codegen/llvm/Object.h"
 #include "compiler/target/Target.h"
@@ -11,9 +12,8 @@ namespace eddy::codegen::gpu {
 
 /// The contents of a `runtime::gpu::Program`.
 struct Description {
-  std::string ptx;
-  /// Empty in the host mode.
-  std::string graphPtx;
+  Image launched, graph, resident;
+  int64_t residentBlocks = 0;
   int64_t capability = 0;
   int64_t weightBytes = 0;
   int64_t arenaBytes = 0;

@@ -12,6 +12,8 @@ namespace eddy::codegen::gpu {
 struct Command {
   std::string kernel;
   int64_t argumentOffset = 0;
+  /// Whether it need not wait for the command before it.
+  bool overlaps = false;
 };
 
 /// The commands of each batch that runs on the device, by its number.

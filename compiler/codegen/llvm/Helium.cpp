@@ -30,10 +30,13 @@ Value *compareAndTestBits(IRBuilder<> &builder, FCmpInst &comparison) {
 
 void guardHeliumFloats(Function &function) {
   for (Instruction &instruction : make_early_inc_range(instructions(function))) {
-    if (!instruction.getType()->isVectorTy() || !isa<FCmpInst, SIToFPInst, UIToFPInst>(instruction))
+    auto *type = dyn_cast<FixedVectorType>(instruction.getType());
+    auto *comparison = dyn_cast<FCmpInst>(&instruction);
+    bool converts =
+        isa<SIToFPInst, UIToFPInst>(instruction) && type && type->getElementType()->isFloatTy();
+    if (!type || type->getNumElements() == 1 || !(comparison || converts))
       continue;
     IRBuilder<> builder(&instruction);
-    auto *comparison = dyn_cast<FCmpInst>(&instruction);
     // With a product after it, a conversion becomes one from fixed point, with the wrong scale.
     instruction.replaceAllUsesWith(
         comparison ? compareAndTestBits(builder, *comparison)

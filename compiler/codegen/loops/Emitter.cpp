@@ -316,7 +316,7 @@ Pointer Emitter::advance(Pointer pointer, Index elements) {
 
 Value Emitter::load(Pointer pointer, Lanes lanes) {
   Type type = lanes.typeOf(pointer.element);
-  unsigned alignment = alignmentOf(pointer.element);
+  unsigned alignment = alignmentOf(pointer.element) * (lanes.isAligned ? lanes.count : 1);
   if (!lanes.mask)
     return LLVM::LoadOp::create(*this, type, pointer.address, alignment);
   return LLVM::MaskedLoadOp::create(*this, type, pointer.address, lanes.mask, zero(type),
@@ -324,7 +324,7 @@ Value Emitter::load(Pointer pointer, Lanes lanes) {
 }
 
 void Emitter::store(Value value, Pointer pointer, Lanes lanes) {
-  unsigned alignment = alignmentOf(pointer.element);
+  unsigned alignment = alignmentOf(pointer.element) * (lanes.isAligned ? lanes.count : 1);
   if (lanes.mask)
     LLVM::MaskedStoreOp::create(*this, value, pointer.address, lanes.mask, alignment);
   else

@@ -53,6 +53,8 @@ struct Lanes {
   int64_t count = 1;
   /// Null when all lanes are active; otherwise at least one is.
   mlir::Value mask;
+  /// Whether they lie at a multiple of their joint size.
+  bool isAligned = false;
 
   mlir::Type typeOf(mlir::Type element) const;
 };

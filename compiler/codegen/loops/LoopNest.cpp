@@ -125,7 +125,7 @@ void LoopNest::readContraction(kernel::ContractionOp op, Emitter &emitter) {
 
   Emitter scalar(op.getLoc(), op.getContext());
   scalar.setInsertionPointToEnd(&multiplication);
-  Value first = scalar.convert(contraction->left.value, op.getSumType());
+  Value first = contraction->widenLeft(scalar, contraction->left.value);
   Value second = scalar.convert(right.value, op.getSumType());
   Value term = isa<FloatType>(op.getSumType()) ? Value(arith::MulFOp::create(scalar, first, second))
                                                : arith::MulIOp::create(scalar, first, second);
@@ -133,6 +133,12 @@ void LoopNest::readContraction(kernel::ContractionOp op, Emitter &emitter) {
                 .ops = llvm::to_vector(llvm::make_pointer_range(multiplication)),
                 .yielded = {term}},
                {nn::Combiner::Add}};
+}
+
+Value Product::widenLeft(Emitter &emitter, Value element) const {
+  if (right.encoding && right.encoding.hasByteGroups())
+    return arith::ExtUIOp::create(emitter, sumType, element);
+  return emitter.convert(element, sumType);
 }
 
 Index Access::distanceTo(ArrayRef<Index> point) const {

@@ -53,10 +53,16 @@ struct Product {
   mlir::Type sumType;
   /// The loops along which the right factor stays the same, and the others.
   llvm::SmallVector<size_t> rowDims, batchDims;
+
+  /// An element of the left factor, in the type of the sums.
+  mlir::Value widenLeft(Emitter &emitter, mlir::Value element) const;
 };
 
 /// Each body takes the indices that `nn.attention` lists for it.
 struct Attention {
+  /// No dot product brings a score from below the first within reach of one above the second.
+  static constexpr float kHiddenScore = -1e30F, kOrdinaryScore = -1e20F;
+
   Body query, key, score, value;
   Index keys;
   int64_t features = 0;

@@ -5,6 +5,7 @@
 #include "compiler/frontend/onnx/LoadedModel.h"
 #include "compiler/frontend/onnx/Outputs.h"
 #include "compiler/frontend/onnx/emit/Branch.h"
+#include "compiler/frontend/onnx/emit/RunningTotals.h"
 #include "compiler/frontend/onnx/generation/Generation.h"
 #include "compiler/frontend/onnx/operators/Expansion.h"
 
@@ -15,13 +16,20 @@ using namespace importer;
 using namespace importer::generation;
 using enum ElementType;
 
-Scalar showToken(const Scalar &number, const Scalar &token, const Scalar &mayGoOn) {
-  return routine("show_token", valuesOf({number, token, mayGoOn.to(Int64)}), Scalar(1), Int64)[0]
-             .item() != 0;
+/// It asks only once whether anyone watches. If not, a GPU never waits for the host.
+Show tokenShow() {
+  Scalar isWatched = routine("is_watched", {}, Scalar(1), Int64)[0].item() != 0;
+  return [=](const Scalar &number, const Scalar &token, const Scalar &mayGoOn) {
+    auto show = [&] {
+      auto arguments = valuesOf({number, token, mayGoOn.to(Int64)});
+      return routine("show_token", arguments, Scalar(1), Int64)[0].item() != 0;
+    };
+    return ifElse(isWatched, show, [&] { return mayGoOn; });
+  };
 }
 
 /// Shows the tokens after the prompt, and cuts them off where the caller says stop.
-Tensor showAll(const Tensor &tokens, const Scalar &promptLength) {
+Tensor showAll(const Tensor &tokens, const Scalar &promptLength, const Show &showToken) {
   Loop loop{tokens.size(0) - promptLength, {Tensor::fromScalar(promptLength)}};
   Data shown = loop.runInfallible([&](const Scalar &number, const Data &) {
     Scalar at = promptLength + number;
@@ -184,12 +192,14 @@ private:
       require(!searches, "num_beams is {}, but the decoder takes a batch of one", {request.beams});
       searches = false;
     }
+    Show showToken = tokenShow();
     Generated made = generate(decoder, scoring, start, searches, showToken);
     made.sequence.tokens = changedIf(searches, made.sequence.tokens, [&] {
       Hypotheses found = searchBeams(decoder, scoring, made);
       Scalar length = clamp(found.lengths(Scalar(0)), 0, found.sequences.size(1));
       require(length > 0, "the settings rule out every sequence");
-      return showAll(slice(take(found.sequences, 0, 0), 0, 0, length), request.promptLength);
+      return showAll(slice(take(found.sequences, 0, 0), 0, 0, length), request.promptLength,
+                     showToken);
     });
     return made.sequence;
   }
@@ -216,6 +226,7 @@ private:
 
 ImportedModel importGenerator(const std::filesystem::path &folder, const InputOptions &options,
                               const CustomOperators &customOperators, mlir::MLIRContext &context) {
+  importer::ParallelScans scans(options.parallelScans);
   return importProgram(folder, context, [&](ImportedModel &imported) {
     if (!options.states.empty())
       throw Error("--state applies to one model; a generator keeps its own caches");

@@ -3,6 +3,7 @@
 #include "compiler/frontend/onnx/LoadedModel.h"
 #include "compiler/frontend/onnx/Outputs.h"
 #include "compiler/frontend/onnx/States.h"
+#include "compiler/frontend/onnx/emit/RunningTotals.h"
 
 namespace eddy {
 
@@ -10,6 +11,7 @@ using namespace importer;
 
 ImportedModel importOnnx(const std::filesystem::path &file, const InputOptions &options,
                          const CustomOperators &customOperators, mlir::MLIRContext &context) {
+  importer::ParallelScans scans(options.parallelScans);
   return importProgram(file, context, [&](ImportedModel &imported) {
     LoadedModel model(file, customOperators, *imported.module);
     Signature &signature = imported.signature;

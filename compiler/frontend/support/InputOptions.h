@@ -22,6 +22,8 @@ struct InputOptions {
   std::map<std::string, std::string> states;
   /// For a generator's folder: what follows the usual names of its files, such as `q4`.
   std::string variant;
+  /// Whether running totals are to be spread over thousands of threads.
+  bool parallelScans = false;
 };
 
 } // namespace eddy

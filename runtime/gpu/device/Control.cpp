@@ -1,8 +1,13 @@
-// The kernel in which one thread runs the control code, from one batch to the next.
-#include "runtime/gpu/Program.h"
+// The two kernels in which one thread runs the control code: one from a batch to the next, and the
+// resident one, whose other threads run the batches in between.
+#include "runtime/gpu/device/Threads.h"
 
 /// The driver supplies it.
 extern "C" void cudaGraphSetConditional(uint64_t handle, unsigned value);
+
+// The compiler supplies these.
+extern "C" const eddy::runtime::gpu::Step *eddy_steps_of(int64_t batch);
+extern "C" void eddy_run_step(int32_t kernel, const char *arguments);
 
 namespace eddy::runtime {
 namespace {
@@ -19,10 +24,11 @@ void setCondition(const Progress &progress) {
     cudaGraphSetConditional(handle, first <= progress.due && progress.due <= last);
 }
 
-/// Ends the kernel from any depth of calls.
+/// Ends the thread from any depth of calls.
 [[noreturn]] void abandon(Progress &progress, Request request) {
   progress.request = request;
   setCondition(progress);
+  __nvvm_membar_gl();
   __nvvm_exit();
   __builtin_unreachable();
 }
@@ -34,6 +40,34 @@ void *takeFromHeap(void *user, size_t bytes, size_t) {
   if (progress.heapUsed > progress.heapBytes)
     abandon(progress, Request::Exhausted);
   return start;
+}
+
+void runToNextBatch(DeviceState &state) {
+  Progress &progress = state.progress;
+  // The heap starts afresh with each run, and the host applies the memory limit to its size.
+  if (progress.resumePoint == 0)
+    state.core.pool.initialize({takeFromHeap, [](void *, void *, size_t) {}, &progress}, INT64_MAX);
+  progress.due = gpu::kIdle;
+  progress.request = Request::Done;
+  auto *slots = reinterpret_cast<Slot *>(state.mailbox());
+  eddy_model_main(&state.core, slots, slots);
+}
+
+/// Afterwards each thread sees what all have stored. The launch is cooperative, so all blocks run.
+void waitForGrid(Progress &progress) {
+  __syncthreads();
+  auto blocks = static_cast<uint64_t>(gpu::blockCount());
+  if (blocks == 1)
+    return;
+  if (gpu::threadInBlock() == 0) {
+    __nvvm_membar_gl();
+    uint64_t earlier = __atomic_fetch_add(&progress.arrivals, 1, __ATOMIC_RELAXED);
+    uint64_t all = (earlier / blocks + 1) * blocks;
+    while (__atomic_load_n(&progress.arrivals, __ATOMIC_RELAXED) < all) {
+    }
+    __nvvm_membar_gl();
+  }
+  __syncthreads();
 }
 
 } // namespace
@@ -49,17 +83,31 @@ extern "C" {
                                            int64_t first, int64_t last) {
   Progress &progress = state->progress;
   progress.condition = {handle, first, last};
-  if (progress.due == follows) {
-    // The heap starts afresh with each run, and the host applies the memory limit to its size.
-    if (progress.resumePoint == 0)
-      state->core.pool.initialize({takeFromHeap, [](void *, void *, size_t) {}, &progress},
-                                  INT64_MAX);
-    progress.due = gpu::kIdle;
-    progress.request = Request::Done;
-    auto *slots = reinterpret_cast<Slot *>(state->mailbox());
-    eddy_model_main(&state->core, slots, slots);
-  }
+  if (progress.due == follows)
+    runToNextBatch(*state);
   setCondition(progress);
+}
+
+/// Goes on from the last batch, until there is a request or a large batch.
+[[clang::device_kernel]] void eddy_resident(DeviceState *state) {
+  Progress &progress = state->progress;
+  for (;;) {
+    // Not the thread that waits for the grid: a failure ends this one early.
+    if (gpu::threadInGrid() == gpu::kBlockThreads - 1) {
+      progress.condition = {};
+      runToNextBatch(*state);
+    }
+    waitForGrid(progress);
+    if (progress.due == gpu::kIdle || progress.isLarge)
+      return;
+    for (const gpu::Step *step = eddy_steps_of(progress.due);; ++step) {
+      eddy_run_step(step->kernel, reinterpret_cast<char *>(state) + step->argumentOffset);
+      // The next step has the same shared memory.
+      step->isAwaited ? waitForGrid(progress) : __syncthreads();
+      if (step->isLast)
+        break;
+    }
+  }
 }
 
 /// As `eddy_rt_grow` or `eddy_rt_append`, but a kernel copies the elements: before any later one

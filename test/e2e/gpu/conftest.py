@@ -16,11 +16,11 @@ def mode(request):
     return request.param
 
 
-@pytest.fixture
-def nodes(tmp_path):
-    """As in the operator tests. The mode makes no difference to a kernel."""
+@pytest.fixture(params=["host", "host:all"], ids=["usual", "plain"])
+def nodes(request, tmp_path):
+    """As in the operator tests."""
 
     def compile_nodes(*args, flags=(), **options):
-        return Nodes(tmp_path, *args, flags=[*gpu.flags("host"), *flags], **options)
+        return Nodes(tmp_path, *args, flags=[*gpu.flags(request.param), *flags], **options)
 
     return compile_nodes

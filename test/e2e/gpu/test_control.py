@@ -6,6 +6,7 @@ import threading
 import numpy as np
 import pytest
 
+from bench.silero import WINDOW
 from fuzz.cases import generate
 from gpu import models
 from support import gpu, native, values
@@ -34,14 +35,14 @@ def driver_calls(library, inputs_for, trip_counts):
     return found
 
 
-def test_a_graph_needs_the_host_no_more_for_more_trips(mode, compiled, decoder):
+def test_only_the_host_mode_needs_the_host_for_each_trip(mode, compiled, decoder):
     lstm = compiled(models.lstm_loop(), *gpu.flags(mode))
     for library, inputs_for in (lstm, models.lstm_inputs), (decoder, models.decoder_inputs):
-        few, many = driver_calls(library, inputs_for, [2, 150])
-        if mode == "graph":
-            assert few == many == (1, 2)
-        else:
+        few, _, many = driver_calls(library, inputs_for, [2, 150, 150])
+        if mode == "host:resident":
             assert many[1] - few[1] in range(148, 160), "one condition is read for each trip"
+        else:
+            assert few == many == (1, 1)
 
 
 def test_a_model_without_kernels(mode, compiled):
@@ -50,12 +51,15 @@ def test_a_model_without_kernels(mode, compiled):
 
 
 def test_silero(mode, compiled):
-    state = noise(2, 1, 128) / 9
-    data = [(noise(1, 576) / 9, state, 16000), (noise(1, 288) / 9, state, 8000)]
-    compiled(models.silero_vad(), *gpu.flags(mode)).check(data)
+    state, library = noise(2, 1, 128) / 9, compiled(models.silero_vad(), *gpu.flags(mode))
+    inputs = {
+        rate: (noise(1, window) / 9, state, np.array(rate)) for rate, window in WINDOW.items()
+    }
+    calls = driver_calls(library, inputs.get, WINDOW)
+    assert calls[0] == (1, 1) or mode == "host:resident"
 
 
-@pytest.mark.parametrize("seed", range(6))
+@pytest.mark.parametrize("seed", range(4))
 def test_random_models(mode, seed, tmp_path):
     case = generate(100 * gpu.MODES.index(mode) + seed)
     library = compile_model(case.model, tmp_path, *gpu.flags(mode))

@@ -7,7 +7,7 @@ import pytest
 
 from support import gpu, native, values
 from support.eddyc import compile_model, eddyc_error
-from support.models import build, noise
+from support.models import build, ramp
 
 INVALID_ARGUMENT, INVALID_INPUT, OUT_OF_MEMORY, UNSUPPORTED, SYSTEM_ERROR = 1, 2, 4, 9, 10
 CUDA = 1
@@ -26,7 +26,7 @@ def library(tmp_path_factory):
         }""",
         w=np.float32([-1]),
     )
-    return compile_model(model, tmp_path_factory.mktemp("gpu"), *gpu.flags("graph"))
+    return compile_model(model, tmp_path_factory.mktemp("gpu"), *gpu.flags("graph:resident"))
 
 
 X, KEEP = np.float32([1, 2, 3]), np.array([True, False, True])
@@ -77,7 +77,9 @@ def test_a_graph_falls_back_to_the_host_mode(library, monkeypatch, setting, valu
         assert gpu.counted(lambda: assert_right(context))["graph_launches"] == 0
 
 
-def test_any_call_of_the_driver_may_fail(library, monkeypatch):
+def test_any_call_of_the_driver_may_fail(mode, library, compiled, monkeypatch):
+    library = compiled(library.model, *gpu.flags(mode))
+
     def fail_call(number):
         monkeypatch.setenv("EMULATED_CUDA_FAILING_CALL", str(gpu.counters()["calls"] + number))
 
@@ -134,12 +136,19 @@ def test_many_sizes_take_little_more_than_the_largest(compiled, monkeypatch, out
             assert context.held_bytes < 3 * largest
 
 
-def test_weights_are_uploaded_once(compiled):
-    model = build("(float[1, 64] x) => (float[1, 512] y) { y = MatMul(x, w) }", w=noise(64, 512))
+def test_contexts_share_one_upload_of_the_weights(compiled):
+    w, x = ramp(64, 512), ramp(1, 64)
+    model = build("(float[1, 64] x) => (float[1, 512] y) { y = MatMul(x, w) }", w=w)
+    path = compiled(model, *gpu.flags("host")).path
     before = gpu.counters()["uploaded_bytes"]
-    with native.Context(compiled(model, *gpu.flags("host")).path) as context:
-        assert gpu.counters()["uploaded_bytes"] - before == 64 * 512 * 4
-        assert gpu.counted(lambda: context.run(noise(1, 64)))["uploaded_bytes"] < 8192
+    first = native.Context(path)
+    with native.Context(path) as second:
+        assert gpu.counters()["uploaded_bytes"] - before == w.nbytes
+        first.__exit__()
+        calls = gpu.counted(lambda: values.assert_same(second.run(x), [x @ w]))
+        assert calls["uploaded_bytes"] < 8192
+    with native.Context(path) as third:
+        values.assert_same(third.run(x), [x @ w])
 
 
 def test_outputs_stay_on_the_device_and_come_back_as_inputs(library):
@@ -182,6 +191,8 @@ def test_wrong_devices_are_refused(library, compiled):
         (["--gpu-control", "graph"], 2, "--gpu-control needs --device cuda"),
         (["--device", "cuda", "--gpu-arch", "sm_70"], 1, "not a supported GPU architecture"),
         (["--device", "cuda", "--profile"], 1, "--profile works only on the CPU"),
+        (["--device", "cuda", "--gpu-plain", "magic"], 2, "tensor-cores"),
+        (["--precision", "tf32"], 2, "--precision tf32 needs --device cuda"),
         (["--emit", "ptx"], 1, "--device cuda"),
     ],
 )

@@ -1,5 +1,6 @@
 """GPU libraries from Python, linked statically, and with custom operators."""
 
+import numpy as np
 import pytest
 
 import eddyc
@@ -9,6 +10,7 @@ from support.c_programs import build_program
 from support.eddyc import ROOT
 from support.eddyc import eddyc as command_line
 from support.installed import output_of
+from support.models import build
 from support.reference import onnxruntime_formula
 
 
@@ -21,6 +23,25 @@ def test_from_python(monkeypatch):
     values.assert_same(session.run(None, feed), onnxruntime_formula(model)(*inputs))
     with pytest.raises(eddyc.LoadError, match="there is no GPU 3"):
         eddyc.compile(model, device="cuda", gpu=3)
+
+
+def test_tensors_stay_on_the_device_through_dlpack():
+    model = build(
+        "(float[N] x) => (float[N] y, string[N] s) { y = Add (x, x) s = Cast <to = 8> (y) }"
+    )
+    on_device = eddyc.compile(model, device="cuda", embed_ir=True, output_device="cuda")
+    kept = [np.float32([1, 2, 3])]
+    for _ in range(4):
+        y, text = on_device.run(None, {"x": kept[-1]})
+        kept.append(y)
+    assert (y.__dlpack_device__(), text.tolist()) == ((2, 0), ["16", "32", "48"])
+    del on_device
+    to_host = eddyc.compile(model, device="cuda", embed_ir=True)
+    assert [to_host.run(["y"], {"x": x})[0][0] for x in kept] == [2, 4, 8, 16, 32]
+    with pytest.raises(eddyc.LoadError, match="output_device"):
+        eddyc.compile(model, output_device="cuda")
+    with pytest.raises(ValueError, match="'cpu' or 'cuda'"):
+        eddyc.compile(model, output_device=1)
 
 
 def test_a_static_library_calls_custom_operators_in_a_loop(mode, tmp_path):

@@ -6,14 +6,8 @@ import numpy as np
 import pytest
 
 from operators.harness import integers, specification, spiked
-from support import gpu
-from support.eddyc import eddyc
-from support.models import build, noise
-
-
-def ptx_of(compiled, *flags):
-    source = compiled.path.with_suffix(".onnx")
-    return eddyc("compile", source, "--emit", "ptx", "--device", "cuda", *flags)
+from support.gpu_code import ptx_of
+from support.models import noise
 
 
 def test_maps_with_wide_and_narrow_accesses(nodes):
@@ -67,34 +61,6 @@ def test_convolutions(nodes):
     compiled.check([(noise(1, 5, 2, 9),), (noise(2, 5, 11, 9),)], atol=1e-4)
 
 
-def test_half_precision_rounds_only_around_products(compiled):
-    weights = {"w": noise(50, 72, seed=1) / 7, "v": noise(72, 20, seed=2) / 8}
-    model = build(
-        """(float[M, 50] x) => (float[M, 20] y) {
-        a = MatMul(x, w)
-        r = Relu(a)
-        b = MatMul(r, v)
-        y = LogSoftmax(b)
-        }""",
-        **weights,
-    )
-
-    def formula(x):
-        def rounded(array):
-            return array.astype(np.float16).astype(np.float64)
-
-        # Only tiles run on the tensor cores, which round the input too.
-        hidden = np.maximum((rounded(x) if len(x) >= 12 else x) @ rounded(weights["w"]), 0)
-        logits = rounded(hidden) @ rounded(weights["v"])
-        return [logits - np.log(np.exp(logits).sum(1, keepdims=True))]
-
-    library = compiled(model, *gpu.flags("host"), "--precision", "fp16")
-    # An element of the hidden layer that is near a tie may be rounded the other way.
-    library.check([(noise(1, 50),), (noise(77, 50),)], formula, rtol=0, atol=3e-4)
-    assert "mma.sync.aligned.m16n8k16" in ptx_of(library, "--precision", "fp16")
-    assert "mma.sync" not in ptx_of(library)
-
-
 def test_gathers_scatters_and_scans(nodes):
     compiled = nodes(
         "float[A, B] x, int64[K, 1] at, float[K, B] rows",
@@ -108,6 +74,36 @@ def test_gathers_scatters_and_scans(nodes):
         ],
     )
     compiled.check([(noise(4, b), integers(0, 4, 9, 1), noise(9, b)) for b in (1, 300)])
+
+
+def test_running_totals_at_each_level(nodes):
+    lines = ["CumSum(x, one)", "CumSum<exclusive = 1, reverse = 1>(x, one)", "CumSum(n, zero)"]
+    lines += [
+        "NonZero(x)",
+        "keep = Greater(n, zero)",
+        "Compress(n, keep)",
+        "a, b, c, d = Unique(n)",
+    ]
+    compiled = nodes("float[2, N] x, int64[M] n", lines)
+    sizes = [(1, 1), (16, 17), (257, 256), (4097, 40)]
+    compiled.check([(integers(-2, 3, 2, n), integers(-3, 4, m)) for n, m in sizes], rtol=0, atol=0)
+
+
+def test_scattered_points_keep_their_order(nodes):
+    """Floats show it in their last bits, and plain stores in which one stays."""
+    compiled = nodes(
+        "float[2, N] x, int64[2, K] at, float[2, K] updates, int64[2, K, 2] points",
+        [
+            "ScatterElements<axis = 1>(x, at, updates)",
+            'ScatterElements<axis = 1, reduction = "add">(x, at, updates)',
+            'ScatterND<reduction = "add">(x, points, updates)',
+        ],
+    )
+    data = [
+        (noise(2, n), integers(-n, n, 2, k), noise(2, k, seed=1), integers(0, 2, 2, k, 2))
+        for n, k in [(2, 0), (5, 129), (900, 300)]
+    ]
+    compiled.check(data, rtol=0, atol=0)
 
 
 def test_top_k_in_rounds_and_by_ranks(nodes):

@@ -8,10 +8,13 @@ from pathlib import Path
 import onnx
 import pytest
 
+from generators import tiny
 from gpu import models
 from gpu.test_kernels import CONVOLUTIONS, FILTERS
+from support import gpu, native, values
 from support.eddyc import ROOT, eddyc
 from support.models import build
+from support.reference import onnxruntime_formula
 
 PTXAS = shutil.which("ptxas")
 pytestmark = pytest.mark.skipif(not PTXAS, reason="the CUDA toolkit is not installed")
@@ -38,19 +41,33 @@ def layers():
         (models.greedy_decoder, "sm_90", []),
         (models.silero_vad, "sm_80", []),
         (layers, "sm_80", ["--precision", "fp16"]),
-        (layers, "sm_90", ["--gpu-control", "graph"]),
+        (layers, "sm_90", ["--gpu-control", "graph", "--precision", "tf32"]),
+        (tiny.grouped, "sm_90", []),
     ],
 )
 def test_the_ptx_assembles_without_spills(tmp_path, model, architecture, flags):
     source, ptx = tmp_path / "model.onnx", tmp_path / "model.ptx"
     onnx.save(model(), source)
     device = "--device", "cuda", "--gpu-arch", architecture
-    eddyc("compile", source, "--emit", "ptx", "-o", ptx, *device, *flags)
-    command = [PTXAS, "-v", f"-arch={architecture}", ptx, "-o", tmp_path / "model.cubin"]
-    report = subprocess.run(command, check=True, capture_output=True, text=True).stderr
-    spills = dict(re.findall(r"properties for (run_\w+)\n.* (\d+) bytes spill stores", report))
-    assert any(re.search("matmul|conv", kernel) for kernel in spills)
-    assert set(spills.values()) == {"0"}, spills
+    for stage in "ptx", "resident-ptx":
+        eddyc("compile", source, "--emit", stage, "-o", ptx, *device, *flags)
+        command = [PTXAS, "-v", f"-arch={architecture}", ptx, "-o", tmp_path / "model.cubin"]
+        report = subprocess.run(command, check=True, capture_output=True, text=True).stderr
+        pattern = r"properties for ((?:run_|eddy_step_)\w+)\n.* (\d+) bytes spill stores"
+        spills = dict(re.findall(pattern, report))
+        assert any(re.search("matmul|conv", kernel) for kernel in spills)
+        assert set(spills.values()) == {"0"}, spills
+
+
+def test_machine_code_comes_first_and_ptx_after_it(compiled):
+    inputs = models.lstm_inputs(2)
+    for flags, cubins in ([], 0), (["--gpu-arch", "sm_80"], 1):
+        library = compiled(models.lstm_loop(), *gpu.flags("host"), *flags)
+        path = library.path.rename(library.path.with_stem(f"with{cubins}"))
+        before = gpu.counters()["cubins"]
+        with native.Context(path) as context:
+            values.assert_same(context.run(*inputs), onnxruntime_formula(library.model)(*inputs))
+        assert gpu.counters()["cubins"] - before == cubins
 
 
 def test_our_declarations_match_the_header():

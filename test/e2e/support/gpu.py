@@ -8,11 +8,15 @@ from pathlib import Path
 FOLDER = Path(__file__).resolve().parents[3] / "build/emulated"
 # With it, every model is compiled for the GPU, in this mode.
 SWEEP_MODE = os.environ.get("EDDY_GPU_CONTROL")
-MODES = ["host", "graph"]
+# The resident kernel would leave none of the small models of the tests to either mode.
+MODES = ["host", "host:resident", "graph:resident"]
 
 
 def flags(mode):
-    return ["--device", "cuda", "--gpu-control", mode, "--embed-ir"]
+    """A mode may be followed by a colon and the techniques to do without."""
+    control, _, plain = mode.partition(":")
+    without = ["--gpu-plain", plain] if plain else []
+    return ["--device", "cuda", "--gpu-control", control, "--embed-ir", *without]
 
 
 def for_sweep(args):
@@ -29,7 +33,7 @@ class Counters(c.Structure):
         (name, c.c_int64)
         for name in (
             *("calls", "launches", "graph_launches", "synchronizations"),
-            *("uploaded_bytes", "allocations", "held"),
+            *("uploaded_bytes", "allocations", "modules", "cubins", "held"),
         )
     )
 

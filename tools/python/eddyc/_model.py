@@ -6,7 +6,7 @@ import threading
 import warnings
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any, TypedDict, Unpack
+from typing import Any, Literal, TypedDict, Unpack
 
 from eddyc import _native
 from eddyc._declarations import ModelMetadata
@@ -17,10 +17,11 @@ from eddyc._stream import Stream, Tokens
 from eddyc._values import Port, holds_value
 
 FilePath = str | os.PathLike[str]
+_DEVICES = "cpu", "cuda"
 
 
 class Options(TypedDict, total=False):
-    """The fields of `eddy_options`. Zero is the default of each."""
+    """The fields of `eddy_options`. Zero is the default of each number."""
 
     threads: int
     seed: int
@@ -29,6 +30,7 @@ class Options(TypedDict, total=False):
     depth_limit: int
     gpu: int
     trust_weights: bool
+    output_device: Literal["cpu", "cuda"]
 
 
 class Model:
@@ -154,6 +156,10 @@ def load(path: FilePath, *, weights: FilePath | None = None, **options: Unpack[O
 def _checked_option(name: str, value: Any) -> int:
     if name not in Options.__optional_keys__:
         raise TypeError(f"there is no option '{name}'{suggestion(name, Options.__annotations__)}")
+    if name == "output_device":
+        if value not in _DEVICES:
+            raise ValueError(f"output_device is 'cpu' or 'cuda', not {value!r}")
+        return _DEVICES.index(value)
     number = operator.index(value)
     if not 0 <= number < (2**31 if name == "gpu" else 2**64):
         raise ValueError(f"{name} cannot be {number}")

@@ -34,7 +34,7 @@ _FIRST_IR_WITH_OVERRIDES = 4
 _KEYWORDS = {
     *Options.__annotations__,
     *("shape", "dim", "bind", "feed", "precision", "cpu", "custom_op", "link"),
-    *("device", "gpu_arch", "gpu_control"),
+    *("device", "gpu_arch", "gpu_control", "gpu_plain"),
 }
 
 

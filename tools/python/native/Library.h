@@ -61,6 +61,8 @@ public:
     return {signature->outputs, signature->output_count};
   }
 
+  int gpu() const { return options.gpu; }
+
   /// What the first context had to say when it was made, such as that it fell back to another mode.
   const std::string &note() const { return firstMessage; }
 

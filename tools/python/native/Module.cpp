@@ -113,7 +113,7 @@ struct Session : Library {
       lease.checkTermination();
     nb::list objects;
     for (size_t position : positions)
-      objects.append(toPython(results[position]));
+      objects.append(toPython(results[position], gpu()));
     return objects;
   }
 
@@ -160,7 +160,7 @@ void writeState(Stream &stream, const nb::list &arrays) {
 
 void load(Session *session, const nb::bytes &path, const char *prefix, const nb::bytes &weights,
           uint64_t threads, uint64_t seed, uint64_t memoryLimit, uint64_t iterationLimit,
-          uint64_t depthLimit, int32_t gpu, uint64_t trustWeights) {
+          uint64_t depthLimit, int32_t gpu, uint64_t trustWeights, int32_t outputDevice) {
   eddy_options options = eddy_default_options();
   options.threads = threads;
   options.seed = seed;
@@ -168,6 +168,7 @@ void load(Session *session, const nb::bytes &path, const char *prefix, const nb:
   options.iteration_limit = iterationLimit;
   options.depth_limit = depthLimit;
   options.gpu = gpu;
+  options.output_device = outputDevice;
   options.trust_weights = trustWeights;
   options.weights_path = weights.size() ? weights.c_str() : nullptr;
   new (session) Session(path.c_str(), prefix, options);
@@ -199,7 +200,7 @@ NB_MODULE(_native, module) {
   nb::class_<Session>(module, "Session")
       .def("__init__", load, "path"_a, "prefix"_a, "weights"_a, "threads"_a = 0, "seed"_a = 0,
            "memory_limit"_a = 0, "iteration_limit"_a = 0, "depth_limit"_a = 0, "gpu"_a = 0,
-           "trust_weights"_a = 0)
+           "trust_weights"_a = 0, "output_device"_a = 0)
       .def("note", [](const Session &session) { return toText(session.note()); })
       .def("inputs", [](const Session &session) { return describe(session.inputs()); })
       .def("outputs", [](const Session &session) { return describe(session.outputs()); })

@@ -1,6 +1,7 @@
 #include "tools/python/native/Values.h"
 
 #include "runtime/core/ElementTypes.h"
+#include "tools/python/native/DeviceTensors.h"
 #include "tools/python/native/Library.h"
 
 #include <numpy/arrayobject.h>
@@ -42,30 +43,31 @@ bool isDenseArray(nb::handle object, int32_t type) {
          PyArray_DESCR(asArray(object)) == dtypeOf(type);
 }
 
+using enum nb::dlpack::dtype_code;
+constexpr std::pair<nb::dlpack::dtype_code, int32_t> kTypes[] = {
+    {Float, EDDY_FLOAT16},
+    {Float, EDDY_FLOAT32},
+    {Float, EDDY_FLOAT64},
+    {Int, EDDY_INT8},
+    {Int, EDDY_INT16},
+    {Int, EDDY_INT32},
+    {Int, EDDY_INT64},
+    {UInt, EDDY_UINT8},
+    {UInt, EDDY_UINT16},
+    {UInt, EDDY_UINT32},
+    {UInt, EDDY_UINT64},
+    {Bool, EDDY_BOOL},
+    {Bfloat, EDDY_BFLOAT16},
+    {Complex, EDDY_COMPLEX64},
+    {Complex, EDDY_COMPLEX128},
+    {Float8_E4M3FN, EDDY_FLOAT8E4M3FN},
+    {Float8_E4M3FNUZ, EDDY_FLOAT8E4M3FNUZ},
+    {Float8_E5M2, EDDY_FLOAT8E5M2},
+    {Float8_E5M2FNUZ, EDDY_FLOAT8E5M2FNUZ},
+    {Float8_E8M0FNU, EDDY_FLOAT8E8M0}};
+
 /// Zero, which the library refuses, for a type that ONNX lacks.
 int32_t typeOf(nb::dlpack::dtype dtype) {
-  using enum nb::dlpack::dtype_code;
-  static constexpr std::pair<nb::dlpack::dtype_code, int32_t> kTypes[] = {
-      {Float, EDDY_FLOAT16},
-      {Float, EDDY_FLOAT32},
-      {Float, EDDY_FLOAT64},
-      {Int, EDDY_INT8},
-      {Int, EDDY_INT16},
-      {Int, EDDY_INT32},
-      {Int, EDDY_INT64},
-      {UInt, EDDY_UINT8},
-      {UInt, EDDY_UINT16},
-      {UInt, EDDY_UINT32},
-      {UInt, EDDY_UINT64},
-      {Bool, EDDY_BOOL},
-      {Bfloat, EDDY_BFLOAT16},
-      {Complex, EDDY_COMPLEX64},
-      {Complex, EDDY_COMPLEX128},
-      {Float8_E4M3FN, EDDY_FLOAT8E4M3FN},
-      {Float8_E4M3FNUZ, EDDY_FLOAT8E4M3FNUZ},
-      {Float8_E5M2, EDDY_FLOAT8E5M2},
-      {Float8_E5M2FNUZ, EDDY_FLOAT8E5M2FNUZ},
-      {Float8_E8M0FNU, EDDY_FLOAT8E8M0}};
   for (auto [code, type] : kTypes)
     if (dtype.code == static_cast<uint8_t>(code) && dtype.bits == elementType(type).bits &&
         dtype.lanes == 1)
@@ -105,7 +107,12 @@ std::span<T> elementsOf(nb::handle array) {
           static_cast<size_t>(PyArray_SIZE(asArray(array)))};
 }
 
-nb::object copyTensor(const eddy_value &tensor) {
+nb::object copyTensor(const eddy_value &tensor, int gpu) {
+  for (auto [code, type] : kTypes)
+    if (tensor.device == EDDY_DEVICE_CUDA && tensor.type == type)
+      return copyOnDevice(
+          tensor, {static_cast<uint8_t>(code), static_cast<uint8_t>(elementType(type).bits), 1},
+          gpu);
   PyArray_Descr *dtype = dtypeOf(tensor.type);
   Py_INCREF(dtype);
   nb::object array = checked(PyArray_Empty(tensor.rank, tensor.dims, dtype, /*is_f_order=*/0));
@@ -167,17 +174,17 @@ nb::object toText(std::string_view bytes) {
   return checked(PyUnicode_DecodeUTF8(bytes.data(), bytes.size(), kTextErrors));
 }
 
-nb::object toPython(const eddy_value &value) {
+nb::object toPython(const eddy_value &value, int gpu) {
   if (value.kind == EDDY_TENSOR)
-    return copyTensor(value);
+    return copyTensor(value, gpu);
   if (value.kind == EDDY_OPTIONAL)
-    return value.count ? toPython(*value.items) : nb::none();
+    return value.count ? toPython(*value.items, gpu) : nb::none();
   MapCopier maps;
   if (value.kind == EDDY_MAP)
     return maps.copy(value);
   nb::list items;
   for (const eddy_value &item : std::span(value.items, value.count))
-    items.append(item.kind == EDDY_MAP ? maps.copy(item) : copyTensor(item));
+    items.append(item.kind == EDDY_MAP ? maps.copy(item) : copyTensor(item, gpu));
   return items;
 }
 

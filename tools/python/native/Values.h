@@ -21,8 +21,9 @@ void importNumPy();
 /// Bytes that are not UTF-8 become lone surrogates, as in a file's name.
 nb::object toText(std::string_view bytes);
 
-/// Copies an output into an array, a dict, a list of either, or None.
-nb::object toPython(const eddy_value &value);
+/// Copies an output into an array, a dict, a list of either, or None. A tensor in the
+/// memory of `gpu` is copied there.
+nb::object toPython(const eddy_value &value, int gpu = 0);
 
 /// Lends Python's objects to one run, and holds all that the values point to. Other threads go on
 /// during the run, so only the elements are shared with them.

@@ -17,8 +17,6 @@ using enum arith::CmpFPredicate;
 /// Room on the stack, in floats: for queries with their sums, and for a block of keys.
 constexpr int64_t kQueryFloats = 8 << 10, kKeyFloats = 3 << 10;
 constexpr int64_t kMostQueries = 64, kMostKeys = 48;
-/// No dot product brings a score from below the first within reach of one above the second.
-constexpr float kHiddenScore = -1e30F, kOrdinaryScore = -1e20F;
 
 } // namespace
 
@@ -83,8 +81,8 @@ Value AttentionLoops::isAnyVisible(Index count, Value peak,
   if (!attention.isMasked)
     return emitter.less(0, 1);
   Value limit = arith::SelectOp::create(
-      emitter, arith::CmpFOp::create(emitter, OGT, peak, number(kOrdinaryScore)),
-      number(kHiddenScore), number(-INFINITY));
+      emitter, arith::CmpFOp::create(emitter, OGT, peak, number(Attention::kOrdinaryScore)),
+      number(Attention::kHiddenScore), number(-INFINITY));
   auto isHidden = [&](const Values &at) {
     Index next = emitter.indexOf(at[0]);
     Value each = arith::CmpFOp::create(emitter, OLE, scoreAt(min(next, count - 1)), limit);

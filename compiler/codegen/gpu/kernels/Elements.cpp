@@ -1,18 +1,21 @@
 // A nest's computation at one point.
-#include "compiler/codegen/gpu/kernels/Thread.h"
+#include "compiler/codegen/gpu/kernels/Panel.h"
 
 using namespace mlir;
 
 namespace eddy::codegen::gpu {
 
 Pointer Thread::addressOf(const Access &access, ArrayRef<Index> point) {
-  Index position = access.positionAt(point);
-  if (access.encoding) {
-    int64_t width = access.encoding.getPanel();
-    Index column = point[nest.columnDim()];
-    position = position + column / width * access.panelStride + column % width;
-  }
-  return emitter.advance(access.buffer, position);
+  return emitter.advance(access.buffer, access.positionAt(point));
+}
+
+Value Thread::elementAt(const Access &access, ArrayRef<Index> point) {
+  if (!access.encoding)
+    return emitter.load(addressOf(access, point));
+  Index term = 0;
+  for (size_t dim : llvm::seq(nest.firstReduced, point.size()))
+    term = term + point[dim] * (access.strides[dim] / access.encoding.getPanel());
+  return Panel(*this, point).weights(term, 1);
 }
 
 void Thread::evaluate(const Body &body, ArrayRef<Index> point, IRMapping &values) {
@@ -21,7 +24,7 @@ void Thread::evaluate(const Body &body, ArrayRef<Index> point, IRMapping &values
     if (!input.buffer.address)
       element = emitter.valueOf(input.positionAt(point));
     else if (!element)
-      element = emitter.load(addressOf(input, point));
+      element = elementAt(input, point);
     values.map(input.value, emitter.convert(element, input.value.getType()));
   }
   for (Operation *op : body.ops)
@@ -37,26 +40,35 @@ void Thread::finish(ArrayRef<Index> point, ValueRange results) {
                   addressOf(output, point));
 }
 
-Values Thread::termsAt(ArrayRef<Index> point) {
+Values Thread::yieldAt(const Body &body, ArrayRef<Index> point, ValueRange given) {
   IRMapping values;
-  evaluate(nest.reduction->terms, point, values);
-  return llvm::map_to_vector(nest.reduction->terms.yielded,
-                             [&](Value term) { return values.lookupOrDefault(term); });
+  values.map(body.given, given);
+  evaluate(body, point, values);
+  return llvm::map_to_vector(body.yielded, [&](Value own) { return values.lookupOrDefault(own); });
 }
 
 Values Thread::loadWide(Pointer first) {
-  Value vector = LLVM::LoadOp::create(emitter, VectorType::get(kWideElements, first.element),
-                                      first.address, kWideElements * bytesOf(first.element));
+  Value vector = emitter.load(first, {.count = kWideElements, .isAligned = true});
   return llvm::map_to_vector(llvm::seq(kWideElements),
                              [&](int64_t lane) { return emitter.slice(vector, lane, 1); });
 }
 
 void Thread::storeWide(const Values &elements, Pointer first) {
-  Value vector = LLVM::PoisonOp::create(emitter, VectorType::get(kWideElements, first.element));
+  auto stored = [&](Value element) { return emitter.convert(element, first.element); };
+  emitter.store(toVector(llvm::map_to_vector(elements, stored)), first,
+                {.count = kWideElements, .isAligned = true});
+}
+
+Value Thread::toVector(const Values &elements) {
+  Value vector = LLVM::PoisonOp::create(
+      emitter, VectorType::get(std::ssize(elements), elements.front().getType()));
   for (auto [lane, element] : llvm::enumerate(elements))
-    vector =
-        vector::InsertOp::create(emitter, emitter.convert(element, first.element), vector, lane);
-  LLVM::StoreOp::create(emitter, vector, first.address, kWideElements * bytesOf(first.element));
+    vector = vector::InsertOp::create(emitter, element, vector, static_cast<int64_t>(lane));
+  return vector;
+}
+
+void Thread::forOwn(Index count, function_ref<void(Index)> body) {
+  emitter.loop(inBlock, count, kBlockThreads, body);
 }
 
 } // namespace eddy::codegen::gpu

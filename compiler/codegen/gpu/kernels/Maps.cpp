@@ -82,22 +82,4 @@ Grid emitMap(Thread &thread) {
   return gridFor(product(sizes), kBlockThreads);
 }
 
-/// One block, because only its threads can wait for each other.
-Grid emitOrdered(Thread &thread) {
-  const LoopNest &nest = thread.nest;
-  Index count = product(thread.parallelSizes());
-  int64_t threads = count.is(1) ? 1 : kBlockThreads;
-  thread.emitter.loopNest(
-      ArrayRef(nest.sizes).take_front(nest.firstParallel), [&](const Indices &step) {
-        thread.emitter.loop(threads == 1 ? 0 : thread.inBlock, count, threads, [&](Index number) {
-          Indices point = step;
-          point.append(pointNumbered(number, thread.parallelSizes()));
-          thread.finish(point);
-        });
-        if (threads > 1)
-          thread.barrier();
-      });
-  return {1, threads};
-}
-
 } // namespace eddy::codegen::gpu

@@ -1,7 +1,6 @@
-// Products in tiles. Rows and terms may each span several dimensions, and the factors are gathered
-// by their strides, so a convolution reads its image in place.
-#include "compiler/codegen/gpu/kernels/Multipliers.h"
-#include "compiler/codegen/loops/BlockedSum.h"
+#include "compiler/codegen/gpu/kernels/Products.h"
+
+#include <mlir/IR/TypeUtilities.h>
 
 using namespace mlir;
 
@@ -10,172 +9,106 @@ namespace {
 
 /// A product that is smaller than this in any direction would leave most of a tile empty.
 constexpr int64_t kLeastSide = 12;
-/// One more than a tile, so that a column of sums spreads over the banks.
-constexpr int64_t kSumPitch = kTile + 1;
 
-/// Some of a nest's dimensions, numbered as one.
-struct Axis {
-  SmallVector<size_t> dims;
-  Indices sizes;
-
-  void add(const LoopNest &nest, size_t dim) {
-    dims.push_back(dim);
-    sizes.push_back(nest.sizes[dim]);
-  }
-  Index length() const { return product(sizes); }
-  Indices with(Indices point, Index number) const {
-    for (auto [dim, index] : llvm::zip(dims, pointNumbered(number, sizes)))
-      point[dim] = index;
-    return point;
-  }
-};
-
-class TiledProduct {
-public:
-  TiledProduct(Thread &thread, bool mayRound)
-      : thread(thread), emitter(thread.emitter), left(thread.nest.contraction->left),
-        right(thread.nest.contraction->right), sumType(thread.nest.contraction->sumType) {
-    const LoopNest &nest = thread.nest;
-    for (size_t dim : nest.contraction->rowDims)
-      rows.add(nest, dim);
-    for (size_t dim : nest.contraction->batchDims)
-      batches.add(nest, dim);
-    columns.add(nest, nest.columnDim());
-    for (size_t dim : llvm::seq(nest.firstReduced, nest.sizes.size()))
-      terms.add(nest, dim);
-    bool isHalf = right.buffer.element.isF16() && (mayRound || left.buffer.element.isF16());
-    multiplier =
-        isHalf && sumType.isF32() ? tensorCoreMultiplier(thread) : plainMultiplier(thread, sumType);
-  }
-
-  Value isLargeEnough() {
-    Value large = emitter.less(0, 1);
-    for (const Axis *axis : {&rows, &columns, &terms})
-      large =
-          emitter.createOrFold<arith::AndIOp>(large, emitter.less(kLeastSide - 1, axis->length()));
-    return large;
-  }
-
-  Grid emit() {
-    // The slices are no longer needed when the sums come out of their registers.
-    sums = thread.share(sumType, kTile * kSumPitch);
-    leftSlice = {sums.address, multiplier->element};
-    rightSlice = emitter.advance(leftSlice, multiplier->sliceElements);
-    Indices counts{batches.length(), ceilDiv(rows.length(), kTile),
-                   ceilDiv(columns.length(), kTile)};
-    emitter.loop(thread.block, product(counts), thread.blocks, [&](Index number) {
-      Indices place = pointNumbered(number, counts);
-      Tile tile{batches.with(Indices(thread.nest.sizes.size()), place[0]), place[1] * kTile,
-                place[2] * kTile};
-      finish(tile, multiply(tile));
-    });
-    return {.blocks = gridFor(product(counts), 1).blocks, .isTiled = true};
-  }
-
-private:
-  struct Tile {
-    Indices origin;
-    Index firstRow, firstColumn;
-  };
-
-  /// Visits the lines and terms of a slice that this thread brings to shared memory.
-  void forOwnElements(const Access &factor, function_ref<void(Index line, Index term)> body) const {
-    int64_t depth = multiplier->depth;
-    Index own = thread.inBlock;
-    for (int64_t first = 0; first < kTile * depth; first += kBlockThreads) {
-      if (factor.strides.back().is(1))
-        body(own / depth + first / depth, own % depth);
-      else
-        body(own % kTile, own / kTile + first / kTile);
-    }
-  }
-
-  /// Beyond the last term both factors are zero. Beyond the last line, any will do.
-  Values fetch(const Tile &tile, Index firstTerm) {
-    Values elements;
-    auto fetchFrom = [&](const Access &factor, const Axis &lines, Index firstLine) {
-      forOwnElements(factor, [&](Index line, Index term) {
-        Indices point = lines.with(tile.origin, min(firstLine + line, lines.length() - 1));
-        point = terms.with(point, min(firstTerm + term, terms.length() - 1));
-        Value element =
-            emitter.convert(emitter.load(thread.addressOf(factor, point)), multiplier->element);
-        elements.push_back(arith::SelectOp::create(emitter,
-                                                   emitter.less(firstTerm + term, terms.length()),
-                                                   element, emitter.zero(element.getType())));
-      });
-    };
-    fetchFrom(left, rows, tile.firstRow);
-    fetchFrom(right, columns, tile.firstColumn);
-    return elements;
-  }
-
-  void stage(ArrayRef<Value> elements) {
-    for (auto [factor, slice] : {std::pair(&left, leftSlice), std::pair(&right, rightSlice)})
-      forOwnElements(*factor, [&](Index line, Index term) {
-        emitter.store(elements.consume_front(),
-                      emitter.advance(slice, multiplier->placeInSlice(line, term)));
-      });
-  }
-
-  /// The next slices are on their way into registers while the present ones are multiplied.
-  Values multiply(const Tile &tile) {
-    auto step = [&](Index firstTerm, const Values &carried) {
-      stage(ArrayRef(carried).drop_front(kSumsPerThread));
-      thread.barrier();
-      Values next = fetch(tile, firstTerm + multiplier->depth);
-      Values added = multiplier->addProducts(leftSlice, rightSlice,
-                                             Values(ArrayRef(carried).take_front(kSumsPerThread)));
-      thread.barrier();
-      added.append(next);
-      return added;
-    };
-    auto addTerms = [&](Index begin, Index end, Values carried) {
-      carried.append(fetch(tile, begin));
-      carried = emitter.loop(begin, end, multiplier->depth, carried, step);
-      carried.truncate(kSumsPerThread);
-      return carried;
-    };
-    return TermLoops(emitter, Accumulators(thread.nest, emitter))
-        .overRanges(terms.length(), multiplier->depth, multiplier->depth,
-                    Values(kSumsPerThread, emitter.zero(sumType)), addTerms);
-  }
-
-  /// Through shared memory, the epilogue exists once and neighbouring threads store neighbours.
-  void finish(const Tile &tile, const Values &own) {
-    for (auto [number, sum] : llvm::enumerate(own)) {
-      auto [row, column] = multiplier->placeInTile(static_cast<int64_t>(number));
-      emitter.store(sum, emitter.advance(sums, row * kSumPitch + column));
-    }
-    thread.barrier();
-    Index column = thread.inBlock % kTile;
-    emitter.branch(emitter.less(tile.firstColumn + column, columns.length()), [&] {
-      Indices point = columns.with(tile.origin, tile.firstColumn + column);
-      emitter.loop(thread.inBlock / kTile, min(rows.length() - tile.firstRow, kTile),
-                   kBlockThreads / kTile, [&](Index row) {
-                     thread.finish(rows.with(point, tile.firstRow + row),
-                                   emitter.load(emitter.advance(sums, row * kSumPitch + column)));
-                   });
-    });
-    thread.barrier();
-  }
-
-  Thread &thread;
-  Emitter &emitter;
-  const Access &left, &right;
-  Type sumType;
-  Axis batches, rows, columns, terms;
-  std::unique_ptr<Multiplier> multiplier;
-  Pointer sums, leftSlice, rightSlice;
-};
+template <typename Dims>
+Axis axisOf(const LoopNest &nest, const Dims &dims) {
+  return {llvm::to_vector_of<size_t>(dims),
+          llvm::map_to_vector(dims, [&](size_t dim) { return nest.sizes[dim]; })};
+}
 
 } // namespace
 
-Grid emitProduct(Thread &thread, bool mayRound) {
-  TiledProduct product(thread, mayRound);
+Indices Axis::with(Indices point, Index number) const {
+  for (auto [dim, index] : llvm::zip(dims, pointNumbered(min(number, length() - 1), sizes)))
+    point[dim] = index;
+  return point;
+}
+
+Contraction::Contraction(Thread &thread)
+    : thread(thread), emitter(thread.emitter), left(thread.nest.contraction->left),
+      right(thread.nest.contraction->right), sumType(thread.nest.contraction->sumType),
+      batches(axisOf(thread.nest, thread.nest.contraction->batchDims)),
+      rows(axisOf(thread.nest, thread.nest.contraction->rowDims)),
+      columns(axisOf(thread.nest, std::array{thread.nest.columnDim()})),
+      terms(axisOf(thread.nest, llvm::seq(thread.nest.firstReduced, thread.nest.sizes.size()))) {}
+
+Grid Contraction::forTiles(int64_t height, int64_t width,
+                           function_ref<void(const Tile &)> body) const {
+  Indices counts{batches.length(), ceilDiv(columns.length(), width),
+                 ceilDiv(rows.length(), height)};
+  emitter.loop(thread.block, product(counts), thread.blocks, [&](Index number) {
+    Indices place = pointNumbered(number, counts);
+    body({batches.with(Indices(thread.nest.sizes.size()), place[0]), place[2] * height,
+          place[1] * width});
+  });
+  return {.blocks = gridFor(product(counts), 1).blocks, .isTiled = height > 1};
+}
+
+Values Contraction::sumInRanges(int64_t depth, int64_t sums, TermLoops::AddRange add) const {
+  return TermLoops(emitter, Accumulators(thread.nest, emitter))
+      .overRanges(terms.length(), depth, depth, Values(sums, emitter.zero(sumType)), add);
+}
+
+/// Through shared memory, the epilogue exists once and neighbouring threads store neighbours.
+void Contraction::finish(const Tile &tile, int64_t width, function_ref<void(Put)> store) const {
+  // The padding spreads a column of sums over the banks.
+  int64_t pitch = width + 1;
+  thread.reuseShared();
+  Pointer sums = thread.share(sumType, kHeldRows * pitch);
+  store([&](Index row, Index column, Value sum) {
+    emitter.store(sum, emitter.advance(sums, row * pitch + column));
+  });
+  thread.barrier();
+  Index column = thread.inBlock % width;
+  emitter.branch(emitter.less(tile.firstColumn + column, columns.length()), [&] {
+    Indices point = columns.with(tile.origin, tile.firstColumn + column);
+    emitter.loop(thread.inBlock / width, min(rows.length() - tile.firstRow, kHeldRows),
+                 kBlockThreads / width, [&](Index row) {
+                   thread.finish(rows.with(point, tile.firstRow + row),
+                                 emitter.load(emitter.advance(sums, row * pitch + column)));
+                 });
+  });
+  thread.barrier();
+}
+
+Value Contraction::converted(Value value, Type element) const {
+  auto vector = dyn_cast<VectorType>(value.getType());
+  if (!vector || vector.getElementType() == element)
+    return vector ? value : emitter.convert(value, element);
+  return thread.toVector(llvm::map_to_vector(llvm::seq(vector.getNumElements()), [&](int64_t lane) {
+    return emitter.convert(emitter.slice(value, lane, 1), element);
+  }));
+}
+
+Value Contraction::addProduct(Value sum, Value one, Value other) const {
+  if (isa<FloatType>(sumType))
+    return LLVM::FMAOp::create(emitter, one, other, sum);
+  return arith::AddIOp::create(emitter, sum, arith::MulIOp::create(emitter, one, other));
+}
+
+Value Contraction::zeroUnless(Value condition, Value value) const {
+  return emitter.createOrFold<arith::SelectOp>(condition, value, emitter.zero(value.getType()));
+}
+
+Grid emitProduct(Thread &thread) {
+  Contraction contraction(thread);
+  Emitter &emitter = thread.emitter;
+  auto isLong = [&](const Axis &axis) { return emitter.less(kLeastSide - 1, axis.length()); };
+  Value hasLongRows =
+      emitter.createOrFold<arith::AndIOp>(isLong(contraction.columns), isLong(contraction.terms));
+  bool streams = contraction.right.encoding && thread.options.uses(Technique::WideLoads) &&
+                 matchPattern(hasLongRows, m_One());
   SmallVector<Grid> grids;
-  thread.emitter.branch(
-      product.isLargeEnough(), [&] { grids.push_back(product.emit()); },
-      [&] { grids.push_back(emitReduction(thread)); });
+  emitter.branch(
+      emitter.createOrFold<arith::AndIOp>(hasLongRows, isLong(contraction.rows)),
+      [&] {
+        grids.push_back(suitsTensorCores(contraction) ? emitTensorTiles(contraction)
+                                                      : emitPlainTiles(contraction));
+      },
+      [&] {
+        thread.reuseShared();
+        grids.push_back(streams ? emitRowByRow(contraction) : emitReduction(thread));
+      });
   return grids.size() == 1 ? grids.front() : Grid{.isTiled = true};
 }
 

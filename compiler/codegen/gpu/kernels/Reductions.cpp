@@ -40,7 +40,8 @@ private:
   bool readsAlongTerms() const {
     return llvm::any_of(nest.reduction->terms.inputs, [&](const Access &input) {
       Index step = input.strides[nest.columnDim()];
-      return input.buffer.address && input.strides.back().is(1) && !step.is(0) && !step.is(1);
+      return input.buffer.address && !input.encoding && input.strides.back().is(1) && !step.is(0) &&
+             !step.is(1);
     });
   }
 
@@ -63,7 +64,8 @@ private:
     auto addTerm = [&](const Indices &term, const Values &state) {
       Indices point = result;
       point.append(term);
-      return accumulators.append(state, accumulators.ofTerms(thread.termsAt(point), point.back()));
+      Values own = thread.yieldAt(nest.reduction->terms, point);
+      return accumulators.append(state, accumulators.ofTerms(own, point.back()));
     };
     if (terms.is(0))
       return accumulators.identity();

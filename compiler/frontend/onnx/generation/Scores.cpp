@@ -2,9 +2,9 @@
 
 #include "compiler/frontend/onnx/emit/Branch.h"
 #include "compiler/frontend/onnx/emit/Random.h"
+#include "compiler/frontend/onnx/emit/RunningTotals.h"
 #include "compiler/frontend/onnx/emit/Tables.h"
 #include "compiler/frontend/onnx/operators/Expansion.h"
-#include "compiler/frontend/onnx/operators/RunningSums.h"
 #include "compiler/frontend/onnx/operators/Search.h"
 
 namespace eddy::importer::generation {

@@ -1,8 +1,8 @@
 // Random operators. Each takes one key from the context's stream whenever it runs.
 
 #include "compiler/frontend/onnx/emit/Random.h"
+#include "compiler/frontend/onnx/emit/RunningTotals.h"
 #include "compiler/frontend/onnx/operators/Expansion.h"
-#include "compiler/frontend/onnx/operators/RunningSums.h"
 
 #include <bit>
 

@@ -1,3 +1,4 @@
+#include "compiler/frontend/onnx/emit/RunningTotals.h"
 #include "compiler/frontend/onnx/operators/Arithmetic.h"
 #include "compiler/frontend/onnx/operators/Expansion.h"
 
@@ -121,20 +122,32 @@ Tensor accumulate(const Node &node, Combine combine) {
   bool needsDouble = combine == Combine::Add && isFloat(x.type()) &&
                      !(x.size(axis) <= kLongestInSinglePrecision).isTrue();
   ElementType type = needsDouble ? Double : computeType(x.type());
+  auto inOrder = [&](Scalars index) {
+    return replaced(index, axis, step > 0 ? index[axis] : x.size(axis) - 1 - index[axis]);
+  };
+  Scalar neutral = Scalar(combine == Combine::Mul ? 1 : 0).to(type);
+  if (ParallelScans::areWanted()) {
+    // The product of a stretch can overflow where no product from the start does.
+    type = combine == Combine::Mul && isFloat(type) ? Double : type;
+    Tensor terms = map(x.shape(), type, [&](Scalars i) {
+      Scalar place = isExclusive ? i[axis] - 1 : i[axis];
+      return select(place >= 0, x(inOrder(replaced(i, axis, max(place, 0)))).to(type),
+                    neutral.to(type));
+    });
+    Tensor totals = runningTotals(combine, terms, axis);
+    return map(x.shape(), x.type(), [&](Scalars i) { return totals(inOrder(i)); });
+  }
   auto storeNext = [&](Scalars index, const Destination &totals) {
-    Index here = replaced(index, axis, step > 0 ? index[axis] : x.size(axis) - 1 - index[axis]);
+    Index here = inOrder(index);
     Index before = replaced(here, axis, here[axis] - step);
-    totals.store(here, ifElse(
-                           index[axis] == 0,
-                           [&] {
-                             return isExclusive ? Scalar(combine == Combine::Mul ? 1 : 0).to(type)
-                                                : x(here).to(type);
-                           },
-                           [&] {
-                             Scalar term = x(isExclusive ? before : here).to(type);
-                             return combine == Combine::Mul ? totals.load(before) * term
-                                                            : totals.load(before) + term;
-                           }));
+    totals.store(here,
+                 ifElse(
+                     index[axis] == 0, [&] { return isExclusive ? neutral : x(here).to(type); },
+                     [&] {
+                       Scalar term = x(isExclusive ? before : here).to(type);
+                       return combine == Combine::Mul ? totals.load(before) * term
+                                                      : totals.load(before) + term;
+                     }));
   };
   return cast(scatter(uninitialised(x.shape(), type), x.shape(), x.rank() - 1 - axis, storeNext),
               x.type());

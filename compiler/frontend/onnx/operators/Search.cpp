@@ -2,6 +2,7 @@
 
 #include "compiler/frontend/onnx/operators/Search.h"
 
+#include "compiler/frontend/onnx/emit/RunningTotals.h"
 #include "compiler/frontend/onnx/operators/Expansion.h"
 
 namespace eddy::importer {
@@ -111,13 +112,12 @@ Data expandUnique(Node &node) {
   Tensor counts = map(runs, ElementType::Int64, [&](Scalars i) {
     return select(i[0] + 1 < runs, starts(min(i[0] + 1, runs - 1)), count) - starts(i);
   });
-  Tensor inverse = scatter(
-      uninitialised(count, ElementType::Int64), count, 0, [&](Scalars i, const Destination &to) {
-        to.store(order(i),
-                 ifElse(
-                     i[0] == 0, [] { return Scalar(0); },
-                     [&] { return to.load(order(i[0] - 1)) + differs(i).to(ElementType::Int64); }));
-      });
+  Tensor numbers = runningSums(map(count, ElementType::Int64, [&](Scalars i) {
+    return (i[0] > 0 && differs(i)).to(ElementType::Int64);
+  }));
+  Tensor inverse =
+      scatter(uninitialised(count, ElementType::Int64), count, 1,
+              [&](Scalars i, const Destination &to) { to.store(order(i), numbers(i)); });
   if (!node.flag("sorted")) {
     Tensor byOccurrence = ascendingOrder(firsts);
     firsts = pick(firsts, byOccurrence);
@@ -133,6 +133,17 @@ Tensor locateNonZero(const Tensor &x) {
   auto isSet = [&](Scalars index) { return x(index).to(ElementType::Bool); };
   Scalar count = reduceAll(Combine::Add, x.shape(), ElementType::Int64, isSet);
   assumeWithin(count, 0, kMaxSize);
+  if (ParallelScans::areWanted()) {
+    Tensor flags = map(x.shape(), ElementType::Int64, isSet);
+    Tensor counts = reshape(runningSums(reshape(flags, x.count())), x.shape());
+    return scatter(uninitialised({x.rank(), count}, ElementType::Int64), x.shape(), x.rank(),
+                   [&](Scalars index, const Destination &to) {
+                     onlyIf(isSet(index), [&] {
+                       for (auto [row, at] : llvm::enumerate(index))
+                         to.store({row, counts(index) - 1}, at);
+                     });
+                   });
+  }
   // One more element, after the rows, counts the columns that have been written.
   Scalar size = count * x.rank();
   Tensor flat =

@@ -1,5 +1,7 @@
 // RUN: eddy-opt %s --expand-blocks | FileCheck %s
-// RUN: eddy-opt %s --expand-blocks=all | FileCheck %s --check-prefix=ALL
+// RUN: eddy-opt %s --expand-blocks=levels | FileCheck %s
+// RUN: sed 's/block = 16>/block = 16, levels = [0.0, 1.0, 2.0, 3.0, 4.0, 5.0, 6.0, 7.0, 8.0, 9.0, 9.1, 9.2, 9.3, 9.4, 9.5, 9.6]>/' %s \
+// RUN:   | eddy-opt --expand-blocks=levels | FileCheck %s --check-prefix=ALL
 
 !Stored = tensor<1x2x12xi32>
 !Weight = tensor<4x32xf32>

@@ -1,4 +1,4 @@
-// RUN: eddy-opt %s --cut-batches | FileCheck %s
+// RUN: eddy-opt %s --cut-batches --split-input-file | FileCheck %s
 
 !T = tensor<f32>
 
@@ -46,4 +46,30 @@ func.func @main(%x: !T, %other: !T, %n: i64, %go: i1) -> (f32, f32) {
 
 module @kernels {
   func.func @work(%out: !kernel.buffer<f32>) { return }
+}
+
+// -----
+
+!T = tensor<4xf32>
+
+// CHECK-LABEL: @main
+func.func @main(%x: !T, %n: i64) -> !T {
+  // Two readers of one tensor overlap. The third reads a result, and the fourth takes its slot.
+  // CHECK:     plan.launch
+  // CHECK-NOT: overlaps
+  // CHECK:     plan.launch {{.*}}overlaps
+  // CHECK-NOT: overlaps
+  %first = plan.slot 0 : !T
+  %second = plan.slot 64 : !T
+  %third = plan.slot 128 : !T
+  %again = plan.slot 0 : !T
+  %a = plan.launch @kernels::@work(%x : !T) into %first : !T work %n
+  %b = plan.launch @kernels::@work(%x : !T) into %second : !T work %n
+  %c = plan.launch @kernels::@work(%a : !T) into %third : !T work %n
+  %d = plan.launch @kernels::@work(%x : !T) into %again : !T work %n
+  return %d : !T
+}
+
+module @kernels {
+  func.func @work(%out: !kernel.buffer<f32>, %in: !kernel.buffer<f32>) { return }
 }

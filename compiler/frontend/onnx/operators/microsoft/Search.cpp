@@ -1,8 +1,8 @@
 // BeamSearch, WhisperBeamSearch, GreedySearch and Sampling: a generator's loop for each row of the
 // batch, around the node's own graphs.
 
+#include "compiler/frontend/onnx/emit/RunningTotals.h"
 #include "compiler/frontend/onnx/generation/Generation.h"
-#include "compiler/frontend/onnx/operators/RunningSums.h"
 #include "compiler/frontend/onnx/operators/microsoft/Schemas.h"
 
 namespace eddy::importer::microsoft {

@@ -3,6 +3,7 @@
 #include "compiler/frontend/onnx/emit/Tables.h"
 #include "compiler/frontend/onnx/model/ConstantStrings.h"
 #include "compiler/frontend/onnx/operators/Expansion.h"
+#include "compiler/frontend/onnx/operators/Search.h"
 #include "compiler/frontend/onnx/operators/strings/Automaton.h"
 #include "compiler/frontend/onnx/operators/strings/TfIdf.h"
 #include "runtime/routines/Text.h"
@@ -99,18 +100,14 @@ Tensor dropStopWords(const Node &node, const Tensor &words) {
   Dictionary stopWords(entries);
   Tensor compared = ignoresCase ? changeCase(words, toLowerCase()) : words;
 
-  // One more element, after the positions of the words that stay, counts them.
-  Scalar end = words.size(0);
-  Tensor positions = scatter(filledWith(end + 1, 0), end, 0, [&](Scalars i, const Destination &to) {
-    Scalar count = to.load(end);
-    to.store(count, i[0]);
-    to.store(end, count + stopWords.lookUp(compared(i), 1));
-  });
-  Scalar count = positions(end);
-  assumeWithin(count, 0, kMaxSize);
+  Tensor positions = locateNonZero(map(words.shape(), ElementType::Int64, [&](Scalars i) {
+    return stopWords.lookUp(compared(i), 1);
+  }));
+  Scalar count = positions.size(1);
   return map(max(count, 1), String, [&](Scalars i) {
     return ifElse(
-        count > 0, [&] { return words(positions(i)); }, [] { return Scalar(0).to(String); });
+        count > 0, [&] { return words(positions({0, i[0]})); },
+        [] { return Scalar(0).to(String); });
   });
 }
 

@@ -3,7 +3,7 @@
 
 #include "compiler/codegen/loops/LoopNest.h"
 
-namespace eddy::codegen::cpu {
+namespace eddy::codegen {
 
 /// The columns from `lane` on, in the block that starts at `start`.
 class BlockReader {
@@ -32,4 +32,4 @@ private:
 /// Asks for `words` words of the stream that is being read at `now`, some way further on.
 void fetchCodesAhead(Emitter &emitter, Pointer now, int64_t words);
 
-} // namespace eddy::codegen::cpu
+} // namespace eddy::codegen

@@ -1,11 +1,11 @@
-#include "compiler/codegen/cpu/BlockReader.h"
+#include "compiler/codegen/loops/BlockReader.h"
 
 #include <mlir/Dialect/LLVMIR/LLVMDialect.h>
 #include <mlir/Dialect/Vector/IR/VectorOps.h>
 
 using namespace mlir;
 
-namespace eddy::codegen::cpu {
+namespace eddy::codegen {
 
 Value BlockReader::scales() const {
   return emitter.load(emitter.advance({start.address, emitter.getF32Type()}, lane), lanes);
@@ -70,4 +70,4 @@ void fetchCodesAhead(Emitter &emitter, Pointer now, int64_t words) {
     emitter.prefetch(emitter.advance(now, word + kAheadWords), Emitter::Purpose::ReadLater);
 }
 
-} // namespace eddy::codegen::cpu
+} // namespace eddy::codegen
