@@ -46,7 +46,6 @@ struct Device : cuda::Driver {
   int driverVersion;
   int id;
   int multiprocessors;
-  bool cooperates;
   Handle context;
   bool isCurrent;
   Handle stream;
@@ -54,6 +53,8 @@ struct Device : cuda::Driver {
   Handle residentModule, resident;
   /// Beside that one, the others are loaded only once a batch needs them.
   Handle module;
+  bool areLoaded;
+  /// Null if only the resident kernel runs the control code.
   Handle control;
   /// One for each of the program's kernels.
   Handle *functions;

@@ -67,7 +67,10 @@ void chooseDevice(Device &device) {
          "this model was compiled for sm_{} or later, but GPU {} is sm_{}",
          eddy_model_gpu.capability, context.options.gpu, capability);
   device.multiprocessors = attribute(device, cuda::kMultiprocessorCount);
-  device.cooperates = attribute(device, cuda::kCooperativeLaunch) != 0;
+  if (eddy_model_gpu.resident.ptx && !attribute(device, cuda::kCooperativeLaunch))
+    fail(context, EDDY_UNSUPPORTED_HARDWARE,
+         "GPU {} has no cooperative launches; compile with --gpu-plain resident",
+         context.options.gpu);
 }
 
 } // namespace

@@ -61,7 +61,7 @@ void loadGraph(Device &device) {
 void loadFirstKernels(Device &device) {
   const Program &program = eddy_model_gpu;
   device.functions = allocateArray<Handle>(*device.owner, program.kernelCount);
-  if (program.resident.ptx && device.cooperates) {
+  if (program.resident.ptx) {
     load(device, program.resident, device.residentModule);
     device.must(device.function, &device.resident, device.residentModule, "eddy_resident");
   }
@@ -72,16 +72,16 @@ void loadFirstKernels(Device &device) {
 }
 
 void loadLaunchedKernels(Device &device) {
-  if (device.control)
+  if (device.areLoaded)
     return;
   if (!device.module)
     load(device, eddy_model_gpu.launched, device.module);
   for (int64_t index = 0; index < eddy_model_gpu.kernelCount; ++index)
     device.must(device.function, &device.functions[index], device.module,
                 eddy_model_gpu.kernels[index].name);
-  Handle control = nullptr;
-  device.must(device.function, &control, device.module, "eddy_control");
-  device.control = control;
+  if (!device.resident || eddy_model_gpu.graph.ptx)
+    device.must(device.function, &device.control, device.module, "eddy_control");
+  device.areLoaded = true;
 }
 
 } // namespace eddy::runtime::gpu

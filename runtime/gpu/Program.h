@@ -110,7 +110,7 @@ using HostBatch = void (*)(State *state, const void *arguments);
 
 /// compiler/codegen/gpu/HostCode.cpp emits it field by field.
 struct Program {
-  /// The control kernel, and one for each command.
+  /// A kernel for each command, and the control kernel if anything launches that.
   Image launched;
   /// The same, but it sets the conditions of graph nodes. Empty in the host mode.
   Image graph;

@@ -11,6 +11,7 @@
 
 #include <llvm/Bitcode/BitcodeReader.h>
 #include <llvm/Bitcode/BitcodeWriter.h>
+#include <llvm/IR/InstIterator.h>
 #include <llvm/IR/LegacyPassManager.h>
 #include <llvm/IR/Verifier.h>
 #include <llvm/Linker/Linker.h>
@@ -96,9 +97,28 @@ void prepare(Function &function) {
   function.setComdat(nullptr);
   if (!function.isDeclaration() && function.getCallingConv() != CallingConv::PTX_Kernel)
     function.setLinkage(GlobalValue::InternalLinkage);
-  if (function.getName().starts_with("eddy_rt_") &&
-      function.getInstructionCount() > kMostInlinedInstructions)
+  if (function.getName().starts_with("count.") ||
+      (function.getName().starts_with("eddy_rt_") &&
+       function.getInstructionCount() > kMostInlinedInstructions)) {
+    function.removeFnAttr(Attribute::AlwaysInline);
     function.addFnAttr(Attribute::NoInline);
+  }
+}
+
+/// The pool calls its allocator through pointers, and the device has only one. A single indirect
+/// call would have the assembler save registers around all calls.
+void callDirectly(Module &module) {
+  DenseMap<FunctionType *, Function *> byType;
+  for (Function &function : module)
+    if (function.hasAddressTaken()) {
+      byType[function.getFunctionType()] = &function;
+      function.replaceAllUsesWith(ConstantExpr::getIntToPtr(
+          ConstantInt::get(Type::getInt64Ty(module.getContext()), 1), function.getType()));
+    }
+  for (Function &function : module)
+    for (Instruction &instruction : instructions(function))
+      if (auto *call = dyn_cast<CallInst>(&instruction); call && call->isIndirectCall())
+        call->setCalledFunction(byType.at(call->getFunctionType()));
 }
 
 } // namespace
@@ -184,6 +204,7 @@ int64_t DeviceModule::finish(int64_t frameStart) {
   if (control->getInstructionCount() > kMostInstructionsToOptimise)
     control->addFnAttr(Attribute::OptimizeNone);
   optimise(*module, *machine, "globaldce");
+  callDirectly(*module);
   // LLVM must not cut a kernel's shared array into several.
   auto shared = to_vector(
       make_filter_range(make_pointer_range(module->globals()), [](GlobalVariable *global) {
@@ -212,6 +233,8 @@ std::pair<std::string, std::string> DeviceModule::emitPtx() {
     keepOnlyResidentKernel(*alone);
     resident = emit(*alone);
     kernel->eraseFromParent();
+    if (!options.usesGraph)
+      module->getFunction("eddy_control")->eraseFromParent();
   }
   for (Function &function : *module)
     if (function.getName().starts_with(stepOf(""))) {

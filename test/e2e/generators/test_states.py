@@ -86,13 +86,14 @@ def test_bench_feeds_a_decoder_without_state(form, tmp_path):
     )
 
 
-@pytest.mark.parametrize("mode", gpu.MODES)
+@pytest.mark.parametrize("mode", ["host", "graph"])
 def test_on_a_gpu(mode):
     gpu.driver()
     flags = {"device": "cuda", "gpu_control": mode, "embed_ir": True}
     check_steps(eddyc.compile(tiny.grouped(), state=CACHES, **flags), 2, [3, 4, 5])
 
 
+@pytest.mark.skipif(bool(gpu.SWEEP_MODE), reason="it is about the CPU")
 def test_a_cache_grows_in_place_within_twice_its_size(compiled):
     library = compiled(build(LOG), "--state", "longer=log")
     rows = noise(2, 1500, 512)
@@ -137,6 +138,7 @@ def test_reset_read_write_and_fork():
     assert stream.state["steps"] == 1
 
 
+@pytest.mark.skipif(bool(gpu.SWEEP_MODE), reason="it is about the CPU")
 def test_a_fork_starts_with_an_empty_profile(compiled):
     library = compiled(build(LOG), "--state", "longer=log", "--profile")
     with native.Context(library.path) as context:

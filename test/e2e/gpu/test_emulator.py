@@ -52,7 +52,10 @@ COPY = (
 )
 COMMIT = "call void @llvm.nvvm.cp.async.commit.group()"
 WAIT = "call void @llvm.nvvm.cp.async.wait.group(i32 {})"
-MATRICES = "call {{i32, i32, i32, i32}} @llvm.nvvm.ldmatrix.sync.aligned.m8n8.x4.b16.p3(ptr addrspace(3) {})"
+MATRICES = (
+    "call {{i32, i32, i32, i32}}"
+    " @llvm.nvvm.ldmatrix.sync.aligned.m8n8.x4.b16.p3(ptr addrspace(3) {})"
+)
 FIRST = "br i1 %first, label %a, label %b \n a: {} br label %b \n b:"
 COUNT = "%earlier = atomicrmw add ptr %device, i32 1 monotonic"
 # Each block stores an element, and the one that is counted last reads both.

@@ -28,7 +28,7 @@ def instructions(library, *flags):
 
 @pytest.mark.parametrize(
     ("dtype", "terms", "columns"),
-    [(np.float16, 72, 150), (ml_dtypes.bfloat16, 37, 20), (np.float16, 1100, 13)],
+    [(np.float16, 72, 150), (ml_dtypes.bfloat16, 37, 200), (np.float16, 1100, 13)],
 )
 def test_narrow_weights_lose_nothing_of_the_other_factor(way, dtype, terms, columns, compiled):
     w = (noise(terms, columns) / 8).astype(dtype)
@@ -78,12 +78,15 @@ def test_tf32_is_an_option(way, compiled):
     assert "m16n8k8" not in instructions(library)
 
 
-def test_factors_that_both_have_16_bits(way, compiled):
+@pytest.mark.parametrize(("precision", "shape"), [("fp32", "m16n8k8"), ("fp16", "m16n8k16")])
+def test_a_model_in_16_bits(way, precision, shape, compiled):
     text = """(float16[M, 40] x, float16[40, N] y) => (float16[M, 24] a, float16[M, N] b) {
         a = MatMul (x, w)  b = MatMul (x, y) }"""
-    library = compiled(build(text, w=ramp(40, 24).astype(np.float16)), *way)
+    library = compiled(
+        build(text, w=ramp(40, 24).astype(np.float16)), *way, "--precision", precision
+    )
     library.check([(ramp(rows, 40), ramp(40, 30)) for rows in ROWS], rtol=0, atol=0)
-    assert "m16n8k16" in instructions(library)
+    assert shape in instructions(library, "--precision", precision)
 
 
 def test_half_precision_rounds_only_around_products(compiled):

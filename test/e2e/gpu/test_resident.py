@@ -36,18 +36,22 @@ def test_a_large_batch_gets_launches_of_its_own(control, compiled):
         assert [launches(100), launches(6000)] == expected[control]
 
 
-@pytest.mark.parametrize(
-    ("setting", "value"), [("MULTIPROCESSORS", 1), ("MULTIPROCESSORS", 4), ("COOPERATES", 0)]
-)
-def test_every_gpu_gives_the_same_bits(setting, value, compiled, monkeypatch):
+@pytest.mark.parametrize("multiprocessors", [1, 4])
+def test_every_gpu_gives_the_same_bits(multiprocessors, compiled, monkeypatch):
     library, inputs = compiled(models.lstm_loop(), *gpu.flags("host")), models.lstm_inputs(20)
     with native.Context(library.path) as context:
         want = context.run(*inputs)
     values.assert_same(want, onnxruntime_formula(library.model)(*inputs))
-    monkeypatch.setenv(f"EMULATED_CUDA_{setting}", str(value))
+    monkeypatch.setenv("EMULATED_CUDA_MULTIPROCESSORS", str(multiprocessors))
     with native.Context(library.path) as context:
         calls = gpu.counted(lambda: values.assert_same(context.run(*inputs), want, 0, 0))
-    assert (calls["launches"] == 1) == (setting == "MULTIPROCESSORS")
+    assert calls["launches"] == 1
+
+
+def test_without_cooperative_launches(compiled, monkeypatch):
+    monkeypatch.setenv("EMULATED_CUDA_COOPERATES", "0")
+    with pytest.raises(native.RunError, match="compile with --gpu-plain resident"):
+        native.Context(compiled(models.doubling(), *gpu.flags("host")).path)
 
 
 def test_a_generator_waits_only_to_stream(tmp_path):

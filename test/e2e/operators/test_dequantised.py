@@ -19,7 +19,7 @@ def codes_of(name, *shape, seed=0):
 
 
 def assert_small(library):
-    assert library.path.stat().st_size < 1.15 * library.model.ByteSize() + 200_000
+    assert library.stored_bytes() < 1.15 * library.model.ByteSize() + 200_000
 
 
 @pytest.mark.parametrize(

@@ -72,7 +72,7 @@ def test_a_tied_embedding_is_stored_once(compiled):
     model.graph.node.insert(0, helper.make_node("Reshape", ["w", "shape"], ["flat"]))
     library = compiled(model)
     library.check([([5, 3999, 0],)], atol=1e-4)
-    assert library.path.stat().st_size < 1.3 * model.ByteSize()
+    assert library.stored_bytes() < 1.3 * model.ByteSize()
 
 
 @pytest.mark.parametrize("cpu", ["x86-64", "native"])
@@ -81,7 +81,7 @@ def test_blocks_keep_their_size(compiled, cpu, rows):
     model = blocked(2048, 1000, 4, 32, "packed", rows)
     library = compiled(model, "--cpu", cpu)
     library.check([(noise(rows, 2048),)], atol=2e-4)
-    assert library.path.stat().st_size < 1.15 * model.ByteSize()
+    assert library.stored_bytes() < 1.15 * model.ByteSize()
     if not gpu.SWEEP_MODE:
         assert "block = 32, zero_points = i8" in text_after("kernels", library)
 

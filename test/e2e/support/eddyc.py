@@ -1,6 +1,7 @@
 """Compiles and runs models through the eddyc command line."""
 
 import copy
+import json
 import os
 import subprocess
 import tempfile
@@ -48,6 +49,12 @@ class Library:
 
     model: onnx.ModelProto
     path: Path
+
+    def stored_bytes(self):
+        """In a sweep of the GPU, without the IR that is there for the emulator."""
+        if gpu.SWEEP_MODE:
+            return json.loads(eddyc("inspect", self.path, "--format", "json"))["weight_bytes"]
+        return self.path.stat().st_size
 
     def write_inputs(self, inputs):
         """Returns a new test data folder."""

@@ -126,13 +126,11 @@ Tensor accumulate(const Node &node, Combine combine) {
     return replaced(index, axis, step > 0 ? index[axis] : x.size(axis) - 1 - index[axis]);
   };
   Scalar neutral = Scalar(combine == Combine::Mul ? 1 : 0).to(type);
-  if (ParallelScans::areWanted()) {
-    // The product of a stretch can overflow where no product from the start does.
-    type = combine == Combine::Mul && isFloat(type) ? Double : type;
+  // Whether a product of floats overflows or underflows depends on its order.
+  if (ParallelScans::areWanted() && !(combine == Combine::Mul && isFloat(type))) {
     Tensor terms = map(x.shape(), type, [&](Scalars i) {
       Scalar place = isExclusive ? i[axis] - 1 : i[axis];
-      return select(place >= 0, x(inOrder(replaced(i, axis, max(place, 0)))).to(type),
-                    neutral.to(type));
+      return select(place >= 0, x(inOrder(replaced(i, axis, max(place, 0)))).to(type), neutral);
     });
     Tensor totals = runningTotals(combine, terms, axis);
     return map(x.shape(), x.type(), [&](Scalars i) { return totals(inOrder(i)); });
