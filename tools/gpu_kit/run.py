@@ -1,93 +1,121 @@
-"""Checks every output in both control modes, and times them beside the peers that are installed."""
+"""Checks each technique beside its plain way, and then times models beside the installed peers."""
 
 import argparse
-import statistics
+import json
+import subprocess
+import sys
+import tarfile
+import tempfile
 import textwrap
 import time
-from collections.abc import Callable, Sequence
-from functools import partial
+from dataclasses import dataclass
+from importlib.util import find_spec
 from pathlib import Path
 
-import numpy as np
-
-from gpu_kit.library import Array, Library
-from gpu_kit.peers import Engine, open_onnxruntime, open_pytorch
-
-MODES = ("host", "graph")
-HALF = ".fp16"
-# As fractions of an output's largest magnitude.
-TOLERANCE, HALF_TOLERANCE = 1e-4, 1e-2
-# TorchScript optimises over its first calls.
-WARM_UP_CALLS = 4
+ROOT = Path(__file__).resolve().parents[1]
+PEER_PACKAGES = {"eager": "torch", "TorchScript": "torch", "onnxruntime": "onnxruntime"}
+BASELINE = "plain"
 
 
-def load(file: Path) -> list[Array]:
-    return list(np.load(file).values())
+@dataclass(frozen=True)
+class Entry:
+    """One of those that `manifest.json` lists, with the most valuable first."""
+
+    name: str
+    libraries: list[str]
+    peers: list[str]
+    tolerance: float
+    # What the products of one run read of their larger factors. With 0 it is only checked.
+    bytes_read: int
+    # For each engine. A kernel that hangs must leave time for the others.
+    most_seconds: int
 
 
-def check(engine: Engine, folder: Path) -> None:
-    tolerance = HALF_TOLERANCE if folder.name.endswith(HALF) else TOLERANCE
-    for inputs in sorted(folder.glob("*.input.npz")):
-        expected = load(inputs.with_name(inputs.name.replace(".input.", ".output.")))
-        for k, (got, want) in enumerate(zip(engine(load(inputs)), expected, strict=True)):
-            slack = tolerance * np.abs(want).max(initial=0) if want.dtype.kind == "f" else 0
-            if got.shape != want.shape or not np.allclose(got, want, 0, slack):
-                raise RuntimeError(f"output {k} for {inputs.name} is wrong")
+class TurnError(Exception):
+    pass
 
 
-def median_us(engine: Engine, inputs: Sequence[Array], seconds: float) -> float:
-    times: list[float] = []
-    while len(times) <= WARM_UP_CALLS or sum(times[WARM_UP_CALLS:]) < seconds:
-        start = time.perf_counter()
-        engine(inputs)
-        times.append(time.perf_counter() - start)
-    return statistics.median(times[WARM_UP_CALLS:]) * 1e6
+class Runner:
+    def __init__(self, arguments: argparse.Namespace) -> None:
+        self.arguments = arguments
+        self.deadline = time.monotonic() + arguments.minutes * 60
+        self.bandwidth = 0.0
 
+    def seconds_left(self) -> float:
+        return float(self.deadline - time.monotonic())
 
-def openers(folder: Path, device: str) -> dict[str, Callable[[], Engine]]:
-    name, onnx = folder.name.removesuffix(HALF), folder / "model.onnx"
-    outputs = len(load(min(folder.glob("*.output.npz"))))
-    found: dict[str, Callable[[], Engine]] = {
-        mode: partial(Library, folder / f"{mode}.so", outputs) for mode in MODES
-    }
-    if not onnx.exists():
-        found["eager"] = partial(open_pytorch, name, device, scripted=False)
-        found["TorchScript"] = partial(open_pytorch, name, device, scripted=True)
-    return found | {"onnxruntime": partial(open_onnxruntime, name, device, onnx)}
-
-
-def report(folder: Path, device: str, seconds: float) -> bool:
-    """Returns whether both modes are right."""
-    print(folder.name, flush=True)
-    times: dict[str, float] = {}
-    for name, open_engine in openers(folder, device).items():
+    def call(self, most_seconds: float, module: str, *arguments: object) -> str:
+        command = [sys.executable, "-m", f"gpu_kit.{module}", *map(str, arguments)]
+        limit = min(most_seconds, self.seconds_left())
         try:
-            engine = open_engine()
-            check(engine, folder)
-            times[name] = median_us(engine, load(min(folder.glob("*.input.npz"))), seconds)
-            print(f"  {name:12}{times[name]:12.1f} us", flush=True)
-        except Exception as error:
-            print(f"  {name:12}{textwrap.shorten(f'{type(error).__name__}: {error}', 160)}")
-    peers = [value for name, value in times.items() if name not in MODES]
-    for mode in MODES:
-        if peers and mode in times:
-            print(f"  {mode} mode: {min(peers) / times[mode]:.2f}x the fastest peer")
-    if all(mode in times for mode in MODES):
-        print(f"  graph mode: {times['host'] / times['graph']:.2f}x the host mode")
-        return True
-    return False
+            done = subprocess.run(command, cwd=ROOT, capture_output=True, text=True, timeout=limit)
+        except subprocess.TimeoutExpired:
+            raise TurnError(f"no answer in {max(limit, 0):.0f} s") from None
+        if done.returncode:
+            raise TurnError((done.stderr.splitlines() or [f"status {done.returncode}"])[-1])
+        return done.stdout.splitlines()[-1]
+
+    def measure_card(self) -> None:
+        try:
+            self.bandwidth = float(self.call(30, "card"))
+        except TurnError as error:
+            raise SystemExit(f"cannot use the GPU: {error}") from None
+        print(f"The card copies at {self.bandwidth / 1e9:.0f} GB/s, reads and writes together.")
+
+    def take_turn(self, entry: Entry, folder: Path, engine: str) -> float | None:
+        """Returns the seconds for a run, or None after a failure."""
+        duration = self.arguments.seconds if entry.bytes_read else 0
+        arguments = folder, engine, self.arguments.peer_device, entry.tolerance, duration
+        try:
+            start_up, seconds = json.loads(self.call(entry.most_seconds, "turn", *arguments))
+        except TurnError as error:
+            print(f"  {engine:12}{textwrap.shorten(str(error), 160)}", flush=True)
+            return None
+        line = f"  {engine:12}right after {start_up:5.1f} s"
+        if seconds:
+            share = entry.bytes_read / seconds / self.bandwidth
+            line += f"{seconds * 1e6:12.1f} us{share:8.1%} of the bandwidth"
+        print(line, flush=True)
+        return float(seconds)
+
+    def report(self, entry: Entry) -> bool:
+        """Returns whether all of its libraries are right."""
+        print(entry.name, flush=True)
+        peers = [peer for peer in entry.peers if find_spec(PEER_PACKAGES[peer])]
+        with tempfile.TemporaryDirectory() as scratch:
+            with tarfile.open(ROOT / "models" / f"{entry.name}.tar.xz") as archive:
+                archive.extractall(scratch)
+            folder = Path(scratch, entry.name)
+            turns = {name: self.take_turn(entry, folder, name) for name in entry.libraries + peers}
+        times = {name: seconds for name, seconds in turns.items() if seconds}
+        rival = min(times.keys() & peers, key=times.__getitem__, default=BASELINE)
+        for name in entry.libraries:
+            if name != rival and {name, rival} <= times.keys():
+                print(f"  {name}: {times[rival] / times[name]:.2f}x the speed of {rival}")
+        return all(turns[name] is not None for name in entry.libraries)
 
 
 def main() -> None:
-    root = Path(__file__).resolve().parents[1] / "models"
+    entries = [Entry(**entry) for entry in json.loads((ROOT / "manifest.json").read_text())]
     parser = argparse.ArgumentParser(prog="python3 -m gpu_kit.run", description=__doc__)
     add = parser.add_argument
     add("models", nargs="*", help="default: all")
     add("--seconds", type=float, default=0.5, help="to time each engine for (default: 0.5)")
+    add("--minutes", type=float, default=9.5, help="after which to stop (default: 9.5)")
     add("--peer-device", choices=["cuda", "cpu"], default="cuda", help="default: cuda")
     arguments = parser.parse_args()
-    folders = [root / name for name in arguments.models] or sorted(root.iterdir())
-    failed = [f.name for f in folders if not report(f, arguments.peer_device, arguments.seconds)]
+    if unknown := set(arguments.models) - {entry.name for entry in entries}:
+        parser.error(f"the kit has no {min(unknown)}")
+    runner = Runner(arguments)
+    runner.measure_card()
+    failed = []
+    for entry in entries:
+        if arguments.models and entry.name not in arguments.models:
+            continue
+        if runner.seconds_left() <= 0:
+            print(f"{entry.name}: not reached")
+        elif not runner.report(entry):
+            failed.append(entry.name)
     if failed:
         raise SystemExit(f"failed: {', '.join(failed)}")
 

@@ -1,7 +1,9 @@
 #include "compiler/codegen/llvm/IntegerHalves.h"
 
+#include <llvm/ADT/SmallVectorExtras.h>
 #include <llvm/IR/IRBuilder.h>
 #include <llvm/IR/InstIterator.h>
+#include <llvm/IR/IntrinsicInst.h>
 
 using namespace llvm;
 
@@ -60,10 +62,33 @@ private:
   Type *halves, *words, *floats;
 };
 
+Type *integersFor(Type *type) {
+  bool isBf16 = type->getScalarType()->isBFloatTy();
+  return isBf16 ? type->getWithNewType(Type::getInt16Ty(type->getContext())) : type;
+}
+
+/// LLVM leaves these to Helium by the width of their elements, and then cannot select them.
+void accessAsIntegers(IntrinsicInst &access) {
+  IRBuilder<> builder(&access);
+  auto operands = map_to_vector(access.args(), [&](Value *operand) {
+    return builder.CreateBitCast(operand, integersFor(operand->getType()));
+  });
+  CallInst *call =
+      builder.CreateIntrinsic(integersFor(access.getType()), access.getIntrinsicID(), operands);
+  call->setAttributes(access.getAttributes());
+  access.replaceAllUsesWith(builder.CreateBitCast(call, access.getType()));
+  access.eraseFromParent();
+}
+
 } // namespace
 
 void convertHalvesAsIntegers(Function &function, bool onlyBf16) {
   for (Instruction &instruction : make_early_inc_range(instructions(function))) {
+    if (auto *call = dyn_cast<IntrinsicInst>(&instruction)) {
+      if (is_contained({Intrinsic::masked_load, Intrinsic::masked_store}, call->getIntrinsicID()))
+        accessAsIntegers(*call);
+      continue;
+    }
     if (!isa<FPExtInst, FPTruncInst, FCmpInst>(instruction))
       continue;
     if (Value *replacement =
