@@ -20,14 +20,16 @@ Copy copies[kMostDevices];
 /// Returns null, or the function that failed with `result`.
 const char *upload(Device &device, Address &address, cuda::Result &result) {
   int64_t bytes = eddy_model_gpu.weightBytes;
-  if ((result = device.allocate.call(&address, bytes)) != cuda::kSuccess)
-    return device.allocate.name;
-  result = device.upload.call(address, device.owner->weights, bytes, device.stream);
-  const char *failed = result == cuda::kSuccess ? device.synchronize.name : device.upload.name;
-  if (result == cuda::kSuccess &&
-      (result = device.synchronize.call(device.stream)) == cuda::kSuccess)
-    return nullptr;
-  device.release.call(address);
+  const char *failed = nullptr;
+  auto succeeds = [&](const auto &function, auto... arguments) {
+    result = function.call(arguments...);
+    failed = result == cuda::kSuccess ? nullptr : function.name;
+    return !failed;
+  };
+  if (succeeds(device.allocate, &address, bytes) &&
+      !(succeeds(device.upload, address, device.owner->weights, bytes, device.stream) &&
+        succeeds(device.synchronize, device.stream)))
+    device.release.call(address);
   return failed;
 }
 

@@ -18,7 +18,7 @@ bool attempt(void **landing, void (*body)(void *), void *argument);
 [[noreturn]] void abandon(void *landing);
 
 /// Without functions if there is no heap.
-extern const eddy_allocator kHeap;
+extern const eddy_allocator kHeap; // NOLINT(bugprone-dynamic-static-initializers): a constant
 
 /// Differs in a process that was forked.
 int64_t processId();

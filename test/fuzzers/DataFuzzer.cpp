@@ -2,6 +2,7 @@
 // example.
 #include "compiler/artifact/Description.h"
 #include "runtime/core/Context.h"
+#include "runtime/os/hosted/WeightFile.h"
 #include "test/fuzzers/Fuzzing.h"
 #include "tools/eddyc/data/Elements.h"
 #include "tools/eddyc/data/Npy.h"
@@ -61,7 +62,8 @@ void mapWeights(StringRef bytes) {
   constexpr StringRef kWeights = "sixteen letters!";
   runtime::ExpectedWeights expected{kHeader,
                                     runtime::checksumOf(kWeights.data(), kWeights.size(), 0)};
-  runtime::Model model{.features = ",", .expectedWeights = &expected};
+  runtime::Variant variant{.features = ","};
+  runtime::Model model{.variants = &variant, .variantCount = 1, .expectedWeights = &expected};
   std::string path = scratchFile("weights", bytes);
   eddy_options options = eddy_default_options();
   options.weights_path = path.c_str();

@@ -25,9 +25,8 @@ void duringRun(StringRef text, llvm::function_ref<void(Context &, int64_t)> body
     body(context, eddy_rt_intern(context, {text.data(), text.size()}));
   };
   current = main;
-  Model model{.main = [](State *state, const Slot *, Slot *) { current(contextOf(state)); },
-              .features = ",",
-              .strings = {1, kZeros, "", kZeros}};
+  Variant variant{",", [](State *state, const Slot *, Slot *) { current(contextOf(state)); }};
+  Model model{.variants = &variant, .variantCount = 1, .strings = {1, kZeros, "", kZeros}};
   Context *context = nullptr;
   eddy_rt_create(&model, nullptr, &context);
   expect(eddy_rt_run(context, nullptr, nullptr) == EDDY_OK, "routines on strings do not fail");

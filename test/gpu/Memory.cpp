@@ -23,6 +23,8 @@ struct Range {
 };
 /// By their ends.
 std::map<const char *, Range> permitted;
+/// Most accesses go to the same one as the last.
+auto latest = permitted.end();
 
 size_t numberOf(const void *address) {
   uint64_t number = (reinterpret_cast<uint64_t>(address) - kDeviceBit) >> kOffsetBits;
@@ -85,7 +87,10 @@ void permit(std::span<const char> memory, Space space) {
                              Range{memory.data(), space, Shadow(memory.size(), space)});
 }
 
-void forbid(std::span<const char> memory) { permitted.erase(memory.data() + memory.size()); }
+void forbid(std::span<const char> memory) {
+  permitted.erase(memory.data() + memory.size());
+  latest = permitted.end();
+}
 
 void *access(void *address, uint64_t bytes, uint64_t alignment, Use use) {
   require((reinterpret_cast<uint64_t>(address) & (alignment - 1)) == 0, "an access is misaligned");
@@ -97,9 +102,11 @@ void *access(void *address, uint64_t bytes, uint64_t alignment, Use use) {
   if (bytes == 0)
     return address;
   const char *start = static_cast<char *>(address);
-  auto found = permitted.lower_bound(start + bytes);
-  require(found != permitted.end() && found->second.start <= start, "a kernel touches host memory");
-  if (Range &range = found->second; range.space != Space::Stack)
+  if (latest == permitted.end() || start < latest->second.start || start + bytes > latest->first)
+    latest = permitted.lower_bound(start + bytes);
+  require(latest != permitted.end() && latest->second.start <= start,
+          "a kernel touches host memory");
+  if (Range &range = latest->second; range.space != Space::Stack)
     note(range.shadow, address, start - range.start, bytes, use);
   return address;
 }
