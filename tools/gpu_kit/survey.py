@@ -69,16 +69,17 @@ def mma_share(ptx: str) -> str:
         if (best := max(counts, default=(0, 0)))[0]:
             found.append((best[0], -best[1]))
     found.sort(key=lambda counts: counts[0] / counts[1])
-    return "{} of {}".format(*found[len(found) // 2]) if found else "none"
+    return "{} of {}".format(*found[len(found) // 2]) if found else ""
 
 
-def assemble(ptx: Path, architecture: str) -> tuple[float, int]:
-    """Returns the seconds that it takes, and the bytes that kernels spill."""
+def assemble(ptx: Path, architecture: str) -> float:
+    """Returns the seconds that it takes."""
     command = ["ptxas", "-v", f"-arch={architecture}", str(ptx), "-o", f"{ptx}.cubin"]
     start = time.perf_counter()
     log = subprocess.run(command, check=True, capture_output=True, text=True).stderr
-    spills = re.findall(r"properties for (?:run_|eddy_step_)\w+\n.* (\d+) bytes spill stores", log)
-    return time.perf_counter() - start, sum(map(int, spills))
+    if found := re.search(r"for ((?:run_|eddy_step_)\w+)\n.* [1-9]\d* bytes spill stores", log):
+        raise SystemExit(f"{found[1]} spills registers for {architecture}")
+    return time.perf_counter() - start
 
 
 def survey(case: Path, folder: Path) -> dict[str, str]:
@@ -88,10 +89,11 @@ def survey(case: Path, folder: Path) -> dict[str, str]:
         row[title] = launches_and_waits(case, library)
     launched = compile_for_gpu(case, folder / "launched.ptx", "--emit=ptx")
     resident = compile_for_gpu(case, folder / "resident.ptx", "--emit=resident-ptx")
-    results = [assemble(ptx, name) for ptx in (resident, launched) for name in ARCHITECTURES]
-    row["`mma` in a loop"] = mma_share(launched.read_text())
-    row["Spilt bytes"] = str(sum(spilt for _, spilt in results))
-    row["Seconds to assemble"] = f"{results[0][0]:.1f}"
+    seconds = [assemble(ptx, name) for ptx in (resident, launched) for name in ARCHITECTURES]
+    halved = compile_for_gpu(case, folder / "halved.ptx", "--emit=ptx", "--precision=fp16")
+    row["`mma` share"] = mma_share(launched.read_text())
+    row["With `--precision fp16`"] = mma_share(halved.read_text())
+    row["Seconds to assemble"] = f"{seconds[0]:.1f}"
     return row
 
 
