@@ -72,6 +72,10 @@ struct Target {
   /// Whether one quick instruction gives the maximum of two floats, and NaN if either is NaN.
   bool hasPropagatingMaximum() const { return hasFeature("neon"); }
 
+  bool hasFusedMultiplyAdd() const {
+    return hasFeature("fma") || hasFeature("neon") || hasFeature("mve.fp");
+  }
+
   /// Whether an engine compiles the code once more. V8 loads all that a loop's trip needs before it
   /// computes anything, so an unrolled loop spills.
   bool isVirtual() const { return platform->system == System::Wasm; }

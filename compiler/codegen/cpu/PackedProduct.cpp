@@ -30,23 +30,17 @@ public:
         cachedPanels(panelsPerBlock()) {}
 
   void emit() {
-    if (weightBytes() < kStreamedBytes || mayCarry())
+    bool isLarge = (columns * (right.panelStride / width)).constant() >=
+                   kStreamedBytes / bytesOf(right.buffer.element);
+    if (!isLarge || mayCarry())
       return emitBlocks();
     emitter.branch(emitter.equal(rows, 1), [&] { emitOneRow(); }, [&] { emitBlocks(); });
   }
 
 private:
-  int64_t weightBytes() const {
-    return columns.constant().value_or(0) * (right.panelStride / width) *
-           bytesOf(right.buffer.element);
-  }
-
   void emitOneRow() {
-    int64_t streams = shape.panels(1);
-    if (weightBytes() > target.l2Bytes / 2)
-      streams = std::min(streams, kMostStreams);
     allocate(1, sumRowBytes / bytesOf(sumType));
-    forStreams(width, streams, [&](const Block &first, Index count, Index spacing) {
+    forStreams(width, shape.panels(1), [&](const Block &first, Index count, Index spacing) {
       TileProduct tile = startProduct(first);
       tile.panelCount = count;
       forTerms(first, outerDims, nest.sizes.back(),

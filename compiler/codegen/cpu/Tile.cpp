@@ -10,8 +10,9 @@ using namespace mlir;
 namespace eddy::codegen::cpu {
 namespace {
 
-/// Fewer sums than this do not hide the latency of an addition.
-constexpr int64_t kIndependentSums = 8;
+/// A tile streams more panels than this only if it would have too few sums to hide the latency of
+/// an addition.
+constexpr int64_t kMostPanels = 4, kIndependentSums = 8;
 /// Registers that hold operands rather than sums.
 constexpr int64_t kOperandRegisters = 4;
 
@@ -25,7 +26,7 @@ TileShape::TileShape(const Target &target, Type sumType, int64_t width)
 int64_t TileShape::mostRows() const { return std::min(sumRegisters / perPanel, kTileRows); }
 
 int64_t TileShape::panels(int64_t rows) const {
-  int64_t most = std::max(kMostStreams, kIndependentSums / (rows * perPanel));
+  int64_t most = std::max(kMostPanels, kIndependentSums / (rows * perPanel));
   return static_cast<int64_t>(
       llvm::bit_floor<uint64_t>(std::min(sumRegisters / (rows * perPanel), most)));
 }

@@ -11,9 +11,6 @@ inline constexpr int64_t kTileRows = 6;
 /// The terms that one trip of the inner loop adds.
 inline constexpr int64_t kUnrolledDepth = 4;
 
-/// More streams than this through the weights gain no bandwidth.
-inline constexpr int64_t kMostStreams = 4;
-
 /// The tiles that fit a processor's registers, for panels of `width` sums.
 class TileShape {
 public:

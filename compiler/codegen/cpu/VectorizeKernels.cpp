@@ -1,5 +1,6 @@
 #include "compiler/codegen/cpu/Codegen.h"
 #include "compiler/codegen/cpu/Contraction.h"
+#include "compiler/codegen/cpu/Quantising.h"
 #include "compiler/codegen/cpu/attention/Attention.h"
 #include "compiler/codegen/llvm/Object.h"
 #include "dialects/support/Error.h"
@@ -79,6 +80,7 @@ LogicalResult vectorize(func::FuncOp kernel, const Target &target) {
   kernel::Form form = kernel::formOf(kernel);
   if (!form || failed(checkEncoding(form, target)))
     return failure();
+  simplifyQuantising(kernel, target);
   Emitter emitter(kernel.getLoc(), kernel.front().getTerminator());
   Index part = 0, parts = 1;
   if (kernel->removeAttr(kernel::kParallel)) {

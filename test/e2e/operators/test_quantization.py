@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 
 from operators.harness import SIZES, integers, specification, variants
-from support.models import noise
+from support.models import build, noise
 
 SHAPES = [(0, 3), (3, 0), *zip(SIZES, reversed(SIZES), strict=True)]
 
@@ -135,3 +135,36 @@ def test_convolutions(nodes, group):
     )
     sizes = [(1, 3, 3), (2, 7, 17), (1, 9, 65)]
     model.check([(integers(0, 256, n, 6, h, v), 131) for n, h, v in sizes])
+
+
+@pytest.mark.parametrize(
+    ("dtype", "zero_point"), [(np.uint8, 0), (np.uint8, 101), (np.int8, -3), (np.int16, 777)]
+)
+def test_constant_scales_step_where_a_division_does(nodes, dtype, zero_point):
+    chosen = np.float32([*scales(4), 0.25, 3, 1e-30, 7e25])
+    lines = [f"q{k} = QuantizeLinear(x, s{k}, z)" for k in range(len(chosen))]
+    lines += [f"DequantizeLinear(q{k}, s{k}, z)" for k in range(len(chosen))]
+    weights = {f"s{k}": scale for k, scale in enumerate(chosen)}
+    model = nodes("float[n] x", lines, 21, z=dtype(zero_point), **weights)
+    least, most = np.iinfo(dtype).min, np.iinfo(dtype).max
+    levels = np.linspace(least - 2, most + 2, 260).round() - zero_point
+    ties = np.float32(np.outer(chosen, levels + 0.5)).view(np.int32)
+    near = (ties.reshape(-1, 1) + np.arange(-3, 4, dtype=np.int32)).view(np.float32)
+    x = np.float32([*near.flat, np.inf, -np.inf, np.nan, -0.0, 3e38, -3e38, 1e-44])
+
+    def formula(x):
+        with np.errstate(over="ignore"):
+            codes = [np.fmin(np.fmax(np.rint(x / s) + zero_point, least), most) for s in chosen]
+        restored = [(q - zero_point) * s for q, s in zip(codes, chosen, strict=True)]
+        return [q.astype(dtype) for q in codes] + restored
+
+    model.check([(x,)], lambda _: formula, rtol=0, atol=0)
+
+
+def test_codes_that_are_dequantised_at_once(compiled):
+    text = """(float[N] x) => (float[N] y) {
+        q = QuantizeLinear (x, s, z)  y = DequantizeLinear (q, s, z) }"""
+    x = np.float32([*noise(999) * 4, np.inf, -np.inf])
+    for z in np.uint8(101), np.int8(-3):
+        library = compiled(build(text, s=np.float32(0.03), z=z))
+        library.check([(x,)], rtol=0, atol=0)
