@@ -15,6 +15,8 @@ namespace {
 constexpr int64_t kBlockKeys = 32;
 /// The registers of sums that pass the values together.
 constexpr int64_t kSumRegisters = 8;
+/// One core gets more of the bandwidth from several places at once.
+constexpr int64_t kStreams = 8;
 
 /// The sum of each of `vectors`, which are as many as each has lanes, in its own lane.
 Value sumEach(Emitter &emitter, Values vectors) {
@@ -140,7 +142,7 @@ private:
   };
 
   /// Where a cache has all heads of a key side by side, one head's part lies in pieces that the
-  /// processor cannot foresee. So the rows ask for the next block, in the order of memory.
+  /// processor cannot foresee. So the rows ask for the next block, in a few unbroken streams.
   std::optional<Sweep> sweepAfter(const Body &body, int64_t size, Index key) const {
     auto placeOf = [&](Index at) {
       Indices point = joined(Indices(attention.batchDims), {at, 0});
@@ -168,7 +170,9 @@ private:
   void fetch(const std::optional<Sweep> &sweep, Index held, Index keyInBlock) const {
     if (!sweep)
       return;
-    Index number = held * kBlockKeys + keyInBlock, key = number * keysPerShare / kUnit;
+    Index number =
+        (keyInBlock % kStreams * heldRows + held) * (kBlockKeys / kStreams) + keyInBlock / kStreams;
+    Index key = number * keysPerShare / kUnit;
     Pointer first = emitter.advance(sweep->next, number * sweep->share + key * sweep->gap);
     for (int64_t line : llvm::seq(sweep->lines))
       emitter.prefetch(emitter.advance(first, line * kCacheLineBytes / bytesOf(first.element)),
