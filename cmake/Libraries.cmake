@@ -17,6 +17,8 @@ list(FILTER archives EXCLUDE REGEX "CAPI|Test|Exegesis|WindowsManifest")
 add_library(eddy_llvm INTERFACE)
 target_link_libraries(eddy_llvm INTERFACE ${archives} libz.a libzstd.a eddy_fmt)
 target_link_options(eddy_llvm INTERFACE -static-libstdc++ LINKER:--gc-sections)
+# Older systems' shared libgcc has no conversions of 16-bit floats.
+target_link_libraries(eddy_llvm INTERFACE gcc)
 
 file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/pch.cpp CONTENT "")
 add_library(eddy_pch OBJECT ${PROJECT_BINARY_DIR}/pch.cpp)
