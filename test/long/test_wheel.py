@@ -51,7 +51,8 @@ def tarball(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def git(tmp_path_factory):
-    return pip_install(tmp_path_factory.mktemp("git"), f"git+{ROOT.as_uri()}@HEAD")
+    commit = output_of("git", "-C", ROOT, "rev-parse", "HEAD").strip()
+    return pip_install(tmp_path_factory.mktemp("git"), f"git+{ROOT.as_uri()}@{commit}")
 
 
 @pytest.fixture
